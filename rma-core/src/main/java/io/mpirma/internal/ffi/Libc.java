@@ -1,0 +1,90 @@
+package io.mpirma.internal.ffi;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.util.Optional;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** The few services of the C library that Java lacks. Numbers are Linux's. */
+public final class Libc {
+  private static final long PAGE = Downcall.invoke(link("getpagesize", JAVA_INT, ""));
+  private static final MethodHandle MADVISE = link("madvise", JAVA_INT, "lli");
+  private static final int MADV_POPULATE_WRITE = 23;
+
+  /** Larger than {@code struct sigaction}, whose first member is the handler. */
+  private static final int SIGACTION_BYTES = 256;
+
+  private Libc() {}
+
+  static MethodHandle link(String name, @Nullable MemoryLayout result, String signature) {
+    return Downcall.link(symbol(name), result, signature);
+  }
+
+  private static MemorySegment symbol(String name) {
+    return Linker.nativeLinker().defaultLookup().findOrThrow(name);
+  }
+
+  /** Sets a variable for native code, unless it has a value. Returns whether it had none. */
+  public static boolean setEnvironmentDefault(String name, String value) {
+    try (Arena arena = Arena.ofConfined()) {
+      long key = arena.allocateFrom(name).address();
+      long text = arena.allocateFrom(value).address();
+      return (long) link("getenv", JAVA_LONG, "l").invokeExact(key, 0L) == 0
+          && Downcall.invoke(link("setenv", JAVA_INT, "lli"), key, text, 0) == 0;
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
+  /** The action installed for a signal, as an opaque block. */
+  public static MemorySegment signalAction(int signal) {
+    MemorySegment action = Arena.ofAuto().allocate(SIGACTION_BYTES, Long.BYTES);
+    sigaction(signal, MemorySegment.NULL, action);
+    return action;
+  }
+
+  /** Installs a saved action unless its handler is still in place. Returns whether it did. */
+  public static boolean restoreSignalAction(int signal, MemorySegment action) {
+    return signalAction(signal).get(JAVA_LONG, 0) != action.get(JAVA_LONG, 0)
+        && sigaction(signal, action, MemorySegment.NULL) == 0;
+  }
+
+  private static int sigaction(long signal, MemorySegment install, MemorySegment previous) {
+    try {
+      return (int) link("sigaction", JAVA_INT, "iss").invokeExact(signal, install, previous);
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
+  /** Calls {@code void name(void)} of a library that the process has loaded, if there is one. */
+  public static boolean callIfLoaded(String libraryPrefix, String name) {
+    Optional<MemorySegment> function =
+        LibrarySearch.mapped(libraryPrefix)
+            .findFirst()
+            .flatMap(path -> MpiLibrary.symbolsOf(path).find(name));
+    function.ifPresent(found -> Downcall.invoke(Downcall.link(found, null, "")));
+    return function.isPresent();
+  }
+
+  /**
+   * Backs a mapping with memory now. Returns false where touching it would raise {@code SIGBUS}.
+   */
+  public static boolean populate(long address, long bytes) {
+    long start = address & -PAGE;
+    // A kernel before 5.14 refuses the advice at any length, which says nothing about the memory.
+    return Downcall.invoke(MADVISE, start, address + bytes - start, MADV_POPULATE_WRITE) == 0
+        || Downcall.invoke(MADVISE, start, 0, MADV_POPULATE_WRITE) != 0;
+  }
+
+  /** Makes the process end with {@code status}, after every Java shutdown hook has run. */
+  public static void forceExitStatus(int status) {
+    Downcall.invoke(link("__cxa_atexit", JAVA_INT, "lll"), symbol("_exit").address(), status, 0);
+  }
+}

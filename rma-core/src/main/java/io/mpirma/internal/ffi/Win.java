@@ -1,0 +1,71 @@
+package io.mpirma.internal.ffi;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * An {@code MPI_Win} whose displacements count bytes, and the calls that set it up and free it.
+ *
+ * @param handle MPI's handle
+ * @param base the address of this rank's memory
+ */
+public record Win(long handle, long base) {
+  private static final Downcall ALLOCATE = new Downcall("MPI_Win_allocate", "lihhll");
+  private static final Downcall ALLOCATE_SHARED = new Downcall("MPI_Win_allocate_shared", "lihhll");
+  private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Win_set_errhandler", "hh");
+  private static final Downcall GET_ATTR = new Downcall("MPI_Win_get_attr", "hill");
+  private static final Downcall GET_NAME = new Downcall("MPI_Win_get_name", "hll");
+  private static final Downcall SHARED_QUERY = new Downcall("MPI_Win_shared_query", "hilll");
+  private static final Downcall LOCK_ALL = new Downcall("MPI_Win_lock_all", "ih");
+  private static final Downcall UNLOCK_ALL = new Downcall("MPI_Win_unlock_all", "h");
+  private static final Downcall FREE = new Downcall("MPI_Win_free", "l");
+
+  /** Collective. Allocates a window that returns its errors, and enters its one epoch. */
+  public static Win open(long comm, long bytes, boolean shared) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment base = arena.allocate(JAVA_LONG);
+      long handle =
+          (shared ? ALLOCATE_SHARED : ALLOCATE)
+              .handleResult(bytes, 1, Handles.INFO_NULL, comm, base.address());
+      SET_ERRHANDLER.call(handle, Handles.ERRORS_RETURN);
+      // No rank ever takes an exclusive lock, which is what MPI_MODE_NOCHECK asserts.
+      LOCK_ALL.call(Handles.constant("MPI_MODE_NOCHECK"), handle);
+      return new Win(handle, base.get(JAVA_LONG, 0));
+    }
+  }
+
+  public boolean isUnified() {
+    return GET_ATTR.attribute(handle, Handles.constant("MPI_WIN_MODEL"))
+        == Handles.constant("MPI_WIN_UNIFIED");
+  }
+
+  /** Open MPI's one-sided component, which all but {@code sm} put in the name; else empty. */
+  public String component() {
+    if (!MpiLibrary.loaded().isOpenMpi()) {
+      return "";
+    }
+    String name = GET_NAME.textResult(handle);
+    return name.contains(" window") ? name.substring(0, name.indexOf(" window")) : "sm";
+  }
+
+  /** Where this process can load and store the first {@code bytes} of a rank's memory, or 0. */
+  public long mappedBase(int rank, long bytes) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment out = arena.allocate(JAVA_LONG, 3);
+      long size = out.address();
+      int code = SHARED_QUERY.attempt(handle, rank, size, size + 8, size + 16);
+      return code == 0 && out.get(JAVA_LONG, 0) >= bytes ? out.get(JAVA_LONG, 16) : 0;
+    }
+  }
+
+  public void unlock() {
+    UNLOCK_ALL.call(handle);
+  }
+
+  /** Collective. */
+  public void free() {
+    FREE.free(handle);
+  }
+}
