@@ -1,0 +1,20 @@
+package io.mpirma.internal.quirk;
+
+import io.mpirma.internal.ffi.Launcher;
+import io.mpirma.internal.ffi.Libc;
+
+/**
+ * MPICH's launcher ends the job with status 0 and no message when a rank exits with 0 and has not
+ * finalized. Open MPI's fails such a job by itself.
+ */
+public final class SilentExit {
+  private SilentExit() {}
+
+  /** Call in a process that exits without finalizing. Java cannot see the status it replaces. */
+  public static void makeFailure() {
+    Launcher launcher = Launcher.current();
+    if (launcher != Launcher.OPEN_MPI && launcher != Launcher.NONE) {
+      Libc.forceExitStatus(1);
+    }
+  }
+}
