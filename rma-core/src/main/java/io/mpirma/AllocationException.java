@@ -1,0 +1,13 @@
+package io.mpirma;
+
+/**
+ * A window or ring could not be made. Every rank gets this exception, its message names the rank at
+ * fault, and the communicator stays usable.
+ */
+public final class AllocationException extends RmaException {
+  private static final long serialVersionUID = 1;
+
+  AllocationException(String message) {
+    super(message);
+  }
+}

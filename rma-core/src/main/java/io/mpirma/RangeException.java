@@ -1,0 +1,12 @@
+package io.mpirma;
+
+/**
+ * A range is negative, overflows, or lies outside the target rank's length. Nothing was written.
+ */
+public final class RangeException extends RmaException {
+  private static final long serialVersionUID = 1;
+
+  RangeException(String message) {
+    super(message);
+  }
+}

@@ -1,0 +1,40 @@
+package io.mpirma.internal.job;
+
+/** The collectives of this library, as ranks name them to each other. */
+public enum Collective {
+  BARRIER("barrier()"),
+  ALL_GATHER("allGather()"),
+  DUPLICATE("duplicate()"),
+  SPLIT("split()"),
+  SPLIT_BY_HOST("splitByHost()"),
+  CLOSE_COMMUNICATOR("Communicator.close()"),
+  CLOSE_MPI("Mpi.close()"),
+  ALLOCATE("Window.allocate()"),
+  ALLOCATE_SHARED("Window.allocateShared()"),
+  CLOSE_WINDOW("Window.close()");
+
+  private static final int KIND_BITS = 8;
+
+  private final String call;
+
+  Collective(String call) {
+    this.call = call;
+  }
+
+  /** One word for this collective on the {@code serial}th resource of a communicator, or on 0. */
+  @SuppressWarnings("EnumOrdinal") // The word lives for one exchange between ranks of one job.
+  long word(long serial) {
+    return serial << KIND_BITS | ordinal();
+  }
+
+  static String describe(long word) {
+    long serial = word >>> KIND_BITS;
+    return values()[(int) (word & ((1 << KIND_BITS) - 1))]
+        + (serial == 0 ? "" : " of number " + serial + " opened on this communicator");
+  }
+
+  @Override
+  public String toString() {
+    return call;
+  }
+}

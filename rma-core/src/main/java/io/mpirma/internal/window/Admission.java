@@ -1,0 +1,102 @@
+package io.mpirma.internal.window;
+
+import io.mpirma.internal.base.Failure;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+
+/**
+ * Judges the claims of all ranks. Every rank judges the same words, so all refuse or none does; MPI
+ * itself fails on one rank only, and leaves the others hanging.
+ */
+final class Admission {
+  /** No address space is larger, and sizes below it can be padded without overflow. */
+  private static final long MOST_BYTES = 1L << 62;
+
+  /** Allowance for the state that MPI keeps beside each rank's memory. */
+  private static final long OVERHEAD_BYTES = 16 * 1024;
+
+  private Admission() {}
+
+  static void check(List<Claim> claims, Cell cell) {
+    Map<Long, List<Integer>> hosts = new LinkedHashMap<>();
+    for (int rank = 0; rank < claims.size(); rank++) {
+      Claim claim = claims.get(rank);
+      if (!claim.element().equals(claims.getFirst().element())) {
+        throw refuse(
+            "rank %d asks for %s elements, but rank 0 for %s; every rank must pass the same type",
+            rank, claim.element(), claims.getFirst().element());
+      }
+      hosts.computeIfAbsent(claim.host(), _ -> new ArrayList<>()).add(rank);
+    }
+    for (int rank = 0; rank < claims.size(); rank++) {
+      checkOne(rank, claims.get(rank), cell);
+    }
+    for (List<Integer> ranks : hosts.values()) {
+      checkHost(claims, ranks, cell, Claim::freeMemory, "of memory free; ask for less");
+      checkHost(
+          claims,
+          ranks,
+          cell,
+          Claim::freeShared,
+          "free in "
+              + HostCapacity.sharedFolder()
+              + "; ask for less, or enlarge it (in a container: --shm-size)");
+    }
+  }
+
+  private static void checkOne(int rank, Claim claim, Cell cell) {
+    if (!claim.threads()) {
+      throw refuse(
+          "rank %d runs MPI below MPI_THREAD_MULTIPLE; start it with Mpi.init(), or with"
+              + " MPI.InitThread(args, MPI.THREAD_MULTIPLE)",
+          rank);
+    }
+    long most = MOST_BYTES >> cell.shift;
+    if (claim.length() < 0 || claim.length() > most) {
+      throw refuse(
+          "rank %d asks for %d %s elements; a length runs from 0 to %d",
+          rank, claim.length(), claim.element(), most);
+    }
+  }
+
+  private static void checkHost(
+      List<Claim> claims, List<Integer> ranks, Cell cell, ToLongFunction<Claim> room, String of) {
+    double needed = 0;
+    long free = Long.MAX_VALUE;
+    int largest = ranks.getFirst();
+    for (int rank : ranks) {
+      Claim claim = claims.get(rank);
+      needed += (double) (claim.length() << cell.shift);
+      free = Math.min(free, room.applyAsLong(claim));
+      largest = claim.length() > claims.get(largest).length() ? rank : largest;
+    }
+    if (needed + (double) (OVERHEAD_BYTES * ranks.size()) > (double) free) {
+      throw refuse(
+          "rank %d asks for %s, and the %d rank(s) of its host for %s together, but the host has"
+              + " %s %s",
+          largest,
+          size((double) (claims.get(largest).length() << cell.shift)),
+          ranks.size(),
+          size(needed),
+          size((double) free),
+          of);
+    }
+  }
+
+  static String size(double bytes) {
+    int unit = Math.clamp(Math.getExponent(bytes) / 10, 0, 6);
+    return unit == 0
+        ? (long) bytes + " B"
+        : String.format(
+            Locale.ROOT, "%.1f %ciB", Math.scalb(bytes, -10 * unit), " KMGTPE".charAt(unit));
+  }
+
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency of its own.
+  private static RuntimeException refuse(String format, Object... arguments) {
+    return Failure.ALLOCATION.of(format.formatted(arguments));
+  }
+}

@@ -1,0 +1,140 @@
+package io.mpirma.internal.window;
+
+import io.mpirma.internal.base.Failure;
+import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.ffi.Libc;
+import io.mpirma.internal.ffi.Memory;
+import io.mpirma.internal.ffi.OneSided;
+import io.mpirma.internal.ffi.Win;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.NetworkPoll;
+import io.mpirma.internal.quirk.DisabledUcx;
+import io.mpirma.internal.quirk.SiblingWindows;
+import java.lang.invoke.VarHandle;
+import java.util.List;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/**
+ * Makes a window's storage, within a collective: one exchange of {@link Claim}s, MPI's allocation,
+ * and one vote of constant size on the outcome and the access path.
+ */
+public final class Allocation {
+  /** Odd sizes give unaligned bases on some builds, and a size of 0 gives a junk one. */
+  private static final int CACHE_LINE = 64;
+
+  private final Group group;
+  private final Cell cell;
+  private final long[] lengths;
+  private final boolean oneHost;
+
+  /** Exchanges and judges the claims. Throws on every rank or on none. */
+  public Allocation(Group group, String element, Cell cell, long length) {
+    String refusal = group.refusalAsIntercommunicator();
+    if (refusal != null) {
+      throw Failure.ALLOCATION.of(refusal);
+    }
+    Claim own = Claim.ofThisRank(element, length, group.ranksOnHost() > 1);
+    List<Claim> claims = Claim.fromWords(group.gather(own.words()));
+    Admission.check(claims, cell);
+    this.group = group;
+    this.cell = cell;
+    this.lengths = claims.stream().mapToLong(Claim::length).toArray();
+    this.oneHost = group.ranksOnHost() == group.size();
+  }
+
+  /** Allocates with {@code MPI_Win_allocate_shared} if {@code shared}. */
+  public Storage allocate(boolean shared) {
+    if (shared && !oneHost) {
+      long smallest = -group.max(-group.ranksOnHost())[0];
+      long rank = group.max(group.ranksOnHost() == smallest ? group.rank() : 0)[0];
+      throw Failure.ALLOCATION.of(
+          "allocateShared needs all %d ranks on one host, but rank %d's has %d of them; use"
+                  .formatted(group.size(), rank, smallest)
+              + " allocate, or a communicator from splitByHost()");
+    }
+    long bytes = padded(group.rank());
+    Win win;
+    try {
+      win = SiblingWindows.keptApart(() -> Win.open(group.comm(), bytes, shared));
+    } catch (RuntimeException e) {
+      throw refusedByMpi(vote(group.rank(), -1, false, false, false), shared, e);
+    }
+    boolean backed = Libc.populate(win.base(), bytes);
+    if (backed) {
+      Memory.ALL.asSlice(win.base(), bytes).fill((byte) 0);
+    }
+    boolean unified = win.isUnified();
+    if (!unified) {
+      OneSided.sync(win.handle()); // Copies the zeros from the private copy to the public one.
+    }
+    VarHandle.fullFence(); // The zeros are visible before the vote says so.
+
+    long[] bases = oneHost && unified ? mappedBases(win) : null;
+    Vote vote = vote(-1, backed ? -1 : group.rank(), unified, bases != null, Settings.direct());
+    if (vote.refused() >= 0) {
+      throw refusedByMpi(vote, shared, null); // Leaks the window: freeing it would need that rank.
+    }
+    if (vote.unbacked() >= 0) {
+      win.unlock();
+      win.free();
+      throw Failure.ALLOCATION.of(
+          "rank %d's host ran out of memory, or of room in %s, while backing its %s"
+              .formatted(
+                  vote.unbacked(),
+                  HostCapacity.sharedFolder(),
+                  Admission.size((double) padded(vote.unbacked()))));
+    }
+    if (bases != null && vote.mapped() && vote.direct()) {
+      return new DirectStorage(new Region(group, win, cell, lengths, true, false), bases);
+    }
+    String component = win.component();
+    boolean passive =
+        group.size() == 1 || vote.mapped() || (oneHost && component.matches("sm|rdma"));
+    boolean polled = Settings.progress().orElse(!passive);
+    Storage storage =
+        new CallStorage(new Region(group, win, cell, lengths, vote.unified(), polled), component);
+    if (polled) {
+      NetworkPoll.begin(group);
+    }
+    return storage;
+  }
+
+  /** The highest rank at fault or -1, and what holds on every rank. */
+  private record Vote(int refused, int unbacked, boolean unified, boolean mapped, boolean direct) {}
+
+  private Vote vote(int refused, int unbacked, boolean unified, boolean mapped, boolean direct) {
+    long[] worst = group.max(refused, unbacked, unified ? 0 : 1, mapped ? 0 : 1, direct ? 0 : 1);
+    return new Vote((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0, worst[4] == 0);
+  }
+
+  private RuntimeException refusedByMpi(Vote vote, boolean shared, @Nullable Throwable cause) {
+    String message =
+        "MPI refused the window on rank "
+            + vote.refused()
+            + (cause == null ? "" : " (" + cause.getMessage() + ")")
+            + (shared ? "; it may offer no shared windows as configured, so use allocate" : "")
+            + (oneHost ? "" : DisabledUcx.cure());
+    return cause == null ? Failure.ALLOCATION.of(message) : Failure.ALLOCATION.of(message, cause);
+  }
+
+  /** Whole cache lines, and one more to align the direct path in. */
+  private long padded(int rank) {
+    return alignUp(lengths[rank] << cell.shift) + CACHE_LINE;
+  }
+
+  /** Where each rank's elements start; the same place for all, since mappings start on pages. */
+  private long @Nullable [] mappedBases(Win win) {
+    long[] bases = new long[lengths.length];
+    for (int rank = 0; rank < bases.length; rank++) {
+      bases[rank] = alignUp(win.mappedBase(rank, padded(rank)));
+      if (bases[rank] == 0) {
+        return null;
+      }
+    }
+    return bases;
+  }
+
+  private static long alignUp(long bytes) {
+    return (bytes + CACHE_LINE - 1) & -CACHE_LINE;
+  }
+}

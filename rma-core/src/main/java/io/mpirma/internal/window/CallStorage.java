@@ -1,0 +1,191 @@
+package io.mpirma.internal.window;
+
+import static io.mpirma.internal.ffi.Memory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.ffi.OneSided;
+import io.mpirma.internal.ffi.PinnedTransfer;
+import io.mpirma.internal.quirk.WrongSums;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * The path of MPI calls, each followed by a flush. Heap memory can move before the flush, so it
+ * passes through a slot's native buffer, in pieces.
+ */
+final class CallStorage extends Storage {
+  /** MPI counts in {@code int}. */
+  private static final long LARGEST_CALL = 1 << 30;
+
+  /** Below this, a copy costs less than holding a segment's arena open. */
+  private static final long SMALLEST_PINNED = 8 * 1024;
+
+  private final String component;
+  private final boolean brief;
+  private final long datatype;
+  private final boolean fetchAndOp;
+  private final int sumCount;
+
+  CallStorage(Region region, String component) {
+    super(region, region.win().base());
+    Cell cell = region.cell();
+    this.component = component;
+    this.brief = component.equals("sm");
+    this.datatype = Handles.constant(cell.datatype);
+    this.fetchAndOp = WrongSums.trustsFetchAndOp(component, cell == Cell.INT || cell == Cell.LONG);
+    this.sumCount = WrongSums.mostBytesPerSum(cell.bytes()) >> cell.shift;
+  }
+
+  @Override
+  public String path() {
+    return component.isEmpty() ? "MPI calls" : "MPI calls (osc " + component + ")";
+  }
+
+  // The machine is little-endian, so a narrow element is the first bytes of its word.
+
+  @Override
+  public void store(Cell cell, int rank, long index, long bits) {
+    check("put", rank, index, 1);
+    int slot = slots.claim();
+    try {
+      long word = slots.scratch(slot);
+      ALL.set(JAVA_LONG_UNALIGNED, word, bits);
+      OneSided.put(word, 1L << shift, rank, index << shift, win, brief);
+      OneSided.flush(rank, win, brief);
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  @Override
+  public long load(Cell cell, int rank, long index) {
+    check("get", rank, index, 1);
+    int slot = slots.claim();
+    try {
+      long word = slots.scratch(slot);
+      OneSided.get(word, 1L << shift, rank, index << shift, win, brief);
+      OneSided.flush(rank, win, brief);
+      return ALL.get(JAVA_LONG_UNALIGNED, word);
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  @Override
+  public long add(Cell cell, int rank, long index, long bits) {
+    check("fetchAdd", rank, index, 1);
+    int slot = slots.claim();
+    try {
+      long delta = slots.scratch(slot);
+      long previous = delta + Long.BYTES;
+      ALL.set(JAVA_LONG_UNALIGNED, delta, bits);
+      if (fetchAndOp) {
+        OneSided.add(delta, previous, datatype, rank, index << shift, win, brief);
+      } else {
+        OneSided.addAll(delta, previous, 1, datatype, rank, index << shift, win);
+      }
+      OneSided.flush(rank, win, brief);
+      return ALL.get(JAVA_LONG_UNALIGNED, previous);
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  @Override
+  void write(int rank, long at, Object array, int offset, int count) {
+    int slot = slots.claim();
+    try {
+      long buffer = slots.staging(slot);
+      for (int done = 0, piece; done < count; done += piece) {
+        piece = Math.min(count - done, Slots.STAGING_BYTES >> shift);
+        MemorySegment.copy(array, offset + done, ALL, layout, buffer, piece);
+        send(buffer, (long) piece << shift, rank, at + ((long) done << shift));
+      }
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  @Override
+  void read(int rank, long at, Object array, int offset, int count) {
+    int slot = slots.claim();
+    try {
+      long buffer = slots.staging(slot);
+      for (int done = 0, piece; done < count; done += piece) {
+        piece = Math.min(count - done, Slots.STAGING_BYTES >> shift);
+        fetch(buffer, (long) piece << shift, rank, at + ((long) done << shift));
+        MemorySegment.copy(ALL, layout, buffer, array, offset + done, piece);
+      }
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  @Override
+  void write(int rank, long at, MemorySegment source) {
+    transfer(true, rank, at, source);
+  }
+
+  @Override
+  void read(int rank, long at, MemorySegment destination) {
+    transfer(false, rank, at, destination);
+  }
+
+  private void transfer(boolean put, int rank, long at, MemorySegment segment) {
+    long bytes = segment.byteSize();
+    boolean inPlace = segment.isNative() && bytes >= SMALLEST_PINNED;
+    int slot = slots.claim();
+    try {
+      for (long done = 0, piece; done < bytes; done += piece) {
+        piece = Math.min(bytes - done, inPlace ? LARGEST_CALL : Slots.STAGING_BYTES);
+        if (inPlace) {
+          PinnedTransfer.run(put, segment, done, piece, rank, at + done, win);
+        } else if (put) {
+          MemorySegment.copy(segment, done, ALL, slots.staging(slot), piece);
+          send(slots.staging(slot), piece, rank, at + done);
+        } else {
+          fetch(slots.staging(slot), piece, rank, at + done);
+          MemorySegment.copy(ALL, slots.staging(slot), segment, done, piece);
+        }
+      }
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  @Override
+  void addAll(int rank, long at, Object deltas, Object previous, int count) {
+    int slot = slots.claim();
+    try {
+      int half = Slots.STAGING_BYTES / 2;
+      long buffer = slots.staging(slot);
+      for (int done = 0, piece; done < count; done += piece) {
+        piece = Math.min(count - done, half >> shift);
+        MemorySegment.copy(deltas, done, ALL, layout, buffer, piece);
+        startAdd(rank, at + ((long) done << shift), buffer, buffer + half, piece);
+        OneSided.flush(rank, win, brief);
+        MemorySegment.copy(ALL, layout, buffer + half, previous, done, piece);
+      }
+    } finally {
+      slots.release(slot);
+    }
+  }
+
+  private void startAdd(int rank, long at, long deltas, long previous, int count) {
+    for (int done = 0, piece; done < count; done += piece) {
+      piece = Math.min(count - done, sumCount);
+      long skip = (long) done << shift;
+      OneSided.addAll(deltas + skip, previous + skip, piece, datatype, rank, at + skip, win);
+    }
+  }
+
+  private void send(long buffer, long bytes, int rank, long at) {
+    OneSided.put(buffer, bytes, rank, at, win, brief);
+    OneSided.flush(rank, win, brief);
+  }
+
+  private void fetch(long buffer, long bytes, int rank, long at) {
+    OneSided.get(buffer, bytes, rank, at, win, brief);
+    OneSided.flush(rank, win, brief);
+  }
+}
