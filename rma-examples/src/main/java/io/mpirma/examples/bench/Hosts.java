@@ -1,0 +1,22 @@
+package io.mpirma.examples.bench;
+
+import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import java.util.Arrays;
+
+/** Where a job runs, for the head of a report. */
+public final class Hosts {
+  private Hosts() {}
+
+  /** Collective. The number of groups of ranks that MPI lets share memory. */
+  public static int count(Communicator world) {
+    try (Communicator host = world.splitByHost()) {
+      return (int) Arrays.stream(world.allGather(host.rank() == 0 ? 1 : 0)).sum();
+    }
+  }
+
+  /** The library's name and number, without its build details. */
+  public static String shortVersion(Mpi mpi) {
+    return mpi.libraryVersion().split("[,\n]", 2)[0].replaceAll("\\s+", " ");
+  }
+}

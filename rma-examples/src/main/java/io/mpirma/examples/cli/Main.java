@@ -1,0 +1,74 @@
+package io.mpirma.examples.cli;
+
+import io.mpirma.Mpi;
+import io.mpirma.MpiException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point of the examples jar. Every rank parses the same arguments; rank 0 speaks. */
+@Command(
+    name = "scripts/run",
+    mixinStandardHelpOptions = false,
+    scope = ScopeType.INHERIT,
+    showDefaultValues = true,
+    sortOptions = false,
+    footer = {
+      "",
+      "scripts/run also takes --ranks N, --on SETUP (such as tcp), -Dproperty=value,",
+      "and FILE.java in place of a command."
+    },
+    subcommands = {CounterCommand.class, DoctorCommand.class, LatencyCommand.class})
+public final class Main {
+  @CommandLine.Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  private Main() {}
+
+  public static void main(String[] args) {
+    System.exit(run(args));
+  }
+
+  private static int run(String[] args) {
+    CommandLine line = new CommandLine(new Main());
+    try {
+      ParseResult parsed = line.parseArgs(args);
+      CommandLine last = parsed.asCommandLineList().getLast();
+      if (parsed.asCommandLineList().stream().anyMatch(CommandLine::isUsageHelpRequested)) {
+        once(() -> last.usage(System.out));
+        return 0;
+      }
+      if (last.getCommand() instanceof Subcommand command) {
+        return command.execute();
+      }
+      throw new ParameterException(line, "Name a command.");
+    } catch (ParameterException e) {
+      once(
+          () -> {
+            System.err.println(e.getMessage());
+            e.getCommandLine().usage(System.err);
+          });
+      return CommandLine.ExitCode.USAGE;
+    } catch (MpiException e) {
+      System.err.println(e);
+      return 1;
+    }
+  }
+
+  /** Prints on rank 0, before any rank can exit and have the launcher end the job. */
+  private static void once(Runnable print) {
+    try (Mpi mpi = Mpi.init()) {
+      if (mpi.world().rank() == 0) {
+        print.run();
+      }
+    } catch (MpiException _) {
+      print.run(); // Help does not need a working MPI.
+    }
+  }
+}

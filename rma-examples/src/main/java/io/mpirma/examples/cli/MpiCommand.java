@@ -1,0 +1,34 @@
+package io.mpirma.examples.cli;
+
+import io.mpirma.Mpi;
+import io.mpirma.examples.bench.Bindings;
+import io.mpirma.examples.bench.Refusal;
+import java.util.Optional;
+import picocli.CommandLine.Option;
+
+/** A command that runs on every rank, between MPI's start and end. */
+abstract class MpiCommand implements Subcommand {
+  @Option(
+      names = "--no-bindings",
+      order = 99,
+      description = "Start MPI with Mpi.init(), even where the Open MPI Java bindings exist.")
+  boolean noBindings;
+
+  /** Returns whether this rank's checks passed. */
+  abstract boolean run(Mpi mpi, Optional<Bindings> bindings);
+
+  @Override
+  public final int execute() {
+    Optional<Bindings> bindings = noBindings ? Optional.empty() : Bindings.find();
+    try (Mpi mpi = bindings.isPresent() ? bindings.get().init() : Mpi.init()) {
+      try {
+        return run(mpi, bindings) ? 0 : 1;
+      } catch (Refusal refusal) {
+        if (mpi.world().rank() == 0) {
+          System.err.println(refusal.getMessage());
+        }
+        return 2;
+      }
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package io.mpirma.examples.doctor;
+
+import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.examples.bench.Hosts;
+import io.mpirma.examples.bench.Windows;
+import io.mpirma.internal.ffi.Environment;
+import io.mpirma.internal.ffi.Launcher;
+import io.mpirma.internal.ffi.MpiLibrary;
+import io.mpirma.internal.job.Progress;
+import io.mpirma.internal.quirk.Workarounds;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a user runs first on a new cluster. It ships with the library, and reads its internals. */
+public final class Doctor {
+  private Doctor() {}
+
+  /** Collective. Returns whether every self-check passed. */
+  public static boolean run(Mpi mpi) {
+    Communicator world = mpi.world();
+    MpiLibrary library = MpiLibrary.loaded();
+    say(world, "library", library.path());
+    say(world, "version", Hosts.shortVersion(mpi));
+    say(world, "ABI", library.abi());
+    say(world, "launcher", Launcher.current());
+    say(world, "thread level", Environment.threadLevel());
+    say(world, "ranks", world.size());
+    say(world, "hosts", Hosts.count(world));
+    List<String> failures = new ArrayList<>();
+    examine(world, false, failures);
+    if (Windows.canShare(world)) {
+      examine(world, true, failures);
+    } else {
+      say(world, "allocateShared", "not available on these ranks");
+    }
+    Workarounds.inForce().forEach(workaround -> say(world, "workaround", workaround));
+    say(
+        world,
+        "self-check",
+        failures.isEmpty()
+            ? "passed: " + SelfCheck.ELEMENTS.size() + " types between all ranks"
+            : "FAILED: " + String.join(", ", failures));
+    return failures.isEmpty();
+  }
+
+  private static void examine(Communicator world, boolean shared, List<String> failures) {
+    String call = shared ? "allocateShared" : "allocate";
+    try (Window<long[]> window = Windows.allocate(world, RmaElement.INT64, 1, shared)) {
+      say(
+          world,
+          call,
+          "%s; memory model %s; progress thread %s"
+              .formatted(
+                  Windows.pathOf(window), window.memoryModel(), Progress.isBusy() ? "on" : "off"));
+    }
+    for (RmaElement<? extends Object> element : SelfCheck.ELEMENTS) {
+      long[] passed = world.allGather(SelfCheck.passes(world, element, shared) ? 1 : 0);
+      for (int rank = 0; rank < passed.length; rank++) {
+        if (passed[rank] == 0) {
+          failures.add(element + " with " + call + " on rank " + rank);
+        }
+      }
+    }
+  }
+
+  private static void say(Communicator world, String label, Object value) {
+    if (world.rank() == 0) {
+      System.out.printf("%-15s %s%n", label, value);
+    }
+  }
+}

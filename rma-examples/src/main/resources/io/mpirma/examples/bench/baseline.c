@@ -1,0 +1,49 @@
+/* The C side of every benchmark, loaded into the Java processes so that rounds can alternate.
+ * Every function takes its arguments as an array of words and loops by itself. */
+#include <mpi.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+typedef const int64_t *args;
+#define COMM(word) ((MPI_Comm)(intptr_t)(word))
+#define WIN(word) ((MPI_Win)(intptr_t)(word))
+#define BYTES(word) ((char *)(intptr_t)(word))
+
+enum { PUT, GET, FETCH_ADD };
+
+/* comm */
+int64_t barrier(args a) { return MPI_Barrier(COMM(a[0])); }
+
+/* comm, bytes, shared */
+int64_t window_open(args a) {
+  MPI_Win win;
+  void *base;
+  (a[2] ? MPI_Win_allocate_shared : MPI_Win_allocate)(a[1], 1, MPI_INFO_NULL, COMM(a[0]), &base, &win);
+  memset(base, 0, a[1]);
+  MPI_Win_lock_all(MPI_MODE_NOCHECK, win);
+  MPI_Barrier(COMM(a[0]));
+  return (intptr_t)win;
+}
+
+/* window */
+int64_t window_close(args a) {
+  MPI_Win win = WIN(a[0]);
+  MPI_Win_unlock_all(win);
+  return MPI_Win_free(&win);
+}
+
+/* window, operation, buffer, bytes, times */
+int64_t window_repeat(args a) {
+  MPI_Win win = WIN(a[0]);
+  char *buffer = BYTES(a[2]);
+  int operation = a[1], bytes = a[3], times = a[4];
+  int64_t one = 1, previous = 0;
+  for (int i = 0; i < times; i++) {
+    if (operation == PUT) MPI_Put(buffer, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, win);
+    else if (operation == GET) MPI_Get(buffer, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, win);
+    else MPI_Fetch_and_op(&one, &previous, MPI_INT64_T, 1, 0, MPI_SUM, win);
+    MPI_Win_flush(1, win);
+  }
+  return previous;
+}
