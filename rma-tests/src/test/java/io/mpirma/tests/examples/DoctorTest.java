@@ -1,0 +1,21 @@
+package io.mpirma.tests.examples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Setup;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag(Setup.MATRIX)
+class DoctorTest {
+  @Test
+  void describesTheSetUpAndPassesItsSelfCheck() {
+    assertThat(Job.of(2).example("doctor").assertSuccess().out())
+        .containsPattern("library +/.*libmpi")
+        .containsPattern("hosts +" + (Setup.spansHosts() || Setup.NAME.equals("mpich-tcp") ? 2 : 1))
+        .contains("ABI", "MPI_THREAD_MULTIPLE", "memory model UNIFIED", "workaround")
+        .contains("progress thread " + (Setup.isNetwork() ? "on" : "off"))
+        .contains("passed: 12 types between all ranks");
+  }
+}

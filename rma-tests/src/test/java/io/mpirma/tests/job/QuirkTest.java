@@ -1,0 +1,108 @@
+package io.mpirma.tests.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.mpirma.AllocationException;
+import io.mpirma.Mpi;
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Scenarios;
+import io.mpirma.tests.rig.Setup;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The faults of MPI builds that a user must never meet. */
+class QuirkTest {
+  @Test
+  @Tag(Setup.MATRIX)
+  void siblingCommunicatorsNeverShareMemory() {
+    Ranks.run(4, world -> Scenarios.siblingsAllocateAtOnce(world, Setup.scaled(200, 2)));
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void theJvmKeepsItsSignalHandlers() {
+    Job.of(2)
+        .optimized()
+        .environment("UCX_HANDLE_ERRORS", "bt")
+        .environment("UCX_ERROR_SIGNALS", Setup.NAME.equals("mpich") ? "SIGSEGV" : "")
+        .on(Setup.NAME.equals("default") ? "tcp" : Setup.NAME)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                Scenarios.catchNullPointers(mpi.world());
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void aSmallDevShmIsRefusedWithTheSizes() {
+    assumeTrue(
+        Setup.isRoot() && Boolean.getBoolean("all"),
+        "mounts a /dev/shm: scripts/test --all, as root");
+    Job.of(2)
+        .within(15)
+        .under(
+            "unshare",
+            "-m",
+            "sh",
+            "-c",
+            "mount -t tmpfs -o size=64m tmpfs /dev/shm && exec \"$@\"",
+            "-")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                assertThatThrownBy(() -> Window.allocate(mpi.world(), RmaElement.INT8, 200 << 20))
+                    .isInstanceOf(AllocationException.class)
+                    .hasMessageContainingAll("200.0 MiB", "400.0 MiB", "/dev/shm", "--shm-size");
+                Window.allocate(mpi.world(), RmaElement.INT8, 1 << 20).close();
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void aSettingInTheUsersOwnFileIsKept(@TempDir Path home) throws IOException {
+    Files.createDirectory(home.resolve(".openmpi"));
+    Files.writeString(home.resolve(".openmpi/mca-params.conf"), "osc_rdma_priority = 120\n");
+    Job.of(2)
+        .environment("HOME", home.toString())
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+                if (mpi.libraryVersion().startsWith("Open MPI v4")) {
+                  assertThat(window.toString()).contains("osc rdma");
+                }
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  @Tag(Setup.MATRIX)
+  void aUsersChoiceThatCannotSpanHostsIsKeptAndRefusedWithTheCure() {
+    assumeTrue(Setup.NAME.equals("hosts"), "needs Open MPI 4 on two hosts");
+    Job.of(2)
+        .environment("OMPI_MCA_osc", "sm,rdma")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                assertThatThrownBy(() -> Window.allocate(mpi.world(), RmaElement.INT8, 1))
+                    .isInstanceOf(AllocationException.class)
+                    .hasMessageContaining("--mca osc sm,ucx");
+              }
+            })
+        .assertSuccess();
+  }
+}

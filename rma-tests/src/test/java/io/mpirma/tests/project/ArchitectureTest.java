@@ -1,0 +1,82 @@
+package io.mpirma.tests.project;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.Linker;
+import java.lang.foreign.SymbolLookup;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final List<String> TOP_DOWN =
+      List.of(
+          "io.mpirma.async",
+          "io.mpirma.ring",
+          "io.mpirma.openmpi",
+          "io.mpirma",
+          "io.mpirma.internal.bridge",
+          "io.mpirma.internal.window",
+          "io.mpirma.internal.job",
+          "io.mpirma.internal.quirk",
+          "io.mpirma.internal.ffi",
+          "io.mpirma.internal.base");
+
+  private static final JavaClasses CORE = classesOf("rma-core");
+
+  private static JavaClasses classesOf(String module) {
+    return new ClassFileImporter().importPath(Setup.ROOT.resolve(module + "/target/classes"));
+  }
+
+  @Test
+  void importsRunOneWay() {
+    assertThat(CORE).extracting(JavaClass::getPackageName).isNotEmpty().isSubsetOf(TOP_DOWN);
+    for (int i = 1; i < TOP_DOWN.size(); i++) {
+      noClasses()
+          .that()
+          .resideInAPackage(TOP_DOWN.get(i))
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(TOP_DOWN.subList(0, i).toArray(String[]::new))
+          .allowEmptyShould(true) // Without mpi.jar, its package is not built.
+          .check(CORE);
+    }
+  }
+
+  @Test
+  void onlyOneClassNamesTheBindings() {
+    noClasses()
+        .that()
+        .doNotHaveSimpleName("OpenMpiBindings")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("mpi")
+        .check(CORE);
+  }
+
+  @Test
+  void onlyTheLowestLayerMakesDowncalls() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.mpirma.internal.ffi")
+        .should()
+        .dependOnClassesThat()
+        .belongToAnyOf(Linker.class, SymbolLookup.class)
+        .check(CORE);
+  }
+
+  @Test
+  void theExampleProgramsUseOnlyThePublicApi() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.mpirma.examples.doctor")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.mpirma.internal..")
+        .check(classesOf("rma-examples"));
+  }
+}

@@ -1,0 +1,38 @@
+package io.mpirma.tests.rig;
+
+import java.nio.file.Path;
+
+/** The MPI set-up under test: {@code -Don=NAME}, a name that {@code scripts/launch} knows. */
+public final class Setup {
+  public static final String NAME = System.getProperty("on", "default");
+  public static final Path ROOT =
+      Path.of(System.getProperty("root", "..")).toAbsolutePath().normalize();
+  public static final Path CACHE = Path.of(System.getenv("HOME"), ".cache", "mpi-rma");
+  public static final Path EXAMPLES_JAR = ROOT.resolve("rma-examples/target/rma-examples.jar");
+
+  /** The tag of tests that {@code scripts/test --all} runs on every set-up. */
+  public static final String MATRIX = "matrix";
+
+  /** The tag of tests that it runs once for each library. */
+  public static final String EACH_BUILD = "build";
+
+  private Setup() {}
+
+  public static boolean spansHosts() {
+    return NAME.endsWith("hosts");
+  }
+
+  /** Whether operations travel over TCP, and there are no shared windows. */
+  public static boolean isNetwork() {
+    return spansHosts() || NAME.endsWith("tcp");
+  }
+
+  /** Picks an amount of work that the set-up gets through in about the same time. */
+  public static int scaled(int onSharedMemory, int onNetwork) {
+    return isNetwork() ? onNetwork : onSharedMemory;
+  }
+
+  public static boolean isRoot() {
+    return System.getProperty("user.name").equals("root");
+  }
+}

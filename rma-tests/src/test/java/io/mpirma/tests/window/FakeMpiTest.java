@@ -1,0 +1,71 @@
+package io.mpirma.tests.window;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.Communicator;
+import io.mpirma.MemoryModel;
+import io.mpirma.Mpi;
+import io.mpirma.MpiException;
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.tests.rig.CCompiler;
+import org.junit.jupiter.api.Test;
+
+/** What no build here produces on demand, from {@code fake-mpi.c} in front of the real library. */
+class FakeMpiTest {
+  @Test
+  void underTheSeparateModelZerosArePublishedAndSyncRefreshesLocalReads() {
+    CCompiler.fakeMpi(2, "separate")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Window.OfLong window = Window.allocateShared(mpi.world(), RmaElement.INT64, 1)) {
+                Communicator world = mpi.world();
+                assertThat(window.memoryModel()).isEqualTo(MemoryModel.SEPARATE);
+                assertThat(window.toString()).contains("MPI calls");
+                assertThat(window.fetchAdd(1 - world.rank(), 0, 7)).isZero();
+                world.barrier();
+                long[] own = new long[1];
+                window.readLocal(0, own);
+                assertThat(own).containsExactly(0);
+                window.sync();
+                window.readLocal(0, own);
+                assertThat(own).containsExactly(7);
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void aFailedCallCarriesMpisOwnTextAndTheWindowLivesOn() {
+    CCompiler.fakeMpi(1, "failing")
+        .property("io.mpirma.direct", false)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+                assertThatThrownBy(() -> window.put(0, 0, 1))
+                    .isInstanceOf(MpiException.class)
+                    .hasMessageMatching("(?is)MPI_Put failed: .*invalid count.*");
+                assertThat(window.get(0, 0)).isZero();
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void memoryThatVanishesAfterTheCheckIsRefusedWithoutSigbus() {
+    CCompiler.fakeMpi(2, "unbacked")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                AllocationTest.assertRefused(
+                    mpi.world(),
+                    () -> Window.allocateShared(mpi.world(), RmaElement.INT8, 1 << 20),
+                    "rank 1's host ran out of memory");
+              }
+            })
+        .assertSuccess();
+  }
+}

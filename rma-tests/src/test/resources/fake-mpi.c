@@ -1,0 +1,52 @@
+/* Stands in front of the real library, for what no build produces on demand. The environment
+ * variable FAKE chooses "separate" (the separate memory model) or "failing" (MPI_Put fails).
+ * With "unbacked", the kernel refuses to back rank 1's memory. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static int is(const char *mode) { return strcmp(getenv("FAKE"), mode) == 0; }
+
+int MPI_Win_get_attr(MPI_Win win, int key, void *value, int *found) {
+  static int separate = MPI_WIN_SEPARATE;
+  int code = PMPI_Win_get_attr(win, key, value, found);
+  if (is("separate") && key == MPI_WIN_MODEL) *(int **)value = &separate;
+  return code;
+}
+
+/* Under "separate", a rank gets a private copy that only MPI_Win_sync reconciles. The public copy
+ * starts as junk. One window at a time. */
+static char *public_copy, *private_copy, *last_synced;
+static MPI_Aint bytes;
+
+int MPI_Win_allocate_shared(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base,
+                            MPI_Win *win) {
+  int rank, code = PMPI_Win_allocate_shared(size, unit, info, comm, base, win);
+  PMPI_Comm_rank(comm, &rank);
+  if (is("separate")) {
+    bytes = size;
+    public_copy = memset(*(void **)base, 0x55, size);
+    last_synced = memset(malloc(size), 0x55, size);
+    *(void **)base = private_copy = memset(malloc(size), 0x55, size);
+  } else if (is("unbacked") && rank == 1) {
+    /* A mapping past the end of its file raises SIGBUS, as one in a full /dev/shm does. */
+    *(void **)base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(tmpfile()), 0);
+  }
+  return code;
+}
+
+int MPI_Win_sync(MPI_Win win) {
+  for (MPI_Aint i = 0; i < bytes; i++) {
+    if (private_copy[i] != last_synced[i]) public_copy[i] = private_copy[i];
+    last_synced[i] = private_copy[i] = public_copy[i];
+  }
+  return PMPI_Win_sync(win);
+}
+
+/* MPI itself refuses a negative count, through the window's error handler. */
+int MPI_Put(const void *from, int count, MPI_Datatype type, int rank, MPI_Aint at,
+            int target_count, MPI_Datatype target_type, MPI_Win win) {
+  return PMPI_Put(from, is("failing") ? -1 : count, type, rank, at, target_count, target_type, win);
+}
