@@ -6,7 +6,7 @@ import java.util.function.Supplier;
 
 /** Waits that cannot be judged: a healthy peer may take hours, so they warn once and go on. */
 public final class Patience {
-  private static final long WARN_NANOS = 10_000_000_000L;
+  public static final long WARN_NANOS = 10_000_000_000L;
 
   private Patience() {}
 

@@ -11,7 +11,9 @@ public enum Collective {
   CLOSE_MPI("Mpi.close()"),
   ALLOCATE("Window.allocate()"),
   ALLOCATE_SHARED("Window.allocateShared()"),
-  CLOSE_WINDOW("Window.close()");
+  CLOSE_WINDOW("Window.close()"),
+  OPEN_RING("Ring.safe() or raw()"),
+  CLOSE_RING("Ring.close()");
 
   private static final int KIND_BITS = 8;
 

@@ -64,6 +64,11 @@ public final class Resource {
     return closed;
   }
 
+  /** Whether {@link #close} would now go on to meet the peers. */
+  public boolean canCloseWithPeers() {
+    return !closed && !Lifecycle.isBroken() && !Progress.isOwnThread();
+  }
+
   /** Collective. A second call does nothing, though it waits for a first that is under way. */
   public void close() {
     if (!closed) {

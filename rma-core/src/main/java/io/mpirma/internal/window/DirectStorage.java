@@ -33,6 +33,11 @@ final class DirectStorage extends Storage {
   }
 
   @Override
+  public MemorySegment part(int rank) {
+    return memory.asSlice(bases[rank], length(rank) << shift);
+  }
+
+  @Override
   public void store(Cell cell, int rank, long index, long bits) {
     check("put", rank, index, 1);
     long base = bases[rank];

@@ -116,6 +116,16 @@ public abstract sealed class Storage implements Resource.Teardown
     return lengths[rank];
   }
 
+  public final boolean isDirect() {
+    return this instanceof DirectStorage;
+  }
+
+  /** A rank's memory, until close. Off the direct path, only this rank's own can be had. */
+  public MemorySegment part(int rank) {
+    Objects.checkIndex(rank - group().rank(), 1);
+    return memory.asSlice(localBase, length(rank) << shift);
+  }
+
   public final Group group() {
     return region.group();
   }

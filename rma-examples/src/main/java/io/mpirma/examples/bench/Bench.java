@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.IntConsumer;
+import java.util.function.ObjIntConsumer;
 import org.checkerframework.checker.mustcall.qual.NotOwning;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -100,6 +101,9 @@ public final class Bench {
     private final String name;
     private final Map<String, IntConsumer> contenders = new LinkedHashMap<>();
 
+    private ObjIntConsumer<String> afterTurn = (_, _) -> {};
+    private int most = 1 << 24;
+
     private Contest(String name) {
       this.name = name;
     }
@@ -109,21 +113,38 @@ public final class Bench {
       return this;
     }
 
+    /** Limits the repetitions in one turn. */
+    Contest atMost(int times) {
+      most = times;
+      return this;
+    }
+
+    /** Runs after each timed turn, with the contender and its repetitions. */
+    Contest afterEachTurn(ObjIntConsumer<String> action) {
+      afterTurn = action;
+      return this;
+    }
+
     /** Collective. Warms up, and sizes each contender's turn to about 20 ms. */
     Samples run() {
-      report.progress(name + ": warming up");
       Map<String, Integer> times = new LinkedHashMap<>();
-      contenders.forEach((contender, work) -> times.put(contender, quick ? 2 : warmUp(work)));
+      contenders.forEach((contender, work) -> times.put(contender, warmUp(work)));
       return alternate(rounds, times);
     }
 
-    /** Collective. As {@link #run()}, with given numbers of repetitions over all rounds. */
+    /** Collective. Warms up as {@link #run()} does, and spreads {@code total} over the rounds. */
+    Samples runWarm(int total) {
+      contenders.values().forEach(this::warmUp);
+      return run(0, total);
+    }
+
+    /** Collective. Spreads at least {@code total} repetitions evenly over the rounds. */
     Samples run(int warmUps, int total) {
-      int turns = Math.min(rounds, total);
+      int turns = Math.max(Math.min(rounds, total), Math.ceilDiv(total, most));
       Map<String, Integer> times = new LinkedHashMap<>();
+      report.progress(name + ": warming up");
       contenders.forEach(
           (contender, work) -> {
-            report.progress(name + ": warming up");
             time(work, warmUps);
             times.put(contender, Math.ceilDiv(total, turns));
           });
@@ -131,17 +152,16 @@ public final class Bench {
     }
 
     private int warmUp(IntConsumer work) {
-      int times = 1;
-      long elapsed = 1;
+      report.progress(name + ": warming up");
+      int times = 2;
       // Many short turns, so that the JIT compiles the whole loop and not only its running copy.
-      for (long spent = 0; spent < WARM_UP_NANOS; spent += Math.max(elapsed, 100_000)) {
-        elapsed = time(work, times);
-        if (elapsed < TURN_NANOS / 100) {
-          times = Math.min(times * 2, 1 << 20);
-          elapsed *= 2;
-        }
+      for (long spent = 0; !quick && spent < WARM_UP_NANOS; ) {
+        long elapsed = time(work, times);
+        spent += Math.max(elapsed, TURN_NANOS / 200);
+        times = elapsed < TURN_NANOS / 100 ? Math.min(times * 2, most) : times;
       }
-      return Math.clamp(times * TURN_NANOS / Math.max(time(work, times), 1), 1, 1 << 24);
+      long elapsed = Math.max(time(work, times), 1);
+      return quick ? times : Math.clamp(times * TURN_NANOS / elapsed, 1, most);
     }
 
     private Samples alternate(int turns, Map<String, Integer> times) {
@@ -152,6 +172,7 @@ public final class Bench {
             (contender, work) -> {
               int count = times.getOrDefault(contender, 1);
               samples.add(contender, (double) time(work, count) / count);
+              afterTurn.accept(contender, count);
             });
       }
       return samples;

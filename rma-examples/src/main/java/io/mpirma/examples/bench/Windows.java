@@ -20,9 +20,9 @@ public final class Windows {
     }
   }
 
-  /** The access path, from a window's own description. */
-  public static String pathOf(Window<?> window) {
-    String text = window.toString();
+  /** The access path, from a window's or ring's own description. */
+  public static String pathOf(Object windowOrRing) {
+    String text = windowOrRing.toString();
     return "path: " + text.substring(text.indexOf(", ") + 2, text.length() - 1);
   }
 

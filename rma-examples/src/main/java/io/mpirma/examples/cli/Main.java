@@ -20,7 +20,12 @@ import picocli.CommandLine.ScopeType;
       "scripts/run also takes --ranks N, --on SETUP (such as tcp), -Dproperty=value,",
       "and FILE.java in place of a command."
     },
-    subcommands = {CounterCommand.class, DoctorCommand.class, LatencyCommand.class})
+    subcommands = {
+      CounterCommand.class,
+      DoctorCommand.class,
+      LatencyCommand.class,
+      RingCommand.class
+    })
 public final class Main {
   @CommandLine.Option(
       names = {"-h", "--help"},

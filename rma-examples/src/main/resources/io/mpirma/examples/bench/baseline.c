@@ -47,3 +47,43 @@ int64_t window_repeat(args a) {
   }
   return previous;
 }
+
+static int rank_in(MPI_Comm comm) {
+  int rank;
+  MPI_Comm_rank(comm, &rank);
+  return rank;
+}
+
+/* comm, buffer, bytes, times: rank 0 sends and rank 1 receives. */
+int64_t stream(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  int rank = rank_in(comm);
+  for (int i = 0; i < a[3]; i++) {
+    if (rank == 0) MPI_Send(BYTES(a[1]), a[2], MPI_BYTE, 1, 0, comm);
+    else MPI_Recv(BYTES(a[1]), a[2], MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
+  }
+  return 0;
+}
+
+static int64_t now(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec * 1000000000LL + t.tv_nsec;
+}
+
+/* comm, outgoing, incoming, bytes, times, clock: rank 0 notes the time before each round trip. */
+int64_t pingpong(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  int rank = rank_in(comm), bytes = a[3], times = a[4];
+  int64_t *clock = (int64_t *)BYTES(a[5]);
+  for (int i = 0; i < times; i++) {
+    if (rank == 0) {
+      clock[i] = now();
+      MPI_Send(BYTES(a[1]), bytes, MPI_BYTE, 1, 0, comm);
+    }
+    MPI_Recv(BYTES(a[2]), bytes, MPI_BYTE, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
+    if (rank == 1) MPI_Send(BYTES(a[1]), bytes, MPI_BYTE, 0, 0, comm);
+  }
+  clock[times] = now();
+  return 0;
+}

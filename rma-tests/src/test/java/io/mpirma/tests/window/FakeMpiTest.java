@@ -3,13 +3,17 @@ package io.mpirma.tests.window;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.MemoryModel;
 import io.mpirma.Mpi;
 import io.mpirma.MpiException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.ring.Lane;
+import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** What no build here produces on demand, from {@code fake-mpi.c} in front of the real library. */
@@ -32,6 +36,10 @@ class FakeMpiTest {
                 window.sync();
                 window.readLocal(0, own);
                 assertThat(own).containsExactly(7);
+
+                assertThatThrownBy(() -> Ring.safe(world, List.of(new Lane(0, 1, 1, 1))))
+                    .isInstanceOf(AllocationException.class)
+                    .hasMessageContaining("needs the unified memory model");
               }
             })
         .assertSuccess();

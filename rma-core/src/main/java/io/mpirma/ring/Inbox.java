@@ -1,0 +1,115 @@
+package io.mpirma.ring;
+
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The receiving end of a lane. Any thread may call it. */
+final class Inbox {
+  /** Up to here a lane's buffer is made with the ring, so that no poll allocates. */
+  private static final int EAGER_BUFFER_BYTES = 1 << 20;
+
+  final Lane lane;
+  final Wire wire;
+  final AtomicLong lost = new AtomicLong();
+  final AtomicLong corrupt = new AtomicLong();
+  final AtomicLong maxLag = new AtomicLong();
+
+  private final Layout layout;
+  private final Turn reading = new Turn();
+  private final Turn acknowledging = new Turn();
+
+  /** The last sequence that was delivered or counted as lost. Written under {@link #reading}. */
+  private final AtomicLong passed = new AtomicLong();
+
+  private byte[] buffer;
+  private long acknowledged;
+
+  Inbox(Layout layout, Wire wire) {
+    this.layout = layout;
+    this.lane = layout.lane();
+    this.wire = wire;
+    this.buffer = new byte[Math.min(lane.capacity(), EAGER_BUFFER_BYTES)];
+  }
+
+  /**
+   * Delivers what has arrived, unless another call is doing so. With {@code fresh}, each payload
+   * gets an array of its own.
+   */
+  int drain(Ring.Handler handler, boolean fresh) {
+    long next = passed.get() + 1;
+    long stamp = wire.stamp(layout.slot(next));
+    if ((stamp >= 0 && stamp < next) || !reading.tryTake()) {
+      return 0;
+    }
+    long before = passed.getPlain();
+    try {
+      return deliver(handler, fresh);
+    } finally {
+      long lag = passed.getPlain() - before;
+      if (lag > maxLag.getPlain()) {
+        maxLag.set(lag);
+      }
+      reading.end();
+    }
+  }
+
+  private int deliver(Ring.Handler handler, boolean fresh) {
+    int delivered = 0;
+    // Catching up takes at most `depth` skips. The bounds end a poll under a flat-out sender.
+    for (int skips = 0; delivered < lane.depth() && skips <= lane.depth(); ) {
+      long next = passed.getPlain() + 1;
+      long slot = layout.slot(next);
+      long stamp = wire.stamp(slot);
+      if (stamp == next) {
+        int length = wire.length(slot);
+        byte[] data = length < 0 || length > lane.capacity() ? null : bufferFor(length, fresh);
+        if (data == null || !wire.read(slot, next, data, length)) {
+          corrupt.incrementAndGet();
+          break;
+        }
+        passed.setRelease(next); // Release: an ack by another thread follows the copy.
+        delivered++;
+        handler.onMessage(lane.source(), next, data, length);
+      } else if (stamp != Wire.TORN && Math.abs(stamp) > next) {
+        // Lapped: the sender has begun this stamp, so all up to one lap before it are overwritten.
+        long gone = Math.abs(stamp) - lane.depth();
+        lost.addAndGet(gone - next + 1);
+        passed.setRelease(gone);
+        skips++;
+      } else {
+        if (stamp == Wire.TORN) {
+          corrupt.incrementAndGet();
+        }
+        break;
+      }
+    }
+    return delivered;
+  }
+
+  private byte[] bufferFor(int length, boolean fresh) {
+    if (fresh) {
+      return new byte[length];
+    }
+    if (buffer.length < length) {
+      buffer = new byte[lane.capacity()];
+    }
+    return buffer;
+  }
+
+  void acknowledge(long sequence) {
+    long received = passed.get();
+    if (sequence < 0 || sequence > received) {
+      throw new IllegalArgumentException(
+          "ack of sequence %d from rank %d, but only %d have been received"
+              .formatted(sequence, lane.source(), received));
+    }
+    acknowledging.take();
+    try {
+      if (sequence > acknowledged) {
+        wire.acknowledge(sequence);
+        acknowledged = sequence;
+      }
+    } finally {
+      acknowledging.end();
+    }
+  }
+}

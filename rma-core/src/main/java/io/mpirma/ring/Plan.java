@@ -1,0 +1,88 @@
+package io.mpirma.ring;
+
+import io.mpirma.internal.base.Failure;
+import io.mpirma.internal.job.Group;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * The lanes that all ranks have agreed on, laid out.
+ *
+ * @param layouts every lane, by source and then destination
+ * @param ownBytes the size of this rank's window
+ */
+record Plan(List<Layout> layouts, long ownBytes) {
+  private static final int LARGEST_CAPACITY = 1 << 30;
+
+  /** Within a collective. Throws on every rank or on none. */
+  static Plan agree(Group group, List<Lane> given, boolean safe) {
+    List<Lane> lanes = new ArrayList<>(given);
+    lanes.sort(
+        Comparator.comparingInt(Lane::source)
+            .thenComparingInt(Lane::destination)
+            .thenComparingInt(Lane::depth)
+            .thenComparingInt(Lane::capacity));
+    requireSame(group, lanes, safe);
+
+    long[] used = new long[group.size()];
+    List<Layout> layouts = new ArrayList<>();
+    for (Lane lane : lanes) {
+      check(lane, group.size());
+      if (!layouts.isEmpty() && sameEnds(layouts.getLast().lane(), lane)) {
+        throw Failure.ALLOCATION.of(
+            "the lane from rank %d to rank %d is listed twice"
+                .formatted(lane.source(), lane.destination()));
+      }
+      long receipt = reserve(used, lane.source(), Layout.RECEIPT_BYTES);
+      long slots = reserve(used, lane.destination(), lane.depth() * Layout.stride(lane));
+      layouts.add(new Layout(lane, slots, receipt));
+    }
+    return new Plan(layouts, used[group.rank()]);
+  }
+
+  private static void requireSame(Group group, List<Lane> sorted, boolean safe) {
+    long hash = sorted.size();
+    for (Lane lane : sorted) {
+      for (int field : List.of(lane.source(), lane.destination(), lane.depth(), lane.capacity())) {
+        hash = (hash ^ (hash >>> 29) ^ field) * 0x9e3779b97f4a7c15L + 1;
+      }
+    }
+    long[] all = group.gather(safe ? 1 : 0, hash);
+    for (int rank = 1; 2 * rank < all.length; rank++) {
+      if (all[2 * rank] != all[0]) {
+        throw Failure.ALLOCATION.of(
+            "rank %d asks for a %s ring, but rank 0 does not; all must ask for the same mode"
+                .formatted(rank, all[0] == 0 ? "safe" : "raw"));
+      }
+      if (all[2 * rank + 1] != all[1]) {
+        throw Failure.ALLOCATION.of(
+            "rank "
+                + rank
+                + "'s lanes differ from rank 0's; every rank must pass all of the lanes");
+      }
+    }
+  }
+
+  private static void check(Lane lane, int size) {
+    if (Math.min(lane.source(), lane.destination()) < 0
+        || Math.max(lane.source(), lane.destination()) >= size) {
+      throw Failure.ALLOCATION.of(lane + " names a rank outside 0 to " + (size - 1));
+    }
+    if (lane.depth() < 1 || lane.capacity() < 1 || lane.capacity() > LARGEST_CAPACITY) {
+      throw Failure.ALLOCATION.of(
+          lane + " needs a depth of 1 or more, and a capacity from 1 to " + LARGEST_CAPACITY);
+    }
+  }
+
+  private static boolean sameEnds(Lane a, Lane b) {
+    return a.source() == b.source() && a.destination() == b.destination();
+  }
+
+  /** Saturates, so that allocation refuses a total that overflows. */
+  private static long reserve(long[] used, int rank, long bytes) {
+    long offset = used[rank];
+    used[rank] = offset + Math.min(bytes, Long.MAX_VALUE - offset);
+    return offset;
+  }
+}

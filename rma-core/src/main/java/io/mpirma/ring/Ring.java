@@ -1,0 +1,374 @@
+package io.mpirma.ring;
+
+import io.mpirma.Communicator;
+import io.mpirma.internal.bridge.Backstage;
+import io.mpirma.internal.job.Collective;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.window.Buffers;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
+
+/**
+ * Messages through fixed slots in the receiver's memory, on directed {@link Lane}s. A <em>safe</em>
+ * ring loses nothing: a sender waits until the slot that it needs is acknowledged. A <em>raw</em>
+ * ring never waits: unread slots are overwritten. Neither ever delivers a damaged message.
+ *
+ * <p>Only construction and {@link #close} are collective. Any number of threads may send, poll and
+ * acknowledge. Before anything is sent, a call throws {@link io.mpirma.RankException} for a rank
+ * outside the communicator, {@link IllegalArgumentException} for a missing lane or a payload above
+ * its capacity, and {@link IllegalStateException} once the ring is closed.
+ */
+@InheritableMustCall("close")
+public final class Ring implements AutoCloseable {
+  /** Receives messages without allocation. */
+  @FunctionalInterface
+  public interface Handler {
+    /**
+     * Handles one message. It may send and acknowledge.
+     *
+     * @param origin the rank that sent it
+     * @param sequence its number on its lane
+     * @param data starts with a copy of the payload; the ring reuses it after this call
+     * @param length the payload's length
+     */
+    void onMessage(int origin, long sequence, byte[] data, int length);
+  }
+
+  /** This rank's counts since the ring was made, as of one call to {@link Ring#stats}. */
+  public static final class Stats {
+    private final long lost;
+    private final long corrupt;
+    private final long maxLag;
+    private final long waits;
+    private final long waitNanos;
+
+    private Stats(List<Inbox> in, List<Outbox> out) {
+      lost = in.stream().mapToLong(lane -> lane.lost.get()).sum();
+      corrupt = in.stream().mapToLong(lane -> lane.corrupt.get()).sum();
+      maxLag = in.stream().mapToLong(lane -> lane.maxLag.get()).max().orElse(0);
+      waits = out.stream().mapToLong(lane -> lane.waits.get()).sum();
+      waitNanos = out.stream().mapToLong(lane -> lane.waitNanos.get()).sum();
+    }
+
+    /** {@return the messages that were overwritten before a poll reached them} */
+    public long lost() {
+      return lost;
+    }
+
+    /** {@return the reads that met a slot as it was written, and delivered nothing} */
+    public long corrupt() {
+      return corrupt;
+    }
+
+    /** {@return the furthest that one poll advanced one lane, lost messages included} */
+    public long maxLag() {
+      return maxLag;
+    }
+
+    /** {@return the sends that blocked} */
+    public long waits() {
+      return waits;
+    }
+
+    /** {@return the time for which they blocked, in all} */
+    public long waitNanos() {
+      return waitNanos;
+    }
+
+    @Override
+    public String toString() {
+      return "Stats[lost=%d, corrupt=%d, maxLag=%d, waits=%d, waitNanos=%d]"
+          .formatted(lost, corrupt, maxLag, waits, waitNanos);
+    }
+  }
+
+  private static final long FOR_EVER = Long.MAX_VALUE;
+
+  private final Ends ends;
+  private final boolean safe;
+  private final AtomicBoolean announced = new AtomicBoolean();
+
+  private Ring(Communicator comm, List<Lane> lanes, boolean safe) {
+    List<Lane> copy = List.copyOf(lanes);
+    Group group = Backstage.membership(comm).openGroup(Collective.OPEN_RING);
+    this.ends = group.collectively(Collective.OPEN_RING, () -> new Ends(group, copy, safe));
+    this.safe = safe;
+  }
+
+  /**
+   * Collective. Makes a ring that loses nothing.
+   *
+   * @param comm the ranks
+   * @param lanes all lanes of all ranks, in any order; a rank holds memory only for its own
+   * @return the ring
+   * @throws io.mpirma.AllocationException on every rank, if lanes or modes differ between ranks, a
+   *     lane is repeated or has a bad value, the memory model is separate, or no window can be made
+   */
+  public static Ring safe(Communicator comm, List<Lane> lanes) {
+    return new Ring(comm, lanes, true);
+  }
+
+  /**
+   * Collective. As {@link #safe}, but makes a ring whose senders never wait.
+   *
+   * @param comm the ranks
+   * @param lanes all lanes of all ranks, in any order
+   * @return the ring
+   */
+  public static Ring raw(Communicator comm, List<Lane> lanes) {
+    return new Ring(comm, lanes, false);
+  }
+
+  /**
+   * Sends a message, which may be empty. It is complete at the destination on return. On a safe
+   * ring this waits while every slot of the lane is unacknowledged.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @return its sequence on the lane, from 1
+   * @throws io.mpirma.RmaException caused by {@link InterruptedException}, if the thread is
+   *     interrupted while it waits; the interrupt stays set, and nothing is sent
+   * @throws IllegalStateException if either rank closes the ring while this waits
+   */
+  public long send(int destination, byte[] payload) {
+    return send(destination, payload, 0, payload.length);
+  }
+
+  /**
+   * As {@link #send(int, byte[])}, from part of an array.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @param offset the first byte to send
+   * @param length the number of bytes
+   * @return its sequence
+   */
+  public long send(int destination, byte[] payload, int offset, int length) {
+    return outbox(destination, payload, offset, length).send(payload, offset, length, FOR_EVER);
+  }
+
+  /**
+   * As {@link #send(int, byte[])}, from a segment.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @return its sequence
+   */
+  public long send(int destination, MemorySegment payload) {
+    return outbox(destination, payload).send(payload, 0, (int) payload.byteSize(), FOR_EVER);
+  }
+
+  /**
+   * As {@link #send(int, byte[])}, with a limit on the wait.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @param timeout the longest wait
+   * @return its sequence
+   * @throws io.mpirma.RmaException caused by {@link java.util.concurrent.TimeoutException}, if no
+   *     slot is free in time; nothing is sent
+   */
+  public long send(int destination, byte[] payload, Duration timeout) {
+    return send(destination, payload, 0, payload.length, timeout);
+  }
+
+  /**
+   * As {@link #send(int, byte[], Duration)}, from part of an array.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @param offset the first byte to send
+   * @param length the number of bytes
+   * @param timeout the longest wait
+   * @return its sequence
+   */
+  public long send(int destination, byte[] payload, int offset, int length, Duration timeout) {
+    return outbox(destination, payload, offset, length)
+        .send(payload, offset, length, nanos(timeout));
+  }
+
+  /**
+   * As {@link #send(int, byte[], Duration)}, from a segment.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @param timeout the longest wait
+   * @return its sequence
+   */
+  public long send(int destination, MemorySegment payload, Duration timeout) {
+    return outbox(destination, payload).send(payload, 0, (int) payload.byteSize(), nanos(timeout));
+  }
+
+  /**
+   * As {@link #send(int, byte[])}, but only if a slot is free now.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @return its sequence, or 0 if nothing was sent
+   */
+  public long trySend(int destination, byte[] payload) {
+    return trySend(destination, payload, 0, payload.length);
+  }
+
+  /**
+   * As {@link #trySend(int, byte[])}, from part of an array.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @param offset the first byte to send
+   * @param length the number of bytes
+   * @return its sequence, or 0 if nothing was sent
+   */
+  public long trySend(int destination, byte[] payload, int offset, int length) {
+    return outbox(destination, payload, offset, length).trySend(payload, offset, length);
+  }
+
+  /**
+   * As {@link #trySend(int, byte[])}, from a segment.
+   *
+   * @param destination the receiving rank
+   * @param payload the bytes
+   * @return its sequence, or 0 if nothing was sent
+   */
+  public long trySend(int destination, MemorySegment payload) {
+    return outbox(destination, payload).trySend(payload, 0, (int) payload.byteSize());
+  }
+
+  /**
+   * Takes what has arrived, by origin and then in sequence, reading local memory only. It never
+   * waits, and skips a lane that another poll is draining. It takes at most a lane's depth from it.
+   *
+   * @return the messages; often none
+   */
+  public List<Message> poll() {
+    List<Message> messages = new ArrayList<>();
+    drain((origin, sequence, data, _) -> messages.add(new Message(origin, sequence, data)), true);
+    return messages;
+  }
+
+  /**
+   * As {@link #poll()}, with no allocation. If the handler throws, its message counts as delivered
+   * and later ones stay for the next poll.
+   *
+   * @param handler is given each message, on this thread
+   * @return the number of messages
+   */
+  public int poll(Handler handler) {
+    return drain(Objects.requireNonNull(handler), false);
+  }
+
+  /**
+   * Frees the slots of all messages up to a sequence. Repeating it does nothing; on a raw ring it
+   * never does anything.
+   *
+   * @param origin the rank that sent them
+   * @param sequence the last one that is done with
+   * @throws IllegalArgumentException if no poll has delivered that sequence
+   */
+  public void ack(int origin, long sequence) {
+    checkOpen("ack");
+    if (safe) {
+      ends.from("ack", origin).acknowledge(sequence);
+    }
+  }
+
+  /** {@return whether this ring is safe, and not raw} */
+  public boolean isSafe() {
+    return safe;
+  }
+
+  /**
+   * {@return the number of slots of the lane from this rank}
+   *
+   * @param destination the lane's other end
+   */
+  public int depth(int destination) {
+    return ends.to("depth", destination).lane.depth();
+  }
+
+  /**
+   * {@return the largest payload of the lane from this rank}
+   *
+   * @param destination the lane's other end
+   */
+  public int capacity(int destination) {
+    return ends.to("capacity", destination).lane.capacity();
+  }
+
+  /** {@return this rank's counts} It also works after close. */
+  public Stats stats() {
+    return new Stats(Arrays.asList(ends.inboxes), ends.outboxes);
+  }
+
+  /**
+   * Collective. Fails the sends that wait on this rank or for it, and frees the slots with any
+   * unread messages. A second call does nothing.
+   *
+   * @throws io.mpirma.CollectiveMismatchException on every rank, if one is in another collective
+   */
+  @Override
+  public void close() {
+    try {
+      if (safe && ends.resource.canCloseWithPeers() && !announced.getAndSet(true)) {
+        for (Inbox inbox : ends.inboxes) {
+          inbox.wire.announceClose();
+        }
+      }
+    } finally {
+      ends.resource.close();
+    }
+  }
+
+  /** {@return the mode and the access path, in no fixed format} */
+  @Override
+  public String toString() {
+    return "Ring[" + (safe ? "safe" : "raw") + ", " + ends.path + "]";
+  }
+
+  private int drain(Handler handler, boolean fresh) {
+    checkOpen("poll");
+    int delivered = 0;
+    for (Inbox inbox : ends.inboxes) {
+      delivered += inbox.drain(handler, fresh);
+    }
+    return delivered;
+  }
+
+  private Outbox outbox(int destination, byte[] payload, int offset, int length) {
+    Objects.checkFromIndexSize(offset, length, payload.length);
+    return outbox(destination, length);
+  }
+
+  private Outbox outbox(int destination, MemorySegment payload) {
+    Buffers.check("send", payload, false);
+    return outbox(destination, payload.byteSize());
+  }
+
+  private Outbox outbox(int destination, long length) {
+    checkOpen("send");
+    Outbox outbox = ends.to("send", destination);
+    if (length > outbox.lane.capacity()) {
+      throw new IllegalArgumentException(
+          "send of %d bytes exceeds the capacity %d of the lane to rank %d"
+              .formatted(length, outbox.lane.capacity(), destination));
+    }
+    return outbox;
+  }
+
+  private void checkOpen(String call) {
+    if (ends.resource.isClosed()) {
+      throw new IllegalStateException(call + " on a closed ring");
+    }
+  }
+
+  private static long nanos(Duration timeout) {
+    return TimeUnit.NANOSECONDS.convert(timeout);
+  }
+}

@@ -1,0 +1,78 @@
+package io.mpirma.examples.bench;
+
+import io.mpirma.ring.Lane;
+import io.mpirma.ring.Ring;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.function.IntConsumer;
+
+/** Rings between two ranks, beside {@code MPI_Send} and {@code MPI_Recv} in C. */
+public final class RingSpeed {
+  private RingSpeed() {}
+
+  public static void run(Bench bench, List<Integer> sizes, int depth) {
+    bench.requireTwoRanks();
+    String method;
+    try (Ring ring = Ring.safe(bench.world(), List.of())) {
+      method = Windows.pathOf(ring) + "; depth " + depth + "; the receiver copies each payload out";
+    }
+    bench.report().table("ring goodput", method);
+    sizes.forEach(size -> goodput(bench, size, depth));
+    bench.report().table("ring latency", "half of a round trip on a safe ring");
+    sizes.forEach(size -> latency(bench, size, depth));
+  }
+
+  private static void goodput(Bench bench, int size, int depth) {
+    List<Lane> lanes = List.of(new Lane(0, 1, depth, size));
+    boolean sends = bench.rank() == 0;
+    try (Ring safe = Ring.safe(bench.world(), lanes);
+        Ring raw = Ring.raw(bench.world(), lanes);
+        Arena arena = Arena.ofConfined()) {
+      RingEnd safeEnd = new RingEnd(safe, 1 - bench.rank(), size);
+      RingEnd rawEnd = new RingEnd(raw, 1 - bench.rank(), size);
+      MemorySegment buffer = arena.allocate(size, 64).fill((byte) 1);
+      Baseline c = bench.c();
+      long[] rawSent = {0};
+      IntConsumer rawStream = sends ? rawEnd::send : rawEnd::receive;
+      Samples samples =
+          bench
+              .contest("goodput at " + size + " B")
+              .add("safe", sends ? safeEnd::send : safeEnd::receive)
+              .add("C", times -> c.call("stream", c.comm(), buffer.address(), size, times))
+              .add("raw", rawStream.andThen(times -> rawSent[0] += times))
+              .run();
+      safeEnd.checkLast();
+      long lost = bench.world().allGather(raw.stats().lost())[1];
+      bench
+          .report()
+          .row("stream", size)
+          .set("safe GiB/s", samples.gibPerSecond("safe", size))
+          .set("C GiB/s", samples.gibPerSecond("C", size))
+          .set("goodput/C", samples.ratio("C", "safe"))
+          .set("raw sent GiB/s", samples.gibPerSecond("raw", size))
+          .set("raw lost %", 100.0 * (double) lost / (double) rawSent[0]);
+    }
+  }
+
+  private static void latency(Bench bench, int size, int depth) {
+    List<Lane> lanes = List.of(new Lane(0, 1, depth, size), new Lane(1, 0, depth, size));
+    try (Ring ring = Ring.safe(bench.world(), lanes)) {
+      RingEnd end = new RingEnd(ring, 1 - bench.rank(), size);
+      RoundTrips trips =
+          new RoundTrips(bench, "latency at " + size + " B")
+              .add("ring", () -> end.send(1), () -> end.receive(1))
+              .addC(size)
+              .run(0);
+      end.checkLast();
+      bench
+          .report()
+          .row("one way", size)
+          .set("median ns", trips.medians().nanos("ring"))
+          .set("99% ns", trips.tails().nanos("ring"))
+          .set("C median ns", trips.medians().nanos("C"))
+          .set("C 99% ns", trips.tails().nanos("C"))
+          .set("median/C", trips.medians().ratio("ring", "C"));
+    }
+  }
+}

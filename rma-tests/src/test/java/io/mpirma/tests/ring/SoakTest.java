@@ -1,0 +1,194 @@
+package io.mpirma.tests.ring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.mpirma.Communicator;
+import io.mpirma.ring.Lane;
+import io.mpirma.ring.Ring;
+import io.mpirma.tests.rig.Access;
+import io.mpirma.tests.rig.OnEachPath;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
+
+/** Many self-checking messages of random length. */
+@Tag(Setup.MATRIX)
+@SuppressWarnings("ThreadPriorityCheck") // Four ranks poll on fewer cores.
+class SoakTest {
+  private static final int CAPACITY = 600;
+
+  /** Length and contents follow from the origin and the sequence. Returns the length. */
+  private static int fill(byte[] payload, int origin, long sequence) {
+    long seed = (sequence * 4 + origin) * 0x9e3779b97f4a7c15L;
+    int length = (int) ((seed >>> 33) % (payload.length + 1));
+    for (int i = 0; i < length; i++) {
+      payload[i] = (byte) ((seed >>> 56) + i);
+    }
+    return length;
+  }
+
+  private static final class Checker implements Ring.Handler {
+    private final Ring ring;
+    private final byte[] expected;
+    private final long[] last = new long[4];
+    private long delivered;
+
+    Checker(Ring ring, int capacity) {
+      this.ring = ring;
+      this.expected = new byte[capacity];
+    }
+
+    @Override
+    public void onMessage(int origin, long sequence, byte[] data, int length) {
+      boolean inOrder = ring.isSafe() ? sequence == last[origin] + 1 : sequence > last[origin];
+      if (!inOrder
+          || !Arrays.equals(data, 0, length, expected, 0, fill(expected, origin, sequence))) {
+        throw new AssertionError(
+            "message " + sequence + " of " + origin + " after " + last[origin]);
+      }
+      last[origin] = sequence;
+      delivered++;
+    }
+  }
+
+  private static List<Lane> allToAll(int depth) {
+    List<Lane> lanes = new ArrayList<>();
+    for (int i = 0; i < 16; i++) {
+      if (i / 4 != i % 4) {
+        lanes.add(new Lane(i / 4, i % 4, depth, CAPACITY));
+      }
+    }
+    return lanes;
+  }
+
+  /** Sends {@code each} to every peer, polling between sends, until the last of each has come. */
+  private static Checker exchange(Communicator world, Ring ring, int each) {
+    Checker checker = new Checker(ring, CAPACITY);
+    byte[] payload = new byte[CAPACITY];
+    long[] sent = new long[4];
+    sent[world.rank()] = each;
+    checker.last[world.rank()] = each;
+    while (Arrays.stream(sent).sum() + Arrays.stream(checker.last).sum() < 8L * each) {
+      boolean busy = ring.poll(checker) > 0;
+      for (int peer = 0; peer < 4; peer++) {
+        if (peer != world.rank()) {
+          ring.ack(peer, checker.last[peer]);
+        }
+        if (sent[peer] < each
+            && ring.trySend(peer, payload, 0, fill(payload, world.rank(), sent[peer] + 1)) > 0) {
+          sent[peer]++;
+          busy = true;
+        }
+      }
+      if (!busy) {
+        Thread.yield();
+      }
+    }
+    return checker;
+  }
+
+  private static int each(Access access) {
+    return Setup.scaled(access == Access.SHARED ? 84_000 : 5_000, 200); // Times 12 lanes.
+  }
+
+  @OnEachPath
+  void aSafeRingDeliversEachOnceAndInOrder(Access access) {
+    Ranks.run(
+        4,
+        world -> {
+          access.select();
+          try (Ring ring = Ring.safe(world, allToAll(64))) {
+            assertThat(exchange(world, ring, each(access)).delivered).isEqualTo(3L * each(access));
+            assertThat(ring.stats().lost()).isZero();
+          }
+        });
+  }
+
+  @OnEachPath
+  void aRawRingDeliversNothingDamagedAndCountsEveryLoss(Access access) {
+    Ranks.run(
+        4,
+        world -> {
+          access.select();
+          try (Ring ring = Ring.raw(world, allToAll(2))) {
+            assertThat(exchange(world, ring, each(access)).delivered + ring.stats().lost())
+                .isEqualTo(3L * each(access));
+          }
+        });
+  }
+
+  /** Large slots and one reader on its own core, so that reads really meet writes. */
+  @OnEachPath
+  void aReceiverThatOnlyPollsNeverGetsATornSlot(Access access) {
+    int capacity = 100_000;
+    int count = Setup.scaled(20_000, 300);
+    Ranks.run(
+        2,
+        world -> {
+          access.select();
+          try (Ring ring = Ring.raw(world, List.of(new Lane(0, 1, 2, capacity)))) {
+            byte[][] payloads = new byte[251][capacity];
+            Arrays.setAll(payloads, i -> filled(payloads[i], i));
+            world.barrier();
+            long[] delivered = {0};
+            for (int i = 1; world.rank() == 0 && i <= count; i++) {
+              ring.send(1, payloads[i % payloads.length]);
+            }
+            while (world.rank() == 1 && delivered[0] + ring.stats().lost() < count) {
+              delivered[0] +=
+                  ring.poll(
+                      (_, sequence, data, _) ->
+                          assertThat(
+                                  Arrays.mismatch(data, payloads[(int) sequence % payloads.length]))
+                              .isEqualTo(-1));
+            }
+            assertThat(delivered[0] + ring.stats().lost()).isEqualTo(world.rank() * (long) count);
+          }
+        });
+  }
+
+  private static byte[] filled(byte[] array, int value) {
+    Arrays.fill(array, (byte) value);
+    return array;
+  }
+
+  @OnEachPath
+  void manyThreadsMaySendAndPoll(Access access) {
+    int each = Setup.scaled(3_000, 100);
+    Ranks.run(
+        2,
+        world -> {
+          access.select();
+          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 1, 8, 4)))) {
+            AtomicIntegerArray seen = new AtomicIntegerArray(3 * each);
+            AtomicLong last = new AtomicLong();
+            Ring.Handler handler =
+                (origin, sequence, data, _) -> {
+                  assertThat(last.incrementAndGet()).isEqualTo(sequence);
+                  assertThat(seen.getAndIncrement(ByteBuffer.wrap(data).getInt())).isZero();
+                  ring.ack(origin, sequence);
+                };
+            Threads.run(
+                3,
+                thread -> {
+                  for (int i = 0; world.rank() == 0 && i < each; i++) {
+                    ring.send(1, ByteBuffer.allocate(4).putInt(thread * each + i).array());
+                  }
+                  while (world.rank() == 1 && last.get() < 3L * each) {
+                    if (ring.poll(handler) == 0) {
+                      LockSupport.parkNanos(1_000);
+                    }
+                  }
+                });
+          }
+        });
+  }
+}
