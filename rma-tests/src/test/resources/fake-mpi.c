@@ -1,6 +1,6 @@
 /* Stands in front of the real library, for what no build produces on demand. The environment
  * variable FAKE chooses "separate" (the separate memory model) or "failing" (MPI_Put fails).
- * With "unbacked", the kernel refuses to back rank 1's memory. */
+ * With "unbacked", the kernel refuses to back rank 1's memory; with "probe", its MPI_Improbe fails. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,4 +49,11 @@ int MPI_Win_sync(MPI_Win win) {
 int MPI_Put(const void *from, int count, MPI_Datatype type, int rank, MPI_Aint at,
             int target_count, MPI_Datatype target_type, MPI_Win win) {
   return PMPI_Put(from, is("failing") ? -1 : count, type, rank, at, target_count, target_type, win);
+}
+
+int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message,
+                MPI_Status *status) {
+  int rank;
+  PMPI_Comm_rank(comm, &rank);
+  return PMPI_Improbe(is("probe") && rank == 1 ? 99 : source, tag, comm, found, message, status);
 }

@@ -4,7 +4,7 @@ import io.mpirma.Communicator;
 import io.mpirma.internal.bridge.Backstage;
 import io.mpirma.internal.job.Collective;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.window.Buffers;
+import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -347,7 +347,7 @@ public final class Ring implements AutoCloseable {
   }
 
   private Outbox outbox(int destination, MemorySegment payload) {
-    Buffers.check("send", payload, false);
+    Buffer.check("send", payload, false);
     return outbox(destination, payload.byteSize());
   }
 

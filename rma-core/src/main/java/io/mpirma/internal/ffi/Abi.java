@@ -33,6 +33,7 @@ public enum Abi {
       MPI_FLOAT &ompi_mpi_float
       MPI_DOUBLE &ompi_mpi_double
       MPI_STATUS_IGNORE 0
+      MPI_STATUSES_IGNORE 0
       MPI_ANY_SOURCE -1
       MPI_ANY_TAG -1
       MPI_TAG_UB 0
@@ -67,6 +68,7 @@ public enum Abi {
       MPI_FLOAT 0x4c00040a
       MPI_DOUBLE 0x4c00080b
       MPI_STATUS_IGNORE 1
+      MPI_STATUSES_IGNORE 1
       MPI_ANY_SOURCE -2
       MPI_ANY_TAG -1
       MPI_TAG_UB 0x64400001
@@ -101,6 +103,7 @@ public enum Abi {
       MPI_FLOAT 0x210
       MPI_DOUBLE 0x214
       MPI_STATUS_IGNORE 0
+      MPI_STATUSES_IGNORE 0
       MPI_ANY_SOURCE -1
       MPI_ANY_TAG -2
       MPI_TAG_UB 501

@@ -7,7 +7,12 @@ import java.util.List;
 
 /** MPI's calls that start, describe and end the library. */
 public final class Environment {
-  public static final String MULTIPLE = "MPI_THREAD_MULTIPLE";
+  /** Follows a rank's name in a message. */
+  public static final String LACKS_THREADS =
+      " runs MPI below MPI_THREAD_MULTIPLE; start it with Mpi.init(), or with"
+          + " MPI.InitThread(args, MPI.THREAD_MULTIPLE)";
+
+  private static final String MULTIPLE = "MPI_THREAD_MULTIPLE";
 
   private static final Downcall INIT_THREAD = new Downcall("MPI_Init_thread", "llil");
   private static final Downcall INITIALIZED = new Downcall("MPI_Initialized", "l");
@@ -47,6 +52,10 @@ public final class Environment {
       }
     }
     return "MPI_THREAD_SINGLE";
+  }
+
+  public static boolean hasThreads() {
+    return threadLevel().equals(MULTIPLE);
   }
 
   public static String hostName() {

@@ -12,6 +12,7 @@ public final class Handles {
   static final long INFO_NULL = constant("MPI_INFO_NULL");
   static final long ERRORS_RETURN = constant("MPI_ERRORS_RETURN");
   static final long STATUS_IGNORE = constant("MPI_STATUS_IGNORE");
+  static final long STATUSES_IGNORE = constant("MPI_STATUSES_IGNORE");
   public static final long SUM = constant("MPI_SUM");
   public static final long MAX = constant("MPI_MAX");
   static final long BYTE = constant("MPI_BYTE");

@@ -13,7 +13,10 @@ public enum Collective {
   ALLOCATE_SHARED("Window.allocateShared()"),
   CLOSE_WINDOW("Window.close()"),
   OPEN_RING("Ring.safe() or raw()"),
-  CLOSE_RING("Ring.close()");
+  CLOSE_RING("Ring.close()"),
+  START_ENGINE("ProgressEngine.start()"),
+  QUIESCE("quiesce()"),
+  CLOSE_ENGINE("ProgressEngine.close()");
 
   private static final int KIND_BITS = 8;
 

@@ -23,7 +23,7 @@ final class ExitWatch {
 
   static void install(boolean owner) {
     int rank = Comms.rank(Handles.WORLD);
-    boolean threads = Environment.threadLevel().equals(Environment.MULTIPLE);
+    boolean threads = Environment.hasThreads();
     Runtime.getRuntime()
         .addShutdownHook(new Thread(() -> exiting(rank, owner, threads), "mpi-rma-exit"));
   }

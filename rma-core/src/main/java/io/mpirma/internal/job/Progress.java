@@ -32,6 +32,11 @@ public final class Progress {
   private static volatile boolean running;
   private static volatile long passes;
 
+  /** A flag beside the thread's permit, which any lock that a task takes may use up. */
+  private static volatile boolean woken;
+
+  private static volatile boolean sleeping;
+
   private Progress() {}
 
   public static void add(Task task) {
@@ -72,8 +77,9 @@ public final class Progress {
   }
 
   public static void wake() {
+    woken = true; // Before `sleeping` is read, as the thread sets that before it reads this.
     Thread sleeper = thread;
-    if (sleeper != null) {
+    if (sleeping && sleeper != null) {
       LockSupport.unpark(sleeper);
     }
   }
@@ -128,6 +134,7 @@ public final class Progress {
   @SuppressWarnings("NonAtomicVolatileUpdate") // Only this thread writes the count of passes.
   private static void run() {
     while (tasks.length > 0 || !retire()) {
+      woken = false;
       long sleep = Long.MAX_VALUE;
       for (Task task : tasks) {
         try {
@@ -142,7 +149,11 @@ public final class Progress {
       if (sleep == 0) {
         Backoff.yieldCore();
       } else if (tasks.length > 0) {
-        LockSupport.parkNanos(sleep);
+        sleeping = true;
+        if (!woken) {
+          LockSupport.parkNanos(sleep);
+        }
+        sleeping = false;
       }
     }
   }

@@ -10,8 +10,8 @@ import java.lang.foreign.MemorySegment;
 
 /** Two ways in which Open MPI adds wrongly and reports success. */
 public final class WrongSums {
-  /** One byte short of the narrowest vector. */
-  private static final int UNVECTORISED_BYTES = 15;
+  /** Whole elements, and short of the narrowest vector. */
+  private static final int UNVECTORISED_BYTES = 14;
 
   private WrongSums() {}
 

@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
 import io.mpirma.internal.base.Failure;
+import io.mpirma.internal.ffi.Environment;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,10 +51,7 @@ final class Admission {
 
   private static void checkOne(int rank, Claim claim, Cell cell) {
     if (!claim.threads()) {
-      throw refuse(
-          "rank %d runs MPI below MPI_THREAD_MULTIPLE; start it with Mpi.init(), or with"
-              + " MPI.InitThread(args, MPI.THREAD_MULTIPLE)",
-          rank);
+      throw Failure.ALLOCATION.of("rank " + rank + Environment.LACKS_THREADS);
     }
     long most = MOST_BYTES >> cell.shift;
     if (claim.length() < 0 || claim.length() > most) {

@@ -1,9 +1,22 @@
 package io.mpirma.internal.window;
 
+import java.lang.foreign.MemorySegment;
+
 /** The raw bits of the elements of any primitive array that a window takes. */
 @SuppressWarnings("IfChainToSwitch") // The JIT hoists a type test out of a loop, but not a switch.
 final class Bits {
   private Bits() {}
+
+  static MemorySegment view(Object array) {
+    return switch (array) {
+      case long[] longs -> MemorySegment.ofArray(longs);
+      case double[] doubles -> MemorySegment.ofArray(doubles);
+      case int[] ints -> MemorySegment.ofArray(ints);
+      case float[] floats -> MemorySegment.ofArray(floats);
+      case short[] shorts -> MemorySegment.ofArray(shorts);
+      default -> MemorySegment.ofArray((byte[]) array);
+    };
+  }
 
   static long get(Object array, int i) {
     if (array instanceof long[] longs) {

@@ -24,7 +24,7 @@ final class CallStorage extends Storage {
   private final boolean brief;
   private final long datatype;
   private final boolean fetchAndOp;
-  private final int sumCount;
+  private final long largestSum;
 
   CallStorage(Region region, String component) {
     super(region, region.win().base());
@@ -33,7 +33,7 @@ final class CallStorage extends Storage {
     this.brief = component.equals("sm");
     this.datatype = Handles.constant(cell.datatype);
     this.fetchAndOp = WrongSums.trustsFetchAndOp(component, cell == Cell.INT || cell == Cell.LONG);
-    this.sumCount = WrongSums.mostBytesPerSum(cell.bytes()) >> cell.shift;
+    this.largestSum = Math.min(WrongSums.mostBytesPerSum(cell.bytes()), LARGEST_CALL);
   }
 
   @Override
@@ -162,8 +162,8 @@ final class CallStorage extends Storage {
       for (int done = 0, piece; done < count; done += piece) {
         piece = Math.min(count - done, half >> shift);
         MemorySegment.copy(deltas, done, ALL, layout, buffer, piece);
-        startAdd(rank, at + ((long) done << shift), buffer, buffer + half, piece);
-        OneSided.flush(rank, win, brief);
+        start(rank, at + ((long) done << shift), buffer, buffer + half, (long) piece << shift);
+        flush(rank);
         MemorySegment.copy(ALL, layout, buffer + half, previous, done, piece);
       }
     } finally {
@@ -171,12 +171,23 @@ final class CallStorage extends Storage {
     }
   }
 
-  private void startAdd(int rank, long at, long deltas, long previous, int count) {
-    for (int done = 0, piece; done < count; done += piece) {
-      piece = Math.min(count - done, sumCount);
-      long skip = (long) done << shift;
-      OneSided.addAll(deltas + skip, previous + skip, piece, datatype, rank, at + skip, win);
+  @Override
+  void start(int rank, long at, long in, long out, long bytes) {
+    for (long done = 0, piece; done < bytes; done += piece) {
+      piece = Math.min(bytes - done, in != 0 && out != 0 ? largestSum : LARGEST_CALL);
+      if (out == 0) {
+        OneSided.put(in + done, piece, rank, at + done, win, false);
+      } else if (in == 0) {
+        OneSided.get(out + done, piece, rank, at + done, win, false);
+      } else {
+        OneSided.addAll(in + done, out + done, piece >> shift, datatype, rank, at + done, win);
+      }
     }
+  }
+
+  @Override
+  void flush(int rank) {
+    OneSided.flush(rank, win, brief);
   }
 
   private void send(long buffer, long bytes, int rank, long at) {

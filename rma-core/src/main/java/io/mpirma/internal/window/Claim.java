@@ -23,7 +23,7 @@ record Claim(
     return new Claim(
         element,
         length,
-        Environment.threadLevel().equals(Environment.MULTIPLE),
+        Environment.hasThreads(),
         Environment.hostName().chars().asLongStream().reduce(0, (hash, c) -> hash * 1_000_003 + c),
         HostCapacity.freeMemory(),
         sharesHost ? HostCapacity.freeShared() : Long.MAX_VALUE);

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -99,6 +100,29 @@ final class DirectStorage extends Storage {
   void read(int rank, long at, MemorySegment destination) {
     MemorySegment.copy(memory, bases[rank] + at, destination, 0, destination.byteSize());
     VarHandle.acquireFence(); // Later reads, and the next turn of a loop, load afresh.
+  }
+
+  @Override
+  void start(int rank, long at, long in, long out, long bytes) {
+    long target = bases[rank] + at;
+    if (out == 0) {
+      MemorySegment.copy(ALL, in, memory, target, bytes);
+    } else if (in == 0) {
+      MemorySegment.copy(memory, target, ALL, out, bytes);
+    } else {
+      long[] word = new long[1];
+      for (long done = 0; done < bytes; done += cell.bytes()) {
+        MemorySegment bits = MemorySegment.ofArray(word);
+        MemorySegment.copy(ALL, in + done, bits, 0, cell.bytes());
+        word[0] = Atomics.add(cell, memory, target + done, word[0]);
+        MemorySegment.copy(bits, 0, ALL, out + done, cell.bytes());
+      }
+    }
+  }
+
+  @Override
+  void flush(int rank) {
+    VarHandle.fullFence(); // Complete at the target.
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
@@ -11,6 +12,7 @@ import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * The memory of one window, and what its two access paths share: the checks, local reads and
@@ -34,6 +36,11 @@ public abstract sealed class Storage implements Resource.Teardown
 
   private final long[] lengths;
   private final long localBase;
+
+  /** Deferred operations, for which closing waits. */
+  private final AtomicInteger held = new AtomicInteger();
+
+  private volatile boolean stopping;
 
   /** Only for a clear message; the arena and the slots are the guards, so it may be read late. */
   private boolean stopped;
@@ -67,6 +74,14 @@ public abstract sealed class Storage implements Resource.Teardown
   abstract void read(int rank, long at, MemorySegment destination);
 
   abstract void addAll(int rank, long at, Object deltas, Object previous, int count);
+
+  /**
+   * Starts a {@link Deferred} operation on native memory: a put if only {@code in} is not 0, a get
+   * if only {@code out} is not, and an add if neither is.
+   */
+  abstract void start(int rank, long at, long in, long out, long bytes);
+
+  abstract void flush(int rank);
 
   public final void put(int rank, long index, Object array, int offset, int count) {
     write(rank, checkArray("put", rank, index, array, offset, count), array, offset, count);
@@ -156,7 +171,7 @@ public abstract sealed class Storage implements Resource.Teardown
 
   final long checkSegment(boolean put, int rank, long index, MemorySegment segment) {
     String call = put ? "put" : "get";
-    Buffers.check(call, segment, !put);
+    Buffer.check(call, segment, !put);
     long count = segment.byteSize() >> shift;
     if (count << shift != segment.byteSize()) {
       throw new IllegalArgumentException(
@@ -181,8 +196,22 @@ public abstract sealed class Storage implements Resource.Teardown
     return index << shift;
   }
 
+  final void hold() {
+    held.incrementAndGet(); // Before the flag is read, as stop writes the flag before it counts.
+    if (stopping) {
+      release();
+      throw new IllegalStateException("request on a closed window");
+    }
+  }
+
+  final void release() {
+    held.decrementAndGet();
+  }
+
   @Override
   public final void stop() {
+    stopping = true;
+    Patience.poll(() -> held.get() == 0);
     stopped = true;
     slots.close();
     arena.close();

@@ -75,6 +75,14 @@ public final class Bench {
     }
   }
 
+  static IntConsumer repeat(Runnable work) {
+    return times -> {
+      for (int i = 0; i < times; i++) {
+        work.run();
+      }
+    };
+  }
+
   /** Work for rank 0 alone, while the others wait inside MPI. */
   IntConsumer alone(IntConsumer work) {
     return rank() == 0 ? work : _ -> {};

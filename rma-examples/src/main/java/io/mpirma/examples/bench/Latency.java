@@ -1,5 +1,7 @@
 package io.mpirma.examples.bench;
 
+import static io.mpirma.examples.bench.Bench.repeat;
+
 import com.sun.management.ThreadMXBean;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
@@ -113,14 +115,6 @@ public final class Latency {
     compare("put array", Operation.PUT, size, repeat(() -> window.put(1, 0, array)));
     compare("get segment", Operation.GET, size, repeat(() -> window.get(1, 0, segment)));
     segment.fill((byte) size);
-  }
-
-  static IntConsumer repeat(Runnable work) {
-    return times -> {
-      for (int i = 0; i < times; i++) {
-        work.run();
-      }
-    };
   }
 
   private Report.Row compare(String name, Operation operation, int bytes, IntConsumer ours) {

@@ -24,7 +24,8 @@ import picocli.CommandLine.ScopeType;
       CounterCommand.class,
       DoctorCommand.class,
       LatencyCommand.class,
-      RingCommand.class
+      RingCommand.class,
+      OverlapCommand.class
     })
 public final class Main {
   @CommandLine.Option(

@@ -87,3 +87,29 @@ int64_t pingpong(args a) {
   clock[times] = now();
   return 0;
 }
+
+/* window, count, flush_each, times: puts to consecutive words of rank 1. */
+int64_t small_puts(args a) {
+  MPI_Win win = WIN(a[0]);
+  int64_t value = 1;
+  for (int turn = 0; turn < a[3]; turn++) {
+    for (int i = 0; i < a[1]; i++) {
+      MPI_Put(&value, 8, MPI_BYTE, 1, 8 * i, 8, MPI_BYTE, win);
+      if (a[2] || i == a[1] - 1) MPI_Win_flush(1, win);
+    }
+  }
+  return 0;
+}
+
+/* comm, buffer, bytes, times: as stream, with nonblocking calls. */
+int64_t nonblocking_stream(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  MPI_Request request;
+  int rank = rank_in(comm);
+  for (int i = 0; i < a[3]; i++) {
+    if (rank == 0) MPI_Isend(BYTES(a[1]), a[2], MPI_BYTE, 1, 0, comm, &request);
+    else MPI_Irecv(BYTES(a[1]), a[2], MPI_BYTE, 0, 0, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  return 0;
+}

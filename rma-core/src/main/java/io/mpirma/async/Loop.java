@@ -1,0 +1,125 @@
+package io.mpirma.async;
+
+import io.mpirma.internal.base.Backoff;
+import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.Probe;
+import io.mpirma.internal.job.Progress;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+
+/** What the progress thread does for one engine. Its parts are guarded by {@link #between}. */
+final class Loop implements Progress.Task {
+  /** Per pass, so that a flood of one kind of work does not starve the others. */
+  private static final int MOST_STEPS = 1024;
+
+  /** Stopped engines, kept so that no segment is collected while MPI may still use it. */
+  private static final List<Loop> LEAKED = new CopyOnWriteArrayList<>();
+
+  final long comm;
+
+  /** The largest tag of MPI, kept for a rank's last message. */
+  final int farewellTag = Comms.largestTag();
+
+  final Ledger ledger;
+  final Meter meter;
+  final Batches batches = new Batches();
+  final Outgoing outgoing;
+  final Incoming incoming;
+  final Mailbox mailbox;
+
+  /** Messages taken from MPI. */
+  long seen;
+
+  /** While closing, messages are taken even though no receive waits. */
+  volatile boolean closing;
+
+  private final Probe probe;
+  private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
+
+  /** Fair, because the progress thread takes it again at once. */
+  private final ReentrantLock lock = new ReentrantLock(true);
+
+  private long lastWork = System.nanoTime();
+
+  Loop(long comm, int rank, int size) {
+    this.comm = comm;
+    this.ledger = new Ledger(rank);
+    this.meter = new Meter(size);
+    this.outgoing = new Outgoing(comm, meter);
+    this.incoming = new Incoming(meter);
+    this.mailbox = new Mailbox(incoming);
+    this.probe = new Probe(comm);
+  }
+
+  <T> CompletableFuture<T> submit(Request<T> request) {
+    ledger.admit(request);
+    execute(() -> request.start(this));
+    return request.future();
+  }
+
+  void execute(Runnable step) {
+    inbox.add(step);
+    Progress.wake();
+  }
+
+  /** Runs {@code action} between two passes, when no callback is running. */
+  <R> R between(Supplier<R> action) {
+    lock.lock();
+    try {
+      return action.get();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  @Override
+  public long poll() {
+    lock.lock();
+    try {
+      // A matched message is being moved right now, and MPI moves it only while it is polled.
+      if (pass() || incoming.flights.size() > 0) {
+        lastWork = System.nanoTime();
+      }
+      long sleep = Backoff.sleepNanos(System.nanoTime() - lastWork);
+      boolean waiting = closing || mailbox.expectsMessages() || outgoing.flights.size() > 0;
+      return sleep == 0 || waiting ? sleep : Long.MAX_VALUE;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private boolean pass() {
+    int steps = 0;
+    for (Runnable step; steps < MOST_STEPS && (step = inbox.poll()) != null; steps++) {
+      step.run();
+    }
+    batches.flushAll();
+    int arrivals = 0;
+    for (Probe.Arrival message;
+        arrivals < MOST_STEPS
+            && (closing || mailbox.expectsMessages())
+            && (message = probe.next()) != null;
+        arrivals++) {
+      seen++;
+      if (message.tag() == farewellTag) {
+        incoming.discard(message);
+        mailbox.depart(message.source());
+      } else {
+        mailbox.arrive(message);
+      }
+    }
+    boolean received = incoming.flights.test();
+    return outgoing.flights.test() || received || steps + arrivals > 0;
+  }
+
+  @Override
+  public void failed(Throwable cause) {
+    LEAKED.add(this);
+    ledger.stop(cause).forEach(request -> request.fail(cause, false));
+  }
+}

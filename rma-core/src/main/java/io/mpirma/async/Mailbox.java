@@ -1,0 +1,135 @@
+package io.mpirma.async;
+
+import static io.mpirma.async.Receive.ANY_SOURCE;
+
+import io.mpirma.internal.ffi.Probe.Arrival;
+import java.util.BitSet;
+import java.util.List;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/**
+ * Matches messages with receives. MPI's own matching searches a list, cannot size a buffer, and
+ * truncates a message that is too large; here a match costs the same however many wait.
+ */
+final class Mailbox {
+  private final Incoming incoming;
+  private final Queues<Receive<?>> waiting = new Queues<>();
+
+  /** Each message stands under its source, and again under {@code ANY_SOURCE}. */
+  private final Queues<Arrival> unclaimed = new Queues<>();
+
+  private final BitSet departed = new BitSet();
+  private long posted;
+  private boolean discarding;
+
+  /** Messages that wait for a receive, or were thrown away for want of one; and the first. */
+  private int unreceived;
+
+  private @Nullable Arrival firstDiscarded;
+
+  Mailbox(Incoming incoming) {
+    this.incoming = incoming;
+  }
+
+  boolean expectsMessages() {
+    return !waiting.isEmpty();
+  }
+
+  void post(Receive<?> receive) {
+    Arrival message = unclaimed.first(receive.source, receive.tag);
+    if (message != null) {
+      if (receive.decide() && incoming.start(receive, message)) {
+        claim(message);
+        unreceived--;
+      }
+    } else if (receive.source != ANY_SOURCE && departed.get(receive.source)) {
+      orphan(receive);
+    } else {
+      receive.order = posted++;
+      waiting.add(receive.source, receive.tag, receive);
+    }
+  }
+
+  void arrive(Arrival message) {
+    for (Receive<?> receive; (receive = oldestFor(message)) != null; ) {
+      waiting.remove(receive.source, receive.tag, receive);
+      if (receive.decide() && incoming.start(receive, message)) {
+        return;
+      }
+    }
+    unreceived++;
+    if (discarding) {
+      discard(message);
+    } else {
+      unclaimed.add(message.source(), message.tag(), message);
+      unclaimed.add(ANY_SOURCE, message.tag(), message);
+    }
+  }
+
+  /** Ends a receive that its caller has withdrawn. */
+  void forget(Receive<?> receive) {
+    waiting.remove(receive.source, receive.tag, receive);
+    receive.drop();
+  }
+
+  /** A rank is closing, and has sent its last message. */
+  void depart(int rank) {
+    departed.set(rank);
+    waiting.all().stream().filter(receive -> receive.source == rank).forEach(this::orphan);
+  }
+
+  /** Fails a receive that nobody will send to. */
+  void orphan(Receive<?> receive) {
+    waiting.remove(receive.source, receive.tag, receive);
+    if (receive.decide()) {
+      receive.fail(
+          new IllegalStateException(
+              "the sender's engine closed with nothing sent for the receive "
+                  + Receive.describe(receive.source, receive.tag)),
+          true);
+    }
+  }
+
+  /**
+   * No receive will be posted any more: throws away what has come for none, and what still does.
+   */
+  void discardUnclaimed() {
+    discarding = true;
+    for (Arrival message : unclaimed.all().stream().distinct().toList()) {
+      claim(message);
+      discard(message);
+    }
+  }
+
+  List<Receive<?>> waiting() {
+    return waiting.all().stream().filter(receive -> !receive.isDecided()).toList();
+  }
+
+  int unreceived() {
+    return unreceived;
+  }
+
+  @Nullable Arrival anUnreceived() {
+    return firstDiscarded != null
+        ? firstDiscarded
+        : unclaimed.all().stream().findFirst().orElse(null);
+  }
+
+  private @Nullable Receive<?> oldestFor(Arrival message) {
+    Receive<?> named = waiting.first(message.source(), message.tag());
+    Receive<?> any = waiting.first(ANY_SOURCE, message.tag());
+    return named == null || (any != null && any.order < named.order) ? any : named;
+  }
+
+  private void claim(Arrival message) {
+    unclaimed.remove(message.source(), message.tag(), message);
+    unclaimed.remove(ANY_SOURCE, message.tag(), message);
+  }
+
+  private void discard(Arrival message) {
+    if (firstDiscarded == null) {
+      firstDiscarded = message;
+    }
+    incoming.discard(message);
+  }
+}

@@ -1,0 +1,294 @@
+package io.mpirma.async;
+
+import io.mpirma.Communicator;
+import io.mpirma.Window;
+import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.bridge.Backstage;
+import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.Environment;
+import io.mpirma.internal.job.Collective;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.Progress;
+import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.window.Bounds;
+import io.mpirma.internal.window.Buffer;
+import io.mpirma.internal.window.Deferred;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
+import org.checkerframework.checker.nullness.qual.NonNull;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/**
+ * Window operations and tagged messages that return at once with a future. Any thread submits them;
+ * the process's one progress thread posts them to MPI and completes the futures. Only {@link
+ * #start}, {@link #quiesce} and {@link #close} are collective.
+ *
+ * <p><b>Buffers.</b> An array or heap segment that is only read is copied, and may be reused as
+ * soon as the call returns. A native segment is used in place, and anything that is written is
+ * written later: leave these alone until the future completes, and <em>do not close a segment's
+ * arena before then</em>. Open the arena before the engine, so that it closes after.
+ *
+ * <p><b>Callbacks</b> run on the progress thread, unless the future is complete already or another
+ * thread waits on it. They may submit requests, and one that throws fails only its own stage. They
+ * must not block: waiting for a future or calling a collective there throws.
+ *
+ * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
+ * would exceed 256 MiB. One larger copy is accepted when it is the only one.
+ *
+ * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
+ * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
+ * IllegalStateException}. Later failures complete the future.
+ */
+@InheritableMustCall("close")
+public final class ProgressEngine implements AutoCloseable {
+  private final Group group;
+  private final Loop loop;
+  private final Resource resource;
+
+  private ProgressEngine(Group group, Loop loop, Resource resource) {
+    this.group = group;
+    this.loop = loop;
+    this.resource = resource;
+  }
+
+  /**
+   * Collective. Starts an engine, whose messages travel on a private duplicate of {@code comm}.
+   *
+   * @param comm the ranks
+   * @return the engine
+   * @throws IllegalStateException on every rank, if {@code comm} is an intercommunicator or a rank
+   *     runs MPI below {@code MPI_THREAD_MULTIPLE}
+   */
+  public static ProgressEngine start(Communicator comm) {
+    record Started(Loop loop, Resource resource) {}
+    Group group = Backstage.membership(comm).intragroup(Collective.START_ENGINE);
+    Started started =
+        group.collectively(
+            Collective.START_ENGINE,
+            () -> {
+              long single = group.max(Environment.hasThreads() ? -1 : group.rank())[0];
+              if (single >= 0) {
+                throw new IllegalStateException("rank " + single + Environment.LACKS_THREADS);
+              }
+              Loop loop = new Loop(Comms.duplicate(group.comm()), group.rank(), group.size());
+              Progress.add(loop);
+              Shutdown shutdown = new Shutdown(group, loop);
+              return new Started(loop, Resource.open(group, Collective.CLOSE_ENGINE, shutdown));
+            });
+    return new ProgressEngine(group, started.loop(), started.resource());
+  }
+
+  /**
+   * Sends a message. Those of one source and tag arrive in the order in which they were submitted.
+   *
+   * @param rank the destination, which may be this rank
+   * @param tag from 0 to one below MPI's largest tag, which is at least 32,767
+   * @param data the bytes, which may be none
+   * @return completes when MPI is done with the data; for a large message, once it is received
+   */
+  public CompletableFuture<@Nullable Void> send(int rank, int tag, byte[] data) {
+    return send(rank, tag, MemorySegment.ofArray(data));
+  }
+
+  /**
+   * As {@link #send(int, int, byte[])}, from a segment.
+   *
+   * @param rank the destination
+   * @param tag the tag
+   * @param data the bytes, fewer than 2 GiB
+   * @return completes when the segment may be reused
+   */
+  public CompletableFuture<@Nullable Void> send(int rank, int tag, MemorySegment data) {
+    checkMessage("send", rank, tag, data);
+    return loop.submit(new Send(loop.ledger, rank, tag, new Buffer(data)));
+  }
+
+  /**
+   * Receives a message of any size. Until a message is matched to it, the receive can be withdrawn
+   * with {@code cancel} or {@code orTimeout}; after that, those have no effect. No message is lost.
+   *
+   * @param source the sender
+   * @param tag the tag
+   * @return the message
+   */
+  public CompletableFuture<Delivery> receive(int source, int tag) {
+    checkPeer("receive", source, tag);
+    return loop.submit(Receive.intoArray(loop, source, tag));
+  }
+
+  /**
+   * As {@link #receive(int, int)}, into the start of a segment. A larger message fails the future
+   * with {@link IllegalArgumentException}, and stays for another receive.
+   *
+   * @param source the sender
+   * @param tag the tag
+   * @param into receives the bytes
+   * @return the message's length
+   */
+  public CompletableFuture<Receipt> receive(int source, int tag, MemorySegment into) {
+    checkPeer("receive", source, tag);
+    return loop.submit(Receive.intoSegment(loop, source, tag, into));
+  }
+
+  /**
+   * As {@link #receive(int, int)}, from any rank.
+   *
+   * @param tag the tag
+   * @return the message
+   */
+  public CompletableFuture<Delivery> receiveAny(int tag) {
+    checkPeer("receiveAny", 0, tag);
+    return loop.submit(Receive.intoArray(loop, Receive.ANY_SOURCE, tag));
+  }
+
+  /**
+   * As {@link #receive(int, int, MemorySegment)}, from any rank.
+   *
+   * @param tag the tag
+   * @param into receives the bytes
+   * @return the message's source and length
+   */
+  public CompletableFuture<Receipt> receiveAny(int tag, MemorySegment into) {
+    checkPeer("receiveAny", 0, tag);
+    return loop.submit(Receive.intoSegment(loop, Receive.ANY_SOURCE, tag, into));
+  }
+
+  /**
+   * Writes an array to a window. Operations that wait for one target share one flush; those on the
+   * same elements take effect in the order in which they were submitted. Closing the window waits
+   * for them.
+   *
+   * @param <T> the window's array type
+   * @param window a window of any communicator
+   * @param rank the target, in the window's communicator
+   * @param index the target's first element
+   * @param source the values
+   * @return completes when the values are at the target
+   */
+  public <T extends @NonNull Object> CompletableFuture<@Nullable Void> put(
+      Window<T> window, int rank, long index, T source) {
+    return submit(Deferred.put(Backstage.storage(window), rank, index, source));
+  }
+
+  /**
+   * As {@link #put(Window, int, long, Object)}, from a segment.
+   *
+   * @param window the window
+   * @param rank the target
+   * @param index the target's first element
+   * @param source the values, in native byte order
+   * @return completes when the values are at the target
+   */
+  public CompletableFuture<@Nullable Void> put(
+      Window<?> window, int rank, long index, MemorySegment source) {
+    return submit(Deferred.put(Backstage.storage(window), rank, index, source));
+  }
+
+  /**
+   * Reads from a window into an array, in the manner of {@link #put(Window, int, long, Object)}.
+   *
+   * @param <T> the window's array type
+   * @param window the window
+   * @param rank the target
+   * @param index the target's first element
+   * @param destination receives the values
+   * @return completes when the values are in place
+   */
+  public <T extends @NonNull Object> CompletableFuture<@Nullable Void> get(
+      Window<T> window, int rank, long index, T destination) {
+    return submit(Deferred.get(Backstage.storage(window), rank, index, destination));
+  }
+
+  /**
+   * As {@link #get(Window, int, long, Object)}, into a segment.
+   *
+   * @param window the window
+   * @param rank the target
+   * @param index the target's first element
+   * @param destination receives the values, in native byte order
+   * @return completes when the values are in place
+   */
+  public CompletableFuture<@Nullable Void> get(
+      Window<?> window, int rank, long index, MemorySegment destination) {
+    return submit(Deferred.get(Backstage.storage(window), rank, index, destination));
+  }
+
+  /**
+   * Adds to consecutive elements, as atomically as {@link Window#fetchAdd} and in the manner of
+   * {@link #put(Window, int, long, Object)}.
+   *
+   * @param <T> the window's array type
+   * @param window the window
+   * @param rank the target
+   * @param index the target's first element
+   * @param deltas what to add to each element
+   * @param previous receives each element's value before its add
+   * @return completes when the sums are at the target and {@code previous} is filled
+   */
+  public <T extends @NonNull Object> CompletableFuture<@Nullable Void> fetchAdd(
+      Window<T> window, int rank, long index, T deltas, T previous) {
+    return submit(Deferred.add(Backstage.storage(window), rank, index, deltas, previous));
+  }
+
+  /**
+   * Collective. A barrier that first waits for every request of this engine, receives included, and
+   * for those that callbacks submit meanwhile.
+   *
+   * @throws io.mpirma.CollectiveMismatchException on every rank, if one is in another collective
+   */
+  public void quiesce() {
+    if (resource.isClosed()) {
+      throw new IllegalStateException("quiesce on a closed engine");
+    }
+    // First, or a rank would wait for ever for a message from one that threw and is closing.
+    group.meet(Collective.QUIESCE);
+    String wait = "rank " + group.rank() + " is still waiting in quiesce() for pending requests";
+    if (!Patience.await(() -> loop.ledger.unsettled() == 0, () -> wait)) {
+      throw group.giveUp(wait);
+    }
+    group.meet(Collective.QUIESCE);
+  }
+
+  /** {@return the messages and bytes so far, for each rank in order} It also works after close. */
+  public List<Traffic> traffic() {
+    return loop.meter.read();
+  }
+
+  /**
+   * Collective. Refuses new requests except from callbacks, and drains until nothing more can
+   * happen on any rank. A second call does nothing.
+   *
+   * @throws IllegalStateException on every rank, after closing, if a send was never received or a
+   *     receive never sent to; it gives ranks and tags, and futures still pending fail likewise
+   * @throws io.mpirma.RmaException if the progress thread failed on any rank
+   * @throws io.mpirma.CollectiveMismatchException on every rank, if one is in another collective
+   */
+  @Override
+  public void close() {
+    resource.close();
+  }
+
+  void checkMessage(String call, int rank, int tag, MemorySegment data) {
+    checkPeer(call, rank, tag);
+    Buffer.check(call, data, call.equals("receive"));
+    if (data.byteSize() > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException(
+          "%s of %d bytes exceeds the largest message, %d"
+              .formatted(call, data.byteSize(), Integer.MAX_VALUE));
+    }
+  }
+
+  private void checkPeer(String call, int rank, int tag) {
+    Bounds.checkRank(call, rank, group.size());
+    if (tag < 0 || tag >= loop.farewellTag) {
+      throw new IllegalArgumentException(
+          "%s has tag %d, but tags run from 0 to %d".formatted(call, tag, loop.farewellTag - 1));
+    }
+  }
+
+  private CompletableFuture<@Nullable Void> submit(Deferred operation) {
+    return loop.submit(new Transfer(loop.ledger, operation));
+  }
+}

@@ -1,0 +1,35 @@
+package io.mpirma.async;
+
+import io.mpirma.internal.window.Buffer;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** A tagged message to send. */
+final class Send extends Request<@Nullable Void> {
+  final int rank;
+  final int tag;
+  final Buffer data;
+
+  Send(Ledger ledger, int rank, int tag, Buffer data) {
+    super(ledger, data.cost());
+    this.rank = rank;
+    this.tag = tag;
+    this.data = data;
+  }
+
+  @Override
+  void prepare() {
+    data.copyIn();
+  }
+
+  @Override
+  void start(Loop loop) {
+    loop.outgoing.start(this);
+  }
+
+  @Override
+  void release(boolean reusable) {
+    if (reusable) {
+      data.free();
+    }
+  }
+}

@@ -1,0 +1,102 @@
+package io.mpirma.internal.ffi;
+
+import static io.mpirma.internal.ffi.Handles.BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+
+/** Nonblocking sends and receives that MPI has not completed, each with what to do when it has. */
+public final class InFlight {
+  private static final MethodHandle ISEND = Downcall.link("MPI_Isend", "lihiihl");
+  private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", "lihll");
+  private static final MethodHandle TESTSOME = Downcall.link("MPI_Testsome", "illll");
+
+  private final List<Runnable> actions = new ArrayList<>();
+  private final BitSet done = new BitSet();
+  private final MemorySegment word = Arena.ofAuto().allocate(Long.BYTES, Long.BYTES);
+  private MemorySegment handles = MemorySegment.NULL;
+  private MemorySegment indices = MemorySegment.NULL;
+
+  public int size() {
+    return actions.size();
+  }
+
+  public void send(long from, long bytes, long rank, long tag, long comm, Runnable then) {
+    try {
+      ErrorCodes.check(
+          (int) ISEND.invokeExact(from, bytes, BYTE, rank, tag, comm, nextHandle()), "MPI_Isend");
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+    actions.add(then);
+  }
+
+  public void receive(long to, Probe.Arrival arrival, Runnable then) {
+    long bytes = arrival.bytes();
+    Handles.write(word.address(), arrival.handle());
+    try {
+      ErrorCodes.check(
+          (int) IMRECV.invokeExact(to, bytes, BYTE, word.address(), nextHandle()), "MPI_Imrecv");
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+    actions.add(then);
+  }
+
+  /** Runs the actions of those that are complete, oldest first. Returns whether there were any. */
+  public boolean test() {
+    int count = actions.isEmpty() ? 0 : testSome();
+    if (count <= 0) {
+      return false;
+    }
+    done.clear();
+    for (int i = 0; i < count; i++) {
+      done.set(indices.getAtIndex(JAVA_INT, i));
+    }
+    List<Runnable> ready = new ArrayList<>(count);
+    int kept = done.nextSetBit(0);
+    for (int i = kept; i < actions.size(); i++) {
+      if (done.get(i)) {
+        ready.add(actions.get(i));
+      } else {
+        Handles.write(handle(kept), Handles.read(handle(i)));
+        actions.set(kept++, actions.get(i));
+      }
+    }
+    actions.subList(kept, actions.size()).clear();
+    ready.forEach(Runnable::run);
+    return true;
+  }
+
+  private int testSome() {
+    long size = actions.size();
+    long ignore = Handles.STATUSES_IGNORE;
+    try {
+      ErrorCodes.check(
+          (int) TESTSOME.invokeExact(size, handle(0), word.address(), indices.address(), ignore),
+          "MPI_Testsome");
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+    return word.get(JAVA_INT, 0);
+  }
+
+  private long nextHandle() {
+    long size = actions.size();
+    if (size * Integer.BYTES == indices.byteSize()) {
+      long capacity = Math.max(64, 2 * size);
+      handles = Arena.ofAuto().allocate(capacity * Handles.BYTES, Long.BYTES).copyFrom(handles);
+      indices = Arena.ofAuto().allocate(JAVA_INT, capacity);
+    }
+    return handle(actions.size());
+  }
+
+  private long handle(int index) {
+    return handles.address() + (long) index * Handles.BYTES;
+  }
+}

@@ -1,0 +1,104 @@
+package io.mpirma.tests.async;
+
+import static io.mpirma.tests.async.MessageTest.number;
+import static io.mpirma.tests.async.MessageTest.numberIn;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.Communicator;
+import io.mpirma.async.Delivery;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag(Setup.MATRIX)
+class CallbackTest {
+  /** Each rank adds 1 to the token and passes it on, {@code laps} times. */
+  private static void relay(
+      Communicator world, ProgressEngine engine, int laps, AtomicInteger seen) {
+    int last = world.size() - 1;
+    var _ =
+        engine
+            .receive((world.rank() + last) % world.size(), 0)
+            .thenAccept(
+                token -> {
+                  seen.set(numberIn(token));
+                  if (laps > 1) {
+                    relay(world, engine, laps - 1, seen);
+                  }
+                  if (laps > 1 || world.rank() != 0) {
+                    var _ =
+                        engine.send((world.rank() + 1) % world.size(), 0, number(seen.get() + 1));
+                  }
+                });
+  }
+
+  private static void passToken(int laps, boolean quiesce) {
+    Ranks.run(
+        4,
+        world -> {
+          AtomicInteger seen = new AtomicInteger();
+          int expected = world.rank() == 0 ? 4 * laps : 4 * (laps - 1) + world.rank();
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            relay(world, engine, laps, seen);
+            if (world.rank() == 0) {
+              var _ = engine.send(1, 0, number(1));
+            }
+            if (quiesce) {
+              engine.quiesce();
+              assertThat(seen).hasValue(expected);
+            }
+          }
+          assertThat(seen).hasValue(expected);
+        });
+  }
+
+  @Test
+  void aTokenGoesRoundAThousandTimesWithQuiesceAsTheOnlyWait() {
+    passToken(1_000, true);
+  }
+
+  @Test
+  void closeDrainsWhatCallbacksSubmit() {
+    passToken(50, false);
+  }
+
+  @Test
+  void aCallbackThatThrowsOrBlocksHarmsNoOtherRequest() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Delivery> later = engine.receive(0, 2);
+            List<Runnable> blockers =
+                List.of(
+                    later::join,
+                    later.thenApply(Delivery::tag)::join,
+                    CompletableFuture.allOf(later)::join,
+                    engine::quiesce,
+                    engine::close,
+                    world::barrier);
+            for (Runnable blocker : blockers) {
+              assertThatThrownBy(runOnEngine(engine, blocker)::join)
+                  .hasMessageContaining("would block the progress thread");
+            }
+            assertThatThrownBy(
+                    runOnEngine(engine, () -> Integer.parseInt("")).toCompletableFuture()::join)
+                .hasCauseInstanceOf(NumberFormatException.class);
+            var _ = engine.send(0, 2, number(9));
+            assertThat(numberIn(later.join())).isEqualTo(9);
+          }
+        });
+  }
+
+  private static CompletableFuture<Void> runOnEngine(ProgressEngine engine, Runnable callback) {
+    CompletableFuture<Void> stage = engine.receive(0, 1).thenRun(callback);
+    var _ = engine.send(0, 1, new byte[0]);
+    return stage;
+  }
+}

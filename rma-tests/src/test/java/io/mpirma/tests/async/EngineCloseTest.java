@@ -1,0 +1,103 @@
+package io.mpirma.tests.async;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.Mpi;
+import io.mpirma.MpiException;
+import io.mpirma.RmaException;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.CCompiler;
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class EngineCloseTest {
+  @ParameterizedTest
+  @Tag(Setup.MATRIX)
+  @ValueSource(ints = {1, 8 << 20})
+  void sendsAndReceivesWithoutAPartnerAreReportedOnEveryRank(int size) {
+    Ranks.run(
+        2,
+        world -> {
+          ProgressEngine engine = ProgressEngine.start(world);
+          CompletableFuture<?> lonely =
+              world.rank() == 0 ? engine.send(1, 41, new byte[size]) : engine.receive(0, 42);
+          assertThatIllegalStateException()
+              .isThrownBy(engine::close)
+              .withMessageContainingAll(
+                  "rank 1 never received the send from rank 0 with tag 41",
+                  "rank 1 was sent nothing for its receive from rank 0 with tag 42");
+          assertThat(lonely).isDone();
+          if (world.rank() == 1) {
+            assertThatThrownBy(lonely::join).hasMessageContaining("from rank 0 with tag 42");
+          }
+          engine.close();
+          assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
+          assertThatIllegalStateException().isThrownBy(engine::quiesce);
+          world.barrier();
+        });
+  }
+
+  @Test
+  @Tag(Setup.MATRIX)
+  void aPeerThatWaitsForARankThatClosesIsReleased() {
+    Ranks.run(
+        2,
+        world -> {
+          ProgressEngine engine = ProgressEngine.start(world);
+          if (world.rank() == 1) {
+            engine.send(0, 4, new byte[8 << 20]).join();
+            assertThatThrownBy(engine.receive(0, 5)::join)
+                .hasMessageContaining("closed with nothing sent");
+          }
+          assertThatIllegalStateException()
+              .isThrownBy(engine::close)
+              .withMessageContaining("from rank 1 with tag 4");
+        });
+  }
+
+  @Test
+  void aRankThatThrowsIsHeardWhileItsPeerQuiesces() {
+    Job.of(2)
+        .within(15)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                var _ = engine.receive(1 - mpi.world().rank(), 0);
+                assertThat(mpi.world().rank()).as("my check").isZero();
+                engine.quiesce();
+              }
+            })
+        .assertFailure("my check", "ProgressEngine.close()");
+  }
+
+  @Test
+  void whenTheThreadFailsEveryPendingFutureFailsWithTheCause() {
+    CCompiler.fakeMpi(2, "probe")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                ProgressEngine engine = ProgressEngine.start(mpi.world());
+                if (mpi.world().rank() == 1) {
+                  CompletableFuture<?> send = engine.send(0, 0, new byte[8 << 20]);
+                  assertThatThrownBy(engine.receive(0, 0)::join)
+                      .hasCauseInstanceOf(MpiException.class);
+                  assertThatThrownBy(send::join).hasMessageContaining("MPI_Improbe failed");
+                  assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
+                }
+                assertThatThrownBy(engine::close)
+                    .isInstanceOf(RmaException.class)
+                    .hasMessageContaining("failed");
+              }
+            })
+        .assertSuccess();
+  }
+}

@@ -1,0 +1,79 @@
+package io.mpirma.tests.async;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import io.mpirma.async.Exchange;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Tag(Setup.MATRIX)
+class ExchangeTest {
+  @ParameterizedTest
+  @ValueSource(ints = {1, 4})
+  void tenRoundsEachReceiveTheLeftNeighboursData(int ranks) {
+    Ranks.run(
+        ranks,
+        world -> {
+          int left = (world.rank() + ranks - 1) % ranks;
+          byte[] in = new byte[100_000];
+          try (Arena arena = Arena.ofConfined();
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            MemorySegment out = arena.allocate(in.length);
+            Exchange exchange =
+                Exchange.builder(engine)
+                    .send((world.rank() + 1) % ranks, 0, out)
+                    .receive(left, 0, MemorySegment.ofArray(in))
+                    .build();
+            assertThatIllegalStateException().isThrownBy(exchange::await);
+            for (int round = 0; round < 10; round++) {
+              out.fill((byte) (10 * world.rank() + round));
+              exchange.start();
+              assertThatIllegalStateException()
+                  .isThrownBy(exchange::start)
+                  .withMessageContaining("under way");
+              exchange.await();
+              assertThat(MemorySegment.ofArray(in).mismatch(out.fill((byte) (10 * left + round))))
+                  .isEqualTo(-1);
+            }
+            exchange.close();
+            assertThatIllegalStateException()
+                .isThrownBy(exchange::start)
+                .withMessageContaining("closed");
+          }
+        });
+  }
+
+  @Test
+  void aMessageOfTheWrongSizeComesOutOfAwait() {
+    Ranks.run(
+        2,
+        world -> {
+          int peer = 1 - world.rank();
+          int size = 4 + world.rank();
+          try (ProgressEngine engine = ProgressEngine.start(world);
+              Exchange exchange =
+                  Exchange.builder(engine)
+                      .send(peer, 0, MemorySegment.ofArray(new byte[size]))
+                      .receive(peer, 0, MemorySegment.ofArray(new byte[size]))
+                      .build()) {
+            exchange.start();
+            assertThatIllegalArgumentException()
+                .isThrownBy(exchange::await)
+                .withMessageContaining("from rank %d with tag 0 has %d bytes", peer, 4 + peer);
+            assertThatIllegalStateException().isThrownBy(exchange::start);
+            if (world.rank() == 0) {
+              assertThat(engine.receive(1, 0).join().data()).hasSize(5);
+            }
+          }
+        });
+  }
+}

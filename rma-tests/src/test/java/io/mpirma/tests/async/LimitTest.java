@@ -1,0 +1,87 @@
+package io.mpirma.tests.async;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Threads;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class LimitTest {
+  @Test
+  void aSubmitterWaitsPastTheLimitOnCopies() {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              byte[] data = new byte[129 << 20];
+              var _ = engine.send(1, 0, data);
+              assertHeldUntil(() -> engine.send(1, 0, data).join(), world::barrier);
+            } else {
+              world.barrier();
+              engine.receive(0, 0).join();
+              engine.receive(0, 0).join();
+            }
+          }
+        });
+  }
+
+  @Test
+  void aSubmitterWaitsPastTheLimitOnRequests() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            List<? extends CompletableFuture<?>> all =
+                Stream.generate(() -> engine.receive(0, 0)).limit(262_144).toList();
+            assertHeldUntil(
+                () -> engine.receive(0, 0).cancel(false), () -> all.getFirst().cancel(false));
+            all.forEach(receive -> receive.cancel(false));
+          }
+        });
+  }
+
+  private static void assertHeldUntil(Runnable submit, Runnable release) throws Exception {
+    Thread[] submitter = new Thread[1];
+    Threads thread =
+        Threads.start(
+            Thread.ofPlatform(),
+            1,
+            _ -> {
+              submitter[0] = Thread.currentThread();
+              submit.run();
+            });
+    Thread.sleep(500);
+    // Polling for room is a timed wait; a submitter that got in has ended or waits for its future.
+    assertThat(submitter[0].getStackTrace())
+        .anyMatch(frame -> frame.getMethodName().equals("admit"));
+    release.run();
+    thread.join();
+  }
+
+  @Test
+  void withNothingPendingTheThreadSleepsUntilItIsWoken() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Thread> thread =
+                engine.receive(0, 0).thenApply(_ -> Thread.currentThread());
+            var _ = engine.send(0, 0, new byte[0]);
+            engine.quiesce();
+            long id = thread.join().threadId();
+            Thread.sleep(200);
+            long sleeps = ManagementFactory.getThreadMXBean().getThreadInfo(id).getWaitedCount();
+            Thread.sleep(200);
+            assertThat(ManagementFactory.getThreadMXBean().getThreadInfo(id).getWaitedCount())
+                .isEqualTo(sleeps);
+            assertThat(thread.join().getState()).isEqualTo(Thread.State.TIMED_WAITING);
+          }
+        });
+  }
+}

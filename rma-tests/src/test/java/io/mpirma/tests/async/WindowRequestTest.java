@@ -1,0 +1,118 @@
+package io.mpirma.tests.async;
+
+import static io.mpirma.tests.rig.Elements.array;
+import static io.mpirma.tests.rig.Elements.bits;
+import static io.mpirma.tests.rig.Elements.numbers;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.RangeException;
+import io.mpirma.RankException;
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.Access;
+import io.mpirma.tests.rig.Elements;
+import io.mpirma.tests.rig.OnEachPath;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
+
+@Tag(Setup.MATRIX)
+class WindowRequestTest {
+  @OnEachPath
+  void operationsOnTheSameElementsTakeEffectInOrderForEveryType(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            for (RmaElement<?> element : Elements.ALL) {
+              try (Window<?> window = access.allocate(world, element, 41)) {
+                putAddGet(engine, window, 1 - world.rank());
+              }
+            }
+          }
+        });
+  }
+
+  private static <T> void putAddGet(ProgressEngine engine, Window<T> window, int peer) {
+    RmaElement<T> element = window.element();
+    T values = array(element, numbers(element, -20, 40));
+    T previous = element.newArray(40);
+    T sums = element.newArray(41);
+    var _ = engine.put(window, peer, 1, values);
+    var _ = engine.fetchAdd(window, peer, 1, values, previous);
+    engine.get(window, peer, 0, sums).join();
+    assertThat(bits(previous)).isEqualTo(bits(values));
+    assertThat(bits(sums))
+        .isEqualTo(
+            LongStream.range(0, 41)
+                .map(i -> Elements.number(element, i == 0 ? 0 : 2 * (i - 21)))
+                .toArray());
+  }
+
+  @OnEachPath
+  void aFutureCompletesOnlyOnceTheDataIsAtTheTarget(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          try (Arena arena = Arena.ofConfined();
+              Window.OfLong window = access.longs(world, 1000);
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            long[] expected = LongStream.range(0, 1000).toArray();
+            MemorySegment values = arena.allocateFrom(JAVA_LONG, expected);
+            for (long i = 0; i < 1000; i++) {
+              var _ = engine.put(window, 1 - world.rank(), i, values.asSlice(8 * i, 8));
+            }
+            engine.quiesce();
+            long[] own = new long[1000];
+            window.readLocalVolatile(0, own);
+            assertThat(own).isEqualTo(expected);
+            engine.get(window, 0, 0, values.fill((byte) 1)).join();
+            assertThat(values.toArray(JAVA_LONG)).isEqualTo(expected);
+            assertThat(Thread.getAllStackTraces().keySet())
+                .filteredOn(thread -> thread.getName().equals("mpi-rma-progress"))
+                .hasSize(1);
+          }
+        });
+  }
+
+  @OnEachPath
+  void argumentsAreCheckedAtTheCallAndClosingTheWindowWaitsForItsRequests(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            Window.OfLong window = access.longs(world, 50_000);
+            long[] one = {1};
+            assertThatThrownBy(() -> engine.put(window, 2, 0, one).join())
+                .isInstanceOf(RankException.class);
+            assertThatThrownBy(() -> engine.get(window, 0, 50_000, one).join())
+                .isInstanceOf(RangeException.class);
+            assertThatIndexOutOfBoundsException()
+                .isThrownBy(() -> engine.fetchAdd(window, 0, 0, one, new long[0]).join());
+            assertThatIllegalArgumentException()
+                .isThrownBy(
+                    () -> engine.put(window, 0, 0, MemorySegment.ofArray(new byte[3])).join());
+
+            List<CompletableFuture<Void>> pending =
+                LongStream.range(0, 20)
+                    .mapToObj(_ -> engine.put(window, 1 - world.rank(), 0, new long[50_000]))
+                    .toList();
+            window.close();
+            pending.forEach(CompletableFuture::join);
+            assertThatIllegalStateException()
+                .isThrownBy(() -> engine.put(window, 0, 0, one).join());
+          }
+        });
+  }
+}
