@@ -17,6 +17,9 @@ final class Loop implements Progress.Task {
   /** Per pass, so that a flood of one kind of work does not starve the others. */
   private static final int MOST_STEPS = 1024;
 
+  /** A send that shows no progress for this long is taken to wait for its receive. */
+  private static final long SENDING_NANOS = 20_000_000;
+
   /** Stopped engines, kept so that no segment is collected while MPI may still use it. */
   private static final List<Loop> LEAKED = new CopyOnWriteArrayList<>();
 
@@ -81,11 +84,14 @@ final class Loop implements Progress.Task {
   public long poll() {
     lock.lock();
     try {
-      // A matched message is being moved right now, and MPI moves it only while it is polled.
-      if (pass() || incoming.flights.size() > 0) {
+      if (pass()) {
         lastWork = System.nanoTime();
       }
-      long sleep = Backoff.sleepNanos(System.nanoTime() - lastWork);
+      long quiet = System.nanoTime() - lastWork;
+      // MPI moves a large message only while both ends poll, and shows nothing until it is done.
+      boolean moving =
+          incoming.flights.size() > 0 || (outgoing.flights.size() > 0 && quiet < SENDING_NANOS);
+      long sleep = moving ? 0 : Backoff.sleepNanos(quiet);
       boolean waiting = closing || mailbox.expectsMessages() || outgoing.flights.size() > 0;
       return sleep == 0 || waiting ? sleep : Long.MAX_VALUE;
     } finally {
@@ -99,6 +105,7 @@ final class Loop implements Progress.Task {
       step.run();
     }
     batches.flushAll();
+    boolean sent = outgoing.advance();
     int arrivals = 0;
     for (Probe.Arrival message;
         arrivals < MOST_STEPS
@@ -113,8 +120,7 @@ final class Loop implements Progress.Task {
         mailbox.arrive(message);
       }
     }
-    boolean received = incoming.flights.test();
-    return outgoing.flights.test() || received || steps + arrivals > 0;
+    return incoming.flights.test() || sent || steps + arrivals > 0;
   }
 
   @Override

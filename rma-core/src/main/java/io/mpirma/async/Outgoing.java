@@ -1,10 +1,19 @@
 package io.mpirma.async;
 
+import java.util.ArrayDeque;
+import java.util.Queue;
 import io.mpirma.internal.ffi.InFlight;
 import java.util.function.IntPredicate;
 
-/** The sends that MPI has been given. */
+/**
+ * Sends, in the order of submission. MPI is given a few at a time, because Open MPI retries every
+ * send that found its buffers full on every poll.
+ */
 final class Outgoing {
+  private static final int AT_A_TIME = 64;
+
+  /** Sends that stay this long may wait for receives that only a later send brings about. */
+  private static final long STALL_NANOS = 500_000;
   final InFlight flights = new InFlight();
 
   /** Messages handed to MPI. */
@@ -19,12 +28,37 @@ final class Outgoing {
   /** Whether a rank has thrown messages away, so that a send to it was not really received. */
   private IntPredicate discardedBy = _ -> false;
 
+  private final Queue<Send> backlog = new ArrayDeque<>();
+  private int mostInFlight = AT_A_TIME;
+  private long lastStart;
+
   Outgoing(long comm, Meter meter) {
     this.comm = comm;
     this.meter = meter;
   }
 
-  void start(Send send) {
+  void add(Send send) {
+    backlog.add(send);
+  }
+
+  
+
+  /** Starts and completes what it can. Returns whether it did any, or soon will. */
+  boolean advance() {
+    boolean busy = !backlog.isEmpty();
+    if (busy) {
+      long now = System.nanoTime();
+      int room = flights.size() + AT_A_TIME;
+      mostInFlight = now - lastStart > STALL_NANOS ? room : Math.min(mostInFlight, room);
+      for (Send send; flights.size() < mostInFlight && (send = backlog.poll()) != null; ) {
+        lastStart = now;
+        start(send);
+      }
+    }
+    return flights.test() || busy;
+  }
+
+  private void start(Send send) {
     try {
       flights.send(
           send.data.address(), send.data.bytes(), send.rank, send.tag, comm, () -> sent(send));

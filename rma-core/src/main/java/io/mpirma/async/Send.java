@@ -23,7 +23,7 @@ final class Send extends Request<@Nullable Void> {
 
   @Override
   void start(Loop loop) {
-    loop.outgoing.start(this);
+    loop.outgoing.add(this);
   }
 
   @Override

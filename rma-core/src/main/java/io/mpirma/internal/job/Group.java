@@ -142,7 +142,7 @@ public final class Group {
         () ->
             "rank %d is still waiting in %s for its peers, which may be slow or in other MPI calls,"
                 .formatted(rank, current);
-    if (!Patience.await(exchange::isDone, wait)) {
+    if (!NetworkPoll.serveUntil(exchange::isDone) && !Patience.await(exchange::isDone, wait)) {
       throw giveUp(wait.get());
     }
     return exchange.take();

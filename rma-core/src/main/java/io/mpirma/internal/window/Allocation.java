@@ -85,14 +85,14 @@ public final class Allocation {
                   Admission.size((double) padded(vote.unbacked()))));
     }
     if (bases != null && vote.mapped() && vote.direct()) {
-      return new DirectStorage(new Region(group, win, cell, lengths, true, false), bases);
+      return new DirectStorage(new Region(group, win, cell, lengths, true, false, false), bases);
     }
     String component = win.component();
     boolean passive =
         group.size() == 1 || vote.mapped() || (oneHost && component.matches("sm|rdma"));
     boolean polled = Settings.progress().orElse(!passive);
     Storage storage =
-        new CallStorage(new Region(group, win, cell, lengths, vote.unified(), polled), component);
+        new CallStorage(new Region(group, win, cell, lengths, vote.unified(), !passive, polled), component);
     if (polled) {
       NetworkPoll.begin(group);
     }

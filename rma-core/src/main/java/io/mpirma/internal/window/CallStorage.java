@@ -97,7 +97,7 @@ final class CallStorage extends Storage {
     try {
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
-        piece = Math.min(count - done, Slots.STAGING_BYTES >> shift);
+        piece = Math.min(count - done, slots.stagingBytes >> shift);
         MemorySegment.copy(array, offset + done, ALL, layout, buffer, piece);
         send(buffer, (long) piece << shift, rank, at + ((long) done << shift));
       }
@@ -112,7 +112,7 @@ final class CallStorage extends Storage {
     try {
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
-        piece = Math.min(count - done, Slots.STAGING_BYTES >> shift);
+        piece = Math.min(count - done, slots.stagingBytes >> shift);
         fetch(buffer, (long) piece << shift, rank, at + ((long) done << shift));
         MemorySegment.copy(ALL, layout, buffer, array, offset + done, piece);
       }
@@ -137,7 +137,7 @@ final class CallStorage extends Storage {
     int slot = slots.claim();
     try {
       for (long done = 0, piece; done < bytes; done += piece) {
-        piece = Math.min(bytes - done, inPlace ? LARGEST_CALL : Slots.STAGING_BYTES);
+        piece = Math.min(bytes - done, inPlace ? LARGEST_CALL : slots.stagingBytes);
         if (inPlace) {
           PinnedTransfer.run(put, segment, done, piece, rank, at + done, win);
         } else if (put) {
@@ -157,7 +157,7 @@ final class CallStorage extends Storage {
   void addAll(int rank, long at, Object deltas, Object previous, int count) {
     int slot = slots.claim();
     try {
-      int half = Slots.STAGING_BYTES / 2;
+      int half = slots.stagingBytes / 2;
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
         piece = Math.min(count - done, half >> shift);

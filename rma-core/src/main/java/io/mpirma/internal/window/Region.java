@@ -11,7 +11,8 @@ import io.mpirma.internal.job.Group;
  * @param cell the element
  * @param lengths each rank's length in elements
  * @param unified whether the memory model is unified on every rank
+ * @param networked whether operations may cross a network
  * @param polled whether this process must poll the network for its peers
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and read on the hot path.
-record Region(Group group, Win win, Cell cell, long[] lengths, boolean unified, boolean polled) {}
+record Region(Group group, Win win, Cell cell, long[] lengths, boolean unified, boolean networked, boolean polled) {}

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.job.NetworkPoll;
 import io.mpirma.internal.base.Backoff;
 import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Memory;
@@ -12,8 +13,11 @@ import java.lang.invoke.VarHandle;
  * of virtual threads can share them.
  */
 final class Slots {
-  /** A slot's buffer for arrays. It fits a core's cache, through which each piece passes twice. */
-  static final int STAGING_BYTES = 256 * 1024;
+  /** A slot's buffer for arrays fits a core's cache, through which each piece passes twice. */
+  private static final int STAGING_BYTES = 256 * 1024;
+
+  /** On a network the pause at each piece's flush costs more than the cache saves. */
+  private static final int NETWORK_STAGING_BYTES = 2 * 1024 * 1024;
 
   private static final int COUNT = 16;
 
@@ -28,9 +32,23 @@ final class Slots {
   private final long[] staging = new long[COUNT];
   private volatile boolean closed;
 
+  /** Whether the progress thread polls the network for this window. */
+  private final boolean polled;
+
+  final int stagingBytes;
+
+  Slots(boolean networked, boolean polled) {
+    this.stagingBytes = networked ? NETWORK_STAGING_BYTES : STAGING_BYTES;
+    this.polled = polled;
+  }
+
   int claim() {
-    int slot = (int) Thread.currentThread().threadId() & (COUNT - 1);
-    return !closed && tryClaim(slot) ? slot : claimAnother(slot);
+    int own = (int) Thread.currentThread().threadId() & (COUNT - 1);
+    int slot = !closed && tryClaim(own) ? own : claimAnother(own);
+    if (polled) {
+      NetworkPoll.enter();
+    }
+    return slot;
   }
 
   private int claimAnother(int first) {
@@ -54,6 +72,9 @@ final class Slots {
   void release(int slot) {
     // Release: the next holder, or the closer, sees all that this one did.
     STATE.setRelease(states, (slot + 1) * STATE_STRIDE, 0);
+    if (polled) {
+      NetworkPoll.leave();
+    }
   }
 
   /** The address of two words. */
@@ -63,7 +84,7 @@ final class Slots {
 
   long staging(int slot) {
     if (staging[slot] == 0) {
-      staging[slot] = Memory.allocate(STAGING_BYTES);
+      staging[slot] = Memory.allocate(stagingBytes);
     }
     return staging[slot];
   }

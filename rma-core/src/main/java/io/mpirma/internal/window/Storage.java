@@ -29,7 +29,7 @@ public abstract sealed class Storage implements Resource.Teardown
   /** Addresses as offsets. Closing the arena waits for accesses under way and fails later ones. */
   final MemorySegment memory = Memory.all(arena);
 
-  final Slots slots = new Slots();
+  final Slots slots;
   final long win;
   final int shift;
   final ValueLayout layout;
@@ -47,6 +47,7 @@ public abstract sealed class Storage implements Resource.Teardown
 
   Storage(Region region, long localBase) {
     this.region = region;
+    this.slots = new Slots(region.networked(), region.polled());
     this.win = region.win().handle();
     this.shift = region.cell().shift;
     this.layout = region.cell().layout();

@@ -1,5 +1,6 @@
 package io.mpirma.examples.bench;
 
+import io.mpirma.internal.job.NetworkPoll;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -47,12 +48,16 @@ final class Baseline {
     return comm;
   }
 
+  /** A C program has no progress thread, so ours is kept out of MPI meanwhile. */
   long call(String function, long... arguments) {
+    NetworkPoll.enter();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment words = arena.allocateFrom(JAVA_LONG, arguments);
       return (long) CALL.invokeExact(functions.findOrThrow(function), words);
     } catch (Throwable e) {
       throw new IllegalStateException(e);
+    } finally {
+      NetworkPoll.leave();
     }
   }
 

@@ -1,5 +1,6 @@
 package io.mpirma.examples.openmpi;
 
+import io.mpirma.internal.job.NetworkPoll;
 import io.mpirma.Mpi;
 import io.mpirma.examples.bench.Bindings;
 import io.mpirma.examples.bench.RivalWindow;
@@ -31,6 +32,7 @@ public final class PresentBindings extends Bindings {
   private record BindingsWindow(Win win, ByteBuffer previous) implements RivalWindow {
     @Override
     public void repeat(Operation operation, ByteBuffer local, int bytes, int times) {
+      NetworkPoll.enter(); // A program on the bindings has no progress thread.
       try {
         for (int i = 0; i < times; i++) {
           switch (operation) {
@@ -42,6 +44,8 @@ public final class PresentBindings extends Bindings {
         }
       } catch (MPIException e) {
         throw new IllegalStateException(e);
+      } finally {
+        NetworkPoll.leave();
       }
     }
 

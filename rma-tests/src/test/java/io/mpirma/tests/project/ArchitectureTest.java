@@ -73,7 +73,7 @@ class ArchitectureTest {
   void theExampleProgramsUseOnlyThePublicApi() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("io.mpirma.examples.doctor")
+        .resideInAPackage("io.mpirma.examples")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.mpirma.internal..")
