@@ -1,8 +1,8 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.ffi.InFlight;
 import java.util.ArrayDeque;
 import java.util.Queue;
-import io.mpirma.internal.ffi.InFlight;
 import java.util.function.IntPredicate;
 
 /**
@@ -14,6 +14,7 @@ final class Outgoing {
 
   /** Sends that stay this long may wait for receives that only a later send brings about. */
   private static final long STALL_NANOS = 500_000;
+
   final InFlight flights = new InFlight();
 
   /** Messages handed to MPI. */
@@ -40,8 +41,6 @@ final class Outgoing {
   void add(Send send) {
     backlog.add(send);
   }
-
-  
 
   /** Starts and completes what it can. Returns whether it did any, or soon will. */
   boolean advance() {

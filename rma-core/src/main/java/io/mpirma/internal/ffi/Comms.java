@@ -6,17 +6,17 @@ import java.lang.invoke.MethodHandle;
 
 /** MPI's calls on communicators. Each one made here returns its errors instead of aborting. */
 public final class Comms {
-  private static final Downcall RANK = new Downcall("MPI_Comm_rank", "hl");
-  private static final Downcall SIZE = new Downcall("MPI_Comm_size", "hl");
-  private static final Downcall TEST_INTER = new Downcall("MPI_Comm_test_inter", "hl");
-  private static final Downcall DUP = new Downcall("MPI_Comm_dup", "hl");
-  private static final Downcall MERGE = new Downcall("MPI_Intercomm_merge", "hil");
-  private static final Downcall SPLIT = new Downcall("MPI_Comm_split", "hiil");
-  private static final Downcall SPLIT_TYPE = new Downcall("MPI_Comm_split_type", "hiihl");
-  private static final Downcall FREE = new Downcall("MPI_Comm_free", "l");
-  private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Comm_set_errhandler", "hh");
-  private static final Downcall GET_ATTR = new Downcall("MPI_Comm_get_attr", "hill");
-  private static final Downcall ABORT = new Downcall("MPI_Abort", "hi");
+  private static final Downcall RANK = new Downcall("MPI_Comm_rank", 2);
+  private static final Downcall SIZE = new Downcall("MPI_Comm_size", 2);
+  private static final Downcall TEST_INTER = new Downcall("MPI_Comm_test_inter", 2);
+  private static final Downcall DUP = new Downcall("MPI_Comm_dup", 2);
+  private static final Downcall MERGE = new Downcall("MPI_Intercomm_merge", 3);
+  private static final Downcall SPLIT = new Downcall("MPI_Comm_split", 4);
+  private static final Downcall SPLIT_TYPE = new Downcall("MPI_Comm_split_type", 5);
+  private static final Downcall FREE = new Downcall("MPI_Comm_free", 1);
+  private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Comm_set_errhandler", 2);
+  private static final Downcall GET_ATTR = new Downcall("MPI_Comm_get_attr", 4);
+  private static final Downcall ABORT = new Downcall("MPI_Abort", 2);
 
   /** Open MPI numbers its live communicators from 0, reusing the lowest free number. */
   private static final int OPEN_MPI_MOST_COMMUNICATORS = 1 << 16;
@@ -83,7 +83,7 @@ public final class Comms {
 
   private static boolean isLiveInOpenMpi(long handle) {
     MethodHandle byNumber =
-        Downcall.link(MpiLibrary.loaded().function("MPI_Comm_f2c"), JAVA_LONG, "i");
+        Downcall.link(MpiLibrary.loaded().function("MPI_Comm_f2c"), JAVA_LONG, 1);
     try {
       for (long number = 0; number < OPEN_MPI_MOST_COMMUNICATORS; number++) {
         if ((long) byNumber.invokeExact(number, 0L) == handle) {

@@ -1,6 +1,5 @@
 package io.mpirma.internal.ffi;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -18,49 +17,45 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 /**
  * An MPI function off the hot path, linked at its first call.
  *
- * <p>A signature has one letter for each parameter: {@code i} an int, {@code l} a pointer or {@code
- * MPI_Aint}, {@code h} a handle of the loaded ABI. Java passes each as a {@code long}. {@code s} is
- * a segment, which the JDK keeps open during the call. A function of one parameter gains an ignored
- * second one from {@link #link}, because {@code invokeExact} with one primitive argument crashes
- * the Checker Framework.
+ * <p>Every parameter is declared as a 64-bit word, whether C takes a pointer, a handle of either
+ * width or an int: on 64-bit little-endian Linux each has a whole register or stack slot anyway.
+ * Declaring an int on the stack costs 10 ns a call, because the JVM's stub loads it as 64 bits just
+ * after storing it as 32.
  */
 final class Downcall {
   private final String name;
-  private final String signature;
+  private final int words;
   private volatile @Nullable MethodHandle spreader;
 
-  Downcall(String name, String signature) {
+  Downcall(String name, int words) {
     this.name = name;
-    this.signature = signature;
+    this.words = words;
   }
 
   /** Links an MPI function for a {@code static final} field, where the JIT can inline it. */
-  static MethodHandle link(String name, String signature, Linker.Option... options) {
-    return link(MpiLibrary.loaded().function(name), JAVA_INT, signature, options);
+  static MethodHandle link(String name, int words, Linker.Option... options) {
+    return link(MpiLibrary.loaded().function(name), JAVA_INT, words, options);
+  }
+
+  /**
+   * A function of one word gains an ignored second one, because {@code invokeExact} with one
+   * primitive argument crashes the Checker Framework.
+   */
+  static MethodHandle link(
+      MemorySegment function, @Nullable MemoryLayout result, int words, Linker.Option... options) {
+    return link(function, describe(result, words == 1 ? 2 : words), options);
   }
 
   @SuppressWarnings("restricted") // Downcalls are this package's job.
   static MethodHandle link(
-      MemorySegment function,
-      @Nullable MemoryLayout result,
-      String signature,
-      Linker.Option... options) {
-    MethodHandle exact =
-        Linker.nativeLinker().downcallHandle(function, describe(result, signature), options);
-    MethodType type = exact.type();
-    for (int i = 0; i < signature.length(); i++) {
-      if (signature.charAt(i) != 's') {
-        type = type.changeParameterType(i, long.class);
-      }
-    }
-    MethodHandle cast = MethodHandles.explicitCastArguments(exact, type);
-    return signature.length() == 1 ? MethodHandles.dropArguments(cast, 1, long.class) : cast;
+      MemorySegment function, FunctionDescriptor type, Linker.Option... options) {
+    return Linker.nativeLinker().downcallHandle(function, type, options);
   }
 
   /** A C function pointer, never freed, to a static method that returns an int. */
   @SuppressWarnings("restricted") // MPI calls back through function pointers.
-  static MemorySegment upcall(MethodHandles.Lookup owner, String method, String signature) {
-    FunctionDescriptor descriptor = describe(JAVA_INT, signature);
+  static MemorySegment upcall(MethodHandles.Lookup owner, String method, int words) {
+    FunctionDescriptor descriptor = describe(JAVA_INT, words);
     try {
       MethodHandle target =
           owner.findStatic(owner.lookupClass(), method, descriptor.toMethodType());
@@ -70,18 +65,9 @@ final class Downcall {
     }
   }
 
-  private static FunctionDescriptor describe(@Nullable MemoryLayout result, String signature) {
-    MemoryLayout[] parameters = new MemoryLayout[signature.length()];
-    Arrays.setAll(
-        parameters,
-        i ->
-            switch (signature.charAt(i)) {
-              case 'i' -> JAVA_INT;
-              case 'l' -> JAVA_LONG;
-              case 'h' -> Handles.BYTES == Integer.BYTES ? JAVA_INT : JAVA_LONG;
-              case 's' -> ADDRESS;
-              default -> throw new IllegalArgumentException(signature);
-            });
+  static FunctionDescriptor describe(@Nullable MemoryLayout result, int words) {
+    MemoryLayout[] parameters = new MemoryLayout[words];
+    Arrays.fill(parameters, JAVA_LONG);
     return result == null
         ? FunctionDescriptor.ofVoid(parameters)
         : FunctionDescriptor.of(result, parameters);
@@ -118,10 +104,10 @@ final class Downcall {
   int attempt(long... arguments) {
     MethodHandle handle = spreader;
     if (handle == null) {
-      handle = spread(link(name, signature));
+      handle = spread(link(name, words));
       spreader = handle;
     }
-    return invokeSpread(handle, signature.length() == 1 ? 2 : signature.length(), arguments);
+    return invokeSpread(handle, words == 1 ? 2 : words, arguments);
   }
 
   void call(long... arguments) {

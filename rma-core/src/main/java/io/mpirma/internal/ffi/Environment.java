@@ -14,15 +14,15 @@ public final class Environment {
 
   private static final String MULTIPLE = "MPI_THREAD_MULTIPLE";
 
-  private static final Downcall INIT_THREAD = new Downcall("MPI_Init_thread", "llil");
-  private static final Downcall INITIALIZED = new Downcall("MPI_Initialized", "l");
-  private static final Downcall FINALIZE = new Downcall("MPI_Finalize", "");
-  private static final Downcall FINALIZED = new Downcall("MPI_Finalized", "l");
-  private static final Downcall QUERY_THREAD = new Downcall("MPI_Query_thread", "l");
-  private static final Downcall PROCESSOR_NAME = new Downcall("MPI_Get_processor_name", "ll");
-  private static final Downcall CREATE_KEYVAL = new Downcall("MPI_Comm_create_keyval", "llll");
-  private static final Downcall SET_ATTR = new Downcall("MPI_Comm_set_attr", "hil");
-  private static final Downcall REDUCE_LOCAL = new Downcall("MPI_Reduce_local", "llihh");
+  private static final Downcall INIT_THREAD = new Downcall("MPI_Init_thread", 4);
+  private static final Downcall INITIALIZED = new Downcall("MPI_Initialized", 1);
+  private static final Downcall FINALIZE = new Downcall("MPI_Finalize", 0);
+  private static final Downcall FINALIZED = new Downcall("MPI_Finalized", 1);
+  private static final Downcall QUERY_THREAD = new Downcall("MPI_Query_thread", 1);
+  private static final Downcall PROCESSOR_NAME = new Downcall("MPI_Get_processor_name", 2);
+  private static final Downcall CREATE_KEYVAL = new Downcall("MPI_Comm_create_keyval", 4);
+  private static final Downcall SET_ATTR = new Downcall("MPI_Comm_set_attr", 3);
+  private static final Downcall REDUCE_LOCAL = new Downcall("MPI_Reduce_local", 5);
 
   private static volatile Runnable finalizing = () -> {};
 
@@ -73,8 +73,8 @@ public final class Environment {
    */
   public static void onFinalize(Runnable action) {
     finalizing = action;
-    long copy = Downcall.upcall(MethodHandles.lookup(), "copyNothing", "llllll").address();
-    long delete = Downcall.upcall(MethodHandles.lookup(), "deleted", "llll").address();
+    long copy = Downcall.upcall(MethodHandles.lookup(), "copyNothing", 6).address();
+    long delete = Downcall.upcall(MethodHandles.lookup(), "deleted", 4).address();
     long key = Memory.allocate(Integer.BYTES);
     try {
       CREATE_KEYVAL.call(copy, delete, key, 0);

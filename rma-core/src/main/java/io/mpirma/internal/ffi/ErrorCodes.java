@@ -4,7 +4,7 @@ import io.mpirma.internal.base.Failure;
 
 /** Turns MPI's return codes into exceptions that carry MPI's own text. */
 final class ErrorCodes {
-  private static final Downcall ERROR_STRING = new Downcall("MPI_Error_string", "ill");
+  private static final Downcall ERROR_STRING = new Downcall("MPI_Error_string", 3);
 
   private ErrorCodes() {}
 

@@ -12,9 +12,9 @@ import java.util.List;
 
 /** Nonblocking sends and receives that MPI has not completed, each with what to do when it has. */
 public final class InFlight {
-  private static final MethodHandle ISEND = Downcall.link("MPI_Isend", "lihiihl");
-  private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", "lihll");
-  private static final MethodHandle TESTSOME = Downcall.link("MPI_Testsome", "illll");
+  private static final MethodHandle ISEND = Downcall.link("MPI_Isend", 7);
+  private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", 5);
+  private static final MethodHandle TESTSOME = Downcall.link("MPI_Testsome", 5);
 
   private final List<Runnable> actions = new ArrayList<>();
   private final BitSet done = new BitSet();

@@ -8,13 +8,15 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.lang.ref.Reference;
 import java.util.Optional;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The few services of the C library that Java lacks. Numbers are Linux's. */
 public final class Libc {
-  private static final long PAGE = Downcall.invoke(link("getpagesize", JAVA_INT, ""));
-  private static final MethodHandle MADVISE = link("madvise", JAVA_INT, "lli");
+  private static final long PAGE = Downcall.invoke(link("getpagesize", JAVA_INT, 0));
+  private static final MethodHandle MADVISE = link("madvise", JAVA_INT, 3);
+  private static final MethodHandle SIGACTION = link("sigaction", JAVA_INT, 3);
   private static final int MADV_POPULATE_WRITE = 23;
 
   /** Larger than {@code struct sigaction}, whose first member is the handler. */
@@ -22,8 +24,8 @@ public final class Libc {
 
   private Libc() {}
 
-  static MethodHandle link(String name, @Nullable MemoryLayout result, String signature) {
-    return Downcall.link(symbol(name), result, signature);
+  static MethodHandle link(String name, @Nullable MemoryLayout result, int words) {
+    return Downcall.link(symbol(name), result, words);
   }
 
   private static MemorySegment symbol(String name) {
@@ -35,8 +37,8 @@ public final class Libc {
     try (Arena arena = Arena.ofConfined()) {
       long key = arena.allocateFrom(name).address();
       long text = arena.allocateFrom(value).address();
-      return (long) link("getenv", JAVA_LONG, "l").invokeExact(key, 0L) == 0
-          && Downcall.invoke(link("setenv", JAVA_INT, "lli"), key, text, 0) == 0;
+      return (long) link("getenv", JAVA_LONG, 1).invokeExact(key, 0L) == 0
+          && Downcall.invoke(link("setenv", JAVA_INT, 3), key, text, 0) == 0;
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }
@@ -45,21 +47,17 @@ public final class Libc {
   /** The action installed for a signal, as an opaque block. */
   public static MemorySegment signalAction(int signal) {
     MemorySegment action = Arena.ofAuto().allocate(SIGACTION_BYTES, Long.BYTES);
-    sigaction(signal, MemorySegment.NULL, action);
+    Downcall.invoke(SIGACTION, signal, 0, action.address());
     return action;
   }
 
   /** Installs a saved action unless its handler is still in place. Returns whether it did. */
   public static boolean restoreSignalAction(int signal, MemorySegment action) {
-    return signalAction(signal).get(JAVA_LONG, 0) != action.get(JAVA_LONG, 0)
-        && sigaction(signal, action, MemorySegment.NULL) == 0;
-  }
-
-  private static int sigaction(long signal, MemorySegment install, MemorySegment previous) {
     try {
-      return (int) link("sigaction", JAVA_INT, "iss").invokeExact(signal, install, previous);
-    } catch (Throwable e) {
-      throw Downcall.unchecked(e);
+      return signalAction(signal).get(JAVA_LONG, 0) != action.get(JAVA_LONG, 0)
+          && Downcall.invoke(SIGACTION, signal, action.address(), 0) == 0;
+    } finally {
+      Reference.reachabilityFence(action);
     }
   }
 
@@ -69,7 +67,7 @@ public final class Libc {
         LibrarySearch.mapped(libraryPrefix)
             .findFirst()
             .flatMap(path -> MpiLibrary.symbolsOf(path).find(name));
-    function.ifPresent(found -> Downcall.invoke(Downcall.link(found, null, "")));
+    function.ifPresent(found -> Downcall.invoke(Downcall.link(found, null, 0)));
     return function.isPresent();
   }
 
@@ -85,6 +83,6 @@ public final class Libc {
 
   /** Makes the process end with {@code status}, after every Java shutdown hook has run. */
   public static void forceExitStatus(int status) {
-    Downcall.invoke(link("__cxa_atexit", JAVA_INT, "lll"), symbol("_exit").address(), status, 0);
+    Downcall.invoke(link("__cxa_atexit", JAVA_INT, 3), symbol("_exit").address(), status, 0);
   }
 }

@@ -13,8 +13,8 @@ import java.util.Optional;
  * @param storage the address of Open MPI's own pointer to the text
  */
 public record McaVariable(long storage) {
-  private static final Downcall FIND = new Downcall("mca_base_var_find_by_name", "ll");
-  private static final Downcall VALUE = new Downcall("mca_base_var_get_value", "illl");
+  private static final Downcall FIND = new Downcall("mca_base_var_find_by_name", 2);
+  private static final Downcall VALUE = new Downcall("mca_base_var_get_value", 4);
 
   /** The parameter; empty on another MPI, or if its component is not loaded. */
   public static Optional<McaVariable> named(String name) {

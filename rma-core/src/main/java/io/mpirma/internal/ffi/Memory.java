@@ -12,8 +12,8 @@ public final class Memory {
   /** The whole address space: an address is an offset into it. */
   public static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
-  private static final MethodHandle MALLOC = Libc.link("malloc", JAVA_LONG, "l");
-  private static final MethodHandle FREE = Libc.link("free", null, "l");
+  private static final MethodHandle MALLOC = Libc.link("malloc", JAVA_LONG, 1);
+  private static final MethodHandle FREE = Libc.link("free", null, 1);
 
   private Memory() {}
 

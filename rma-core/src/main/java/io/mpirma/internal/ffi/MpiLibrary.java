@@ -7,6 +7,7 @@ import io.mpirma.internal.base.Settings;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
+import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,6 +48,15 @@ public final class MpiLibrary {
     return library;
   }
 
+  /** Call before any downcall: they rely on this platform's calling convention and numbers. */
+  public static void requirePlatform() {
+    if (!"Linux".equals(System.getProperty("os.name"))
+        || ByteOrder.nativeOrder() != ByteOrder.LITTLE_ENDIAN
+        || ValueLayout.ADDRESS.byteSize() != Long.BYTES) {
+      throw Failure.MPI.of("mpi-rma runs on 64-bit little-endian Linux only");
+    }
+  }
+
   public static MpiLibrary loaded() {
     MpiLibrary library = loaded;
     if (library == null) {
@@ -56,9 +66,8 @@ public final class MpiLibrary {
   }
 
   private static MpiLibrary search() {
-    if (ByteOrder.nativeOrder() != ByteOrder.LITTLE_ENDIAN) {
-      throw Failure.MPI.of("mpi-rma runs on little-endian machines only");
-    }
+
+    requirePlatform();
     Launcher launcher = Launcher.current();
     StringJoiner tried = new StringJoiner("\n  ", "Tried:\n  ", "\n");
     for (String candidate :
@@ -92,9 +101,7 @@ public final class MpiLibrary {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment text = arena.allocate(LONGEST_TEXT);
       Downcall.invoke(
-          Downcall.link(function, JAVA_INT, "ll"),
-          text.address(),
-          arena.allocate(JAVA_INT).address());
+          Downcall.link(function, JAVA_INT, 2), text.address(), arena.allocate(JAVA_INT).address());
       return text.getString(0).strip();
     }
   }
@@ -106,7 +113,7 @@ public final class MpiLibrary {
       try (Arena arena = Arena.ofConfined()) {
         MemorySegment numbers = arena.allocate(JAVA_INT, 2);
         Downcall.invoke(
-            Downcall.link(abiVersion.get(), JAVA_INT, "ll"),
+            Downcall.link(abiVersion.get(), JAVA_INT, 2),
             numbers.address(),
             numbers.address() + Integer.BYTES);
         if (numbers.get(JAVA_INT, 0) == 1) {

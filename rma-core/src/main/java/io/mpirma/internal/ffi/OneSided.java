@@ -15,8 +15,8 @@ import java.lang.invoke.MethodHandle;
  * bytes on a component that never waits for a peer.
  */
 public final class OneSided {
-  private static final String TRANSFER = "lihilihh";
-  private static final String FETCH = "llhilhh";
+  private static final int TRANSFER = 8;
+  private static final int FETCH = 7;
   private static final Linker.Option BRIEF = Linker.Option.critical(false);
 
   private static final MethodHandle PUT = Downcall.link("MPI_Put", TRANSFER);
@@ -25,10 +25,10 @@ public final class OneSided {
   private static final MethodHandle BRIEF_GET = Downcall.link("MPI_Get", TRANSFER, BRIEF);
   private static final MethodHandle ADD = Downcall.link("MPI_Fetch_and_op", FETCH);
   private static final MethodHandle BRIEF_ADD = Downcall.link("MPI_Fetch_and_op", FETCH, BRIEF);
-  private static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", "ih");
-  private static final MethodHandle BRIEF_FLUSH = Downcall.link("MPI_Win_flush", "ih", BRIEF);
-  private static final MethodHandle ADD_ALL = Downcall.link("MPI_Get_accumulate", "lihlihilihhh");
-  private static final MethodHandle SYNC = Downcall.link("MPI_Win_sync", "h");
+  private static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", 2);
+  private static final MethodHandle BRIEF_FLUSH = Downcall.link("MPI_Win_flush", 2, BRIEF);
+  private static final MethodHandle ADD_ALL = Downcall.link("MPI_Get_accumulate", 12);
+  private static final MethodHandle SYNC = Downcall.link("MPI_Win_sync", 1);
 
   private OneSided() {}
 

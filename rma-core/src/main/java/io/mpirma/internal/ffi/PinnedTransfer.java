@@ -1,6 +1,7 @@
 package io.mpirma.internal.ffi;
 
 import static io.mpirma.internal.ffi.Handles.BYTE;
+import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.foreign.MemorySegment;
@@ -16,10 +17,11 @@ import java.lang.invoke.MethodHandles;
 public final class PinnedTransfer {
   private static final MethodHandle PINNED =
       Downcall.link(
-          Downcall.upcall(MethodHandles.lookup(), "transfer", "lllllll"), JAVA_INT, "sllllll");
-  private static final MethodHandle PUT = Downcall.link("MPI_Put", "lihilihh");
-  private static final MethodHandle GET = Downcall.link("MPI_Get", "lihilihh");
-  private static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", "ih");
+          Downcall.upcall(MethodHandles.lookup(), "transfer", 7),
+          Downcall.describe(JAVA_INT, 6).insertArgumentLayouts(0, ADDRESS));
+  private static final MethodHandle PUT = Downcall.link("MPI_Put", 8);
+  private static final MethodHandle GET = Downcall.link("MPI_Get", 8);
+  private static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", 2);
 
   /** No MPI error is negative, and only a full stack can make the two downcalls throw. */
   private static final int OVERFLOW = -1;

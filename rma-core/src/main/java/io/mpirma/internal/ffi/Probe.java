@@ -19,8 +19,8 @@ public final class Probe {
    */
   public record Arrival(int source, int tag, int bytes, long handle) {}
 
-  private static final MethodHandle IMPROBE = Downcall.link("MPI_Improbe", "iihlll");
-  private static final MethodHandle GET_COUNT = Downcall.link("MPI_Get_count", "lhl");
+  private static final MethodHandle IMPROBE = Downcall.link("MPI_Improbe", 6);
+  private static final MethodHandle GET_COUNT = Downcall.link("MPI_Get_count", 3);
   private static final long SOURCE = Handles.constant("offsetof(MPI_Status,MPI_SOURCE)");
   private static final long TAG = Handles.constant("offsetof(MPI_Status,MPI_TAG)");
 

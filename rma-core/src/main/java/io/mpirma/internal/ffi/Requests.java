@@ -9,8 +9,8 @@ public final class Requests {
   static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
   static final long ANY_TAG = Handles.constant("MPI_ANY_TAG");
 
-  private static final MethodHandle TEST = Downcall.link("MPI_Test", "lll");
-  private static final MethodHandle IPROBE = Downcall.link("MPI_Iprobe", "iihll");
+  private static final MethodHandle TEST = Downcall.link("MPI_Test", 3);
+  private static final MethodHandle IPROBE = Downcall.link("MPI_Iprobe", 5);
 
   private Requests() {}
 

@@ -12,15 +12,15 @@ import java.lang.foreign.MemorySegment;
  * @param base the address of this rank's memory
  */
 public record Win(long handle, long base) {
-  private static final Downcall ALLOCATE = new Downcall("MPI_Win_allocate", "lihhll");
-  private static final Downcall ALLOCATE_SHARED = new Downcall("MPI_Win_allocate_shared", "lihhll");
-  private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Win_set_errhandler", "hh");
-  private static final Downcall GET_ATTR = new Downcall("MPI_Win_get_attr", "hill");
-  private static final Downcall GET_NAME = new Downcall("MPI_Win_get_name", "hll");
-  private static final Downcall SHARED_QUERY = new Downcall("MPI_Win_shared_query", "hilll");
-  private static final Downcall LOCK_ALL = new Downcall("MPI_Win_lock_all", "ih");
-  private static final Downcall UNLOCK_ALL = new Downcall("MPI_Win_unlock_all", "h");
-  private static final Downcall FREE = new Downcall("MPI_Win_free", "l");
+  private static final Downcall ALLOCATE = new Downcall("MPI_Win_allocate", 6);
+  private static final Downcall ALLOCATE_SHARED = new Downcall("MPI_Win_allocate_shared", 6);
+  private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Win_set_errhandler", 2);
+  private static final Downcall GET_ATTR = new Downcall("MPI_Win_get_attr", 4);
+  private static final Downcall GET_NAME = new Downcall("MPI_Win_get_name", 3);
+  private static final Downcall SHARED_QUERY = new Downcall("MPI_Win_shared_query", 5);
+  private static final Downcall LOCK_ALL = new Downcall("MPI_Win_lock_all", 2);
+  private static final Downcall UNLOCK_ALL = new Downcall("MPI_Win_unlock_all", 1);
+  private static final Downcall FREE = new Downcall("MPI_Win_free", 1);
 
   /** Collective. Allocates a window that returns its errors, and enters its one epoch. */
   public static Win open(long comm, long bytes, boolean shared) {

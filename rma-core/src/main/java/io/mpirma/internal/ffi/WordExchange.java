@@ -9,8 +9,8 @@ import java.lang.foreign.MemorySegment;
  * exchange that is given up is never freed.
  */
 public final class WordExchange {
-  private static final Downcall IALLREDUCE = new Downcall("MPI_Iallreduce", "llihhhl");
-  private static final Downcall IALLGATHER = new Downcall("MPI_Iallgather", "lihlihhl");
+  private static final Downcall IALLREDUCE = new Downcall("MPI_Iallreduce", 7);
+  private static final Downcall IALLGATHER = new Downcall("MPI_Iallgather", 8);
 
   private final long request;
   private final long sent;

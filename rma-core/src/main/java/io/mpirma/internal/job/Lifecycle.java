@@ -26,6 +26,7 @@ public final class Lifecycle {
       requireRunning();
       return false;
     }
+    MpiLibrary.requirePlatform();
     StolenSignals signals = StolenSignals.prevent();
     try {
       MpiLibrary library = MpiLibrary.load();

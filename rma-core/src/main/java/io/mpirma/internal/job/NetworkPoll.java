@@ -1,13 +1,13 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.internal.base.Backoff;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BooleanSupplier;
 import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.Requests;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 
 /**
  * Serves other ranks' one-sided operations while this process is outside MPI. Without RDMA, MPI

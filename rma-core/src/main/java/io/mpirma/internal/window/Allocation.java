@@ -92,7 +92,8 @@ public final class Allocation {
         group.size() == 1 || vote.mapped() || (oneHost && component.matches("sm|rdma"));
     boolean polled = Settings.progress().orElse(!passive);
     Storage storage =
-        new CallStorage(new Region(group, win, cell, lengths, vote.unified(), !passive, polled), component);
+        new CallStorage(
+            new Region(group, win, cell, lengths, vote.unified(), !passive, polled), component);
     if (polled) {
       NetworkPoll.begin(group);
     }

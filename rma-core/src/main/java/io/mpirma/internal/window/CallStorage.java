@@ -46,9 +46,9 @@ final class CallStorage extends Storage {
   @Override
   public void store(Cell cell, int rank, long index, long bits) {
     check("put", rank, index, 1);
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
-      long word = slots.scratch(slot);
+      long word = slot + Slots.SCRATCH;
       ALL.set(JAVA_LONG_UNALIGNED, word, bits);
       OneSided.put(word, 1L << shift, rank, index << shift, win, brief);
       OneSided.flush(rank, win, brief);
@@ -60,9 +60,9 @@ final class CallStorage extends Storage {
   @Override
   public long load(Cell cell, int rank, long index) {
     check("get", rank, index, 1);
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
-      long word = slots.scratch(slot);
+      long word = slot + Slots.SCRATCH;
       OneSided.get(word, 1L << shift, rank, index << shift, win, brief);
       OneSided.flush(rank, win, brief);
       return ALL.get(JAVA_LONG_UNALIGNED, word);
@@ -74,9 +74,9 @@ final class CallStorage extends Storage {
   @Override
   public long add(Cell cell, int rank, long index, long bits) {
     check("fetchAdd", rank, index, 1);
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
-      long delta = slots.scratch(slot);
+      long delta = slot + Slots.SCRATCH;
       long previous = delta + Long.BYTES;
       ALL.set(JAVA_LONG_UNALIGNED, delta, bits);
       if (fetchAndOp) {
@@ -93,7 +93,7 @@ final class CallStorage extends Storage {
 
   @Override
   void write(int rank, long at, Object array, int offset, int count) {
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
@@ -108,7 +108,7 @@ final class CallStorage extends Storage {
 
   @Override
   void read(int rank, long at, Object array, int offset, int count) {
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
@@ -134,7 +134,7 @@ final class CallStorage extends Storage {
   private void transfer(boolean put, int rank, long at, MemorySegment segment) {
     long bytes = segment.byteSize();
     boolean inPlace = segment.isNative() && bytes >= SMALLEST_PINNED;
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
       for (long done = 0, piece; done < bytes; done += piece) {
         piece = Math.min(bytes - done, inPlace ? LARGEST_CALL : slots.stagingBytes);
@@ -155,7 +155,7 @@ final class CallStorage extends Storage {
 
   @Override
   void addAll(int rank, long at, Object deltas, Object previous, int count) {
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
       int half = slots.stagingBytes / 2;
       long buffer = slots.staging(slot);

@@ -128,7 +128,7 @@ final class DirectStorage extends Storage {
   @Override
   void addAll(int rank, long at, Object deltas, Object previous, int count) {
     // The slot lets all of the adds finish before a close, which the arena alone would not.
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
       for (int i = 0; i < count; i++) {
         long address = bases[rank] + at + ((long) i << shift);

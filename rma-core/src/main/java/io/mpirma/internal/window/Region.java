@@ -15,4 +15,11 @@ import io.mpirma.internal.job.Group;
  * @param polled whether this process must poll the network for its peers
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and read on the hot path.
-record Region(Group group, Win win, Cell cell, long[] lengths, boolean unified, boolean networked, boolean polled) {}
+record Region(
+    Group group,
+    Win win,
+    Cell cell,
+    long[] lengths,
+    boolean unified,
+    boolean networked,
+    boolean polled) {}

@@ -1,18 +1,28 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.job.NetworkPoll;
+import static io.mpirma.internal.ffi.Memory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import io.mpirma.internal.base.Backoff;
 import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Memory;
-import java.lang.invoke.MethodHandles;
+import io.mpirma.internal.job.NetworkPoll;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.lang.ref.Reference;
 
 /**
  * The guard of a window's MPI calls, and their native memory. An operation holds a slot from its
  * first call to its flush; closing takes every slot for good. No thread owns a slot, so any number
- * of virtual threads can share them.
+ * of virtual threads can share them. A slot is known by its address.
  */
 final class Slots {
+  /** Where a slot has two words for a scalar operation. Its first word says whether it is held. */
+  static final int SCRATCH = 8;
+
+  private static final int STAGING_ADDRESS = 24;
+
   /** A slot's buffer for arrays fits a core's cache, through which each piece passes twice. */
   private static final int STAGING_BYTES = 256 * 1024;
 
@@ -22,40 +32,41 @@ final class Slots {
   private static final int COUNT = 16;
 
   /** Two cache lines, which the CPU fetches in pairs. */
-  private static final int SPACING = 128;
+  private static final long SPACING = 128;
 
-  private static final int STATE_STRIDE = SPACING / Integer.BYTES;
-  private static final VarHandle STATE = MethodHandles.arrayElementVarHandle(int[].class);
+  private static final VarHandle LONGS = JAVA_LONG.varHandle();
 
-  private final int[] states = new int[(COUNT + 1) * STATE_STRIDE];
-  private final long scratch = Memory.allocate((long) COUNT * SPACING);
-  private final long[] staging = new long[COUNT];
-  private volatile boolean closed;
+  final int stagingBytes;
+
+  /** Left to the garbage collector, since a thread may try a slot at any time after the close. */
+  private final MemorySegment slots = Arena.ofAuto().allocate(COUNT * SPACING, SPACING);
+
+  private final long first = slots.address();
 
   /** Whether the progress thread polls the network for this window. */
   private final boolean polled;
 
-  final int stagingBytes;
+  private volatile boolean closed;
 
   Slots(boolean networked, boolean polled) {
     this.stagingBytes = networked ? NETWORK_STAGING_BYTES : STAGING_BYTES;
     this.polled = polled;
   }
 
-  int claim() {
-    int own = (int) Thread.currentThread().threadId() & (COUNT - 1);
-    int slot = !closed && tryClaim(own) ? own : claimAnother(own);
+  long claim() {
+    long own = slot(Thread.currentThread().threadId());
+    long slot = !closed && tryClaim(own) ? own : claimAnother();
     if (polled) {
       NetworkPoll.enter();
     }
     return slot;
   }
 
-  private int claimAnother(int first) {
+  private long claimAnother() {
     long start = System.nanoTime();
     while (!closed) {
       for (int i = 1; i <= COUNT; i++) {
-        int slot = (first + i) & (COUNT - 1);
+        long slot = slot(Thread.currentThread().threadId() + i);
         if (tryClaim(slot)) {
           return slot;
         }
@@ -65,43 +76,41 @@ final class Slots {
     throw new IllegalStateException("the window is closed");
   }
 
-  private boolean tryClaim(int slot) {
-    return (boolean) STATE.compareAndSet(states, (slot + 1) * STATE_STRIDE, 0, 1);
+  private long slot(long number) {
+    return first + (number & (COUNT - 1)) * SPACING;
   }
 
-  void release(int slot) {
-    // Release: the next holder, or the closer, sees all that this one did.
-    STATE.setRelease(states, (slot + 1) * STATE_STRIDE, 0);
+  private static boolean tryClaim(long slot) {
+    return (boolean) LONGS.compareAndSet(ALL, slot, 0L, 1L);
+  }
+
+  void release(long slot) {
+    LONGS.setRelease(ALL, slot, 0L); // The next holder, or the closer, sees all that this one did.
+    Reference.reachabilityFence(this);
     if (polled) {
       NetworkPoll.leave();
     }
   }
 
-  /** The address of two words. */
-  long scratch(int slot) {
-    return scratch + (long) slot * SPACING;
-  }
-
-  long staging(int slot) {
-    if (staging[slot] == 0) {
-      staging[slot] = Memory.allocate(stagingBytes);
+  long staging(long slot) {
+    if (ALL.get(JAVA_LONG, slot + STAGING_ADDRESS) == 0) {
+      ALL.set(JAVA_LONG, slot + STAGING_ADDRESS, Memory.allocate(stagingBytes));
     }
-    return staging[slot];
+    return ALL.get(JAVA_LONG, slot + STAGING_ADDRESS);
   }
 
   /** Waits for running operations, and refuses later ones. */
   void close() {
     closed = true;
     for (int i = 0; i < COUNT; i++) {
-      int slot = i;
+      long slot = slot(i);
       Patience.poll(() -> tryClaim(slot));
     }
   }
 
   void free() {
-    Memory.free(scratch);
-    for (long buffer : staging) {
-      Memory.free(buffer);
+    for (long at = STAGING_ADDRESS; at < slots.byteSize(); at += SPACING) {
+      Memory.free(slots.get(JAVA_LONG, at));
     }
   }
 }

@@ -119,7 +119,7 @@ public abstract sealed class Storage implements Resource.Teardown
 
   public final void sync() {
     checkOpen("sync");
-    int slot = slots.claim();
+    long slot = slots.claim();
     try {
       OneSided.sync(win);
     } finally {

@@ -1,10 +1,10 @@
 package io.mpirma.examples.bench;
 
-import io.mpirma.internal.job.NetworkPoll;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.Communicator;
+import io.mpirma.internal.job.NetworkPoll;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;

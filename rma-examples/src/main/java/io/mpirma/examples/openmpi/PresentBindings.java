@@ -1,9 +1,9 @@
 package io.mpirma.examples.openmpi;
 
-import io.mpirma.internal.job.NetworkPoll;
 import io.mpirma.Mpi;
 import io.mpirma.examples.bench.Bindings;
 import io.mpirma.examples.bench.RivalWindow;
+import io.mpirma.internal.job.NetworkPoll;
 import io.mpirma.openmpi.OpenMpiBindings;
 import java.nio.ByteBuffer;
 import mpi.MPI;
