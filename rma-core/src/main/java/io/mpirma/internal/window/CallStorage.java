@@ -41,10 +41,27 @@ final class CallStorage extends Storage {
     return component.isEmpty() ? "MPI calls" : "MPI calls (osc " + component + ")";
   }
 
-  // The machine is little-endian, so a narrow element is the first bytes of its word.
+  // A caller that has been using the direct path is recompiled before these three have a profile,
+  // and inlines nothing below them. With the work in one method, that costs one call and not five.
 
   @Override
   public void store(Cell cell, int rank, long index, long bits) {
+    putWord(rank, index, bits);
+  }
+
+  @Override
+  public long load(Cell cell, int rank, long index) {
+    return getWord(rank, index);
+  }
+
+  @Override
+  public long add(Cell cell, int rank, long index, long bits) {
+    return addWord(rank, index, bits);
+  }
+
+  // The machine is little-endian, so a narrow element is the first bytes of its word.
+
+  private void putWord(int rank, long index, long bits) {
     check("put", rank, index, 1);
     long slot = slots.claim();
     try {
@@ -57,8 +74,7 @@ final class CallStorage extends Storage {
     }
   }
 
-  @Override
-  public long load(Cell cell, int rank, long index) {
+  private long getWord(int rank, long index) {
     check("get", rank, index, 1);
     long slot = slots.claim();
     try {
@@ -71,8 +87,7 @@ final class CallStorage extends Storage {
     }
   }
 
-  @Override
-  public long add(Cell cell, int rank, long index, long bits) {
+  private long addWord(int rank, long index, long bits) {
     check("fetchAdd", rank, index, 1);
     long slot = slots.claim();
     try {
