@@ -41,6 +41,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <outputFile>${project.build.directory}/rma-examples.jar</outputFile>
               <filters>
                 <filter>

@@ -1,6 +1,12 @@
 /* Stands in front of the real library, for what no build produces on demand. The environment
- * variable FAKE chooses "separate" (the separate memory model) or "failing" (MPI_Put fails).
- * With "unbacked", the kernel refuses to back rank 1's memory; with "probe", its MPI_Improbe fails. */
+ * variable FAKE chooses:
+ *   separate  the separate memory model
+ *   failing   MPI_Put fails
+ *   unbacked  the kernel refuses to back rank 1's memory
+ *   lonely    MPI_Win_allocate_shared fails on rank 1 alone
+ *   probe     MPI_Improbe fails on rank 1
+ *   torn      the last byte of the first put never arrives
+ *   flushes   each MPI_Win_flush prints a line */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,8 +29,10 @@ static MPI_Aint bytes;
 
 int MPI_Win_allocate_shared(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base,
                             MPI_Win *win) {
-  int rank, code = PMPI_Win_allocate_shared(size, unit, info, comm, base, win);
+  int rank;
   PMPI_Comm_rank(comm, &rank);
+  if (is("lonely") && rank == 1) return MPI_ERR_NO_MEM;
+  int code = PMPI_Win_allocate_shared(size, unit, info, comm, base, win);
   if (is("separate")) {
     bytes = size;
     public_copy = memset(*(void **)base, 0x55, size);
@@ -48,7 +56,14 @@ int MPI_Win_sync(MPI_Win win) {
 /* MPI itself refuses a negative count, through the window's error handler. */
 int MPI_Put(const void *from, int count, MPI_Datatype type, int rank, MPI_Aint at,
             int target_count, MPI_Datatype target_type, MPI_Win win) {
+  static int puts;
+  if (is("torn") && puts++ == 0) count = --target_count;
   return PMPI_Put(from, is("failing") ? -1 : count, type, rank, at, target_count, target_type, win);
+}
+
+int MPI_Win_flush(int rank, MPI_Win win) {
+  if (is("flushes")) fputs("MPI_Win_flush\n", stderr);
+  return PMPI_Win_flush(rank, win);
 }
 
 int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message,

@@ -75,7 +75,10 @@ public final class Exchange implements AutoCloseable {
   private final ProgressEngine engine;
   private final List<Link> sends;
   private final List<Link> receives;
+
+  /** The receives and then the sends of the last round. */
   private final List<CompletableFuture<?>> round = new ArrayList<>();
+
   private State state = State.READY;
 
   private Exchange(ProgressEngine engine, List<Link> sends, List<Link> receives) {
@@ -105,10 +108,7 @@ public final class Exchange implements AutoCloseable {
     state = State.FAILED;
     round.clear();
     for (Link link : receives) {
-      round.add(
-          engine
-              .receive(link.rank(), link.tag(), link.buffer())
-              .thenAccept(receipt -> requireFull(link, receipt)));
+      round.add(engine.receive(link.rank(), link.tag(), link.buffer()));
     }
     for (Link link : sends) {
       round.add(engine.send(link.rank(), link.tag(), link.buffer()));
@@ -134,7 +134,10 @@ public final class Exchange implements AutoCloseable {
     state = State.READY;
   }
 
-  /** Awaits a round that is under way. A second call does nothing. */
+  /**
+   * Awaits a round that is under way. On return nothing writes to the receive buffers, though after
+   * a failure the send buffers may be read until the engine closes. A second call does nothing.
+   */
   @Override
   public void close() {
     try {
@@ -143,12 +146,19 @@ public final class Exchange implements AutoCloseable {
       }
     } finally {
       state = State.CLOSED;
+      for (CompletableFuture<?> receive :
+          round.subList(0, Math.min(round.size(), receives.size()))) {
+        if (!receive.isDone() && !receive.cancel(false)) {
+          receive.handle((_, _) -> true).join(); // Matched, and so about to land.
+        }
+      }
     }
   }
 
   private boolean isRoundOver() {
     boolean over = true;
-    for (CompletableFuture<?> message : round) {
+    for (int i = 0; i < round.size(); i++) {
+      CompletableFuture<?> message = round.get(i);
       Future.State outcome = message.state();
       if (outcome == Future.State.FAILED) {
         Throwable cause = message.exceptionNow();
@@ -156,7 +166,11 @@ public final class Exchange implements AutoCloseable {
             ? failure
             : Failure.OTHER.of("the exchange failed: " + cause, cause);
       }
-      over &= outcome == Future.State.SUCCESS;
+      if (outcome != Future.State.SUCCESS) {
+        over = false;
+      } else if (message.resultNow() instanceof Receipt receipt) {
+        requireFull(receives.get(i), receipt);
+      }
     }
     return over;
   }

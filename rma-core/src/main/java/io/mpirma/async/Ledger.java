@@ -68,8 +68,11 @@ final class Ledger {
     if (door == Door.NOBODY || (door == Door.CALLBACKS && !Progress.isOwnThread())) {
       throw new IllegalStateException("request on a closed engine");
     }
+    // A callback cannot wait, so it has room that other threads cannot fill.
+    int scale = Progress.isOwnThread() ? 2 : 1;
     // A request that copies nothing never waits for bytes: a receive may be what frees them.
-    if (occupied == MOST_REQUESTS || (cost > 0 && bytes > 0 && bytes + cost > MOST_BYTES)) {
+    if (occupied >= scale * MOST_REQUESTS
+        || (cost > 0 && bytes > 0 && bytes + cost > scale * MOST_BYTES)) {
       return false;
     }
     bytes += cost;
@@ -104,6 +107,11 @@ final class Ledger {
 
   synchronized int unsettled() {
     return unsettled;
+  }
+
+  /** Whether no callback can run any more, and so none can submit a request. */
+  synchronized boolean isInert() {
+    return unsettled == pending.size() && pending.stream().noneMatch(Request::isAwaited);
   }
 
   /** Grows whenever a request ends. */

@@ -60,6 +60,12 @@ final class Loop implements Progress.Task {
   }
 
   <T> CompletableFuture<T> submit(Request<T> request) {
+    // At once, or a callback that renews its receive whenever it ends would never stop.
+    if (request instanceof Receive<T> receive
+        && Progress.isOwnThread()
+        && between(() -> mailbox.isHopeless(receive))) {
+      throw receive.unanswered();
+    }
     ledger.admit(request);
     execute(() -> request.start(this));
     return request.future();
@@ -68,6 +74,11 @@ final class Loop implements Progress.Task {
   void execute(Runnable step) {
     inbox.add(step);
     Progress.wake();
+  }
+
+  /** Within {@link #between}: whether MPI has been given every send that there will ever be. */
+  boolean hasSentItsLast() {
+    return closing && ledger.isInert() && inbox.isEmpty() && !outgoing.hasBacklog();
   }
 
   /** Runs {@code action} between two passes, when no callback is running. */

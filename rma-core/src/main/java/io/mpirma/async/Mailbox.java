@@ -42,12 +42,18 @@ final class Mailbox {
         claim(message);
         unreceived--;
       }
-    } else if (receive.source != ANY_SOURCE && departed.get(receive.source)) {
+    } else if (isHopeless(receive)) {
       orphan(receive);
     } else {
       receive.order = posted++;
       waiting.add(receive.source, receive.tag, receive);
     }
+  }
+
+  boolean isHopeless(Receive<?> receive) {
+    return receive.source != ANY_SOURCE
+        && departed.get(receive.source)
+        && unclaimed.first(receive.source, receive.tag) == null;
   }
 
   void arrive(Arrival message) {
@@ -82,11 +88,7 @@ final class Mailbox {
   void orphan(Receive<?> receive) {
     waiting.remove(receive.source, receive.tag, receive);
     if (receive.decide()) {
-      receive.fail(
-          new IllegalStateException(
-              "the sender's engine closed with nothing sent for the receive "
-                  + Receive.describe(receive.source, receive.tag)),
-          true);
+      receive.fail(receive.unanswered(), true);
     }
   }
 

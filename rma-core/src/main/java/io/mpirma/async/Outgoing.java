@@ -42,6 +42,10 @@ final class Outgoing {
     backlog.add(send);
   }
 
+  boolean hasBacklog() {
+    return !backlog.isEmpty();
+  }
+
   /** Starts and completes what it can. Returns whether it did any, or soon will. */
   boolean advance() {
     boolean busy = !backlog.isEmpty();

@@ -28,14 +28,17 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * <p><b>Buffers.</b> An array or heap segment that is only read is copied, and may be reused as
  * soon as the call returns. A native segment is used in place, and anything that is written is
  * written later: leave these alone until the future completes, and <em>do not close a segment's
- * arena before then</em>. Open the arena before the engine, so that it closes after.
+ * arena before then</em>. Open the arena before the engine, so that it closes after. A request that
+ * is using the caller's memory ignores {@code orTimeout}; a timeout on a derived stage frees
+ * nothing.
  *
  * <p><b>Callbacks</b> run on the progress thread, unless the future is complete already or another
  * thread waits on it. They may submit requests, and one that throws fails only its own stage. They
  * must not block: waiting for a future or calling a collective there throws.
  *
  * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
- * would exceed 256 MiB. One larger copy is accepted when it is the only one.
+ * would exceed 256 MiB. One larger copy is accepted when it is the only one. A callback cannot
+ * wait; it has twice the room, and then gets an exception. Messages that are arriving do not count.
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
@@ -86,7 +89,8 @@ public final class ProgressEngine implements AutoCloseable {
    * @param rank the destination, which may be this rank
    * @param tag from 0 to one below MPI's largest tag, which is at least 32,767
    * @param data the bytes, which may be none
-   * @return completes when MPI is done with the data; for a large message, once it is received
+   * @return completes when MPI is done with the data; for a large message, not before the receiver
+   *     takes it
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, byte[] data) {
     return send(rank, tag, MemorySegment.ofArray(data));
@@ -258,7 +262,8 @@ public final class ProgressEngine implements AutoCloseable {
 
   /**
    * Collective. Refuses new requests except from callbacks, and drains until nothing more can
-   * happen on any rank. A second call does nothing.
+   * happen on any rank. While this rank waits for the others, their receives from it that can no
+   * longer be answered fail. A second call does nothing.
    *
    * @throws IllegalStateException on every rank, after closing, if a send was never received or a
    *     receive never sent to; it gives ranks and tags, and futures still pending fail likewise

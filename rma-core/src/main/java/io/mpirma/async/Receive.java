@@ -100,6 +100,11 @@ final class Receive<T> extends Request<T> {
   @Override
   void release(boolean reusable) {}
 
+  IllegalStateException unanswered() {
+    return new IllegalStateException(
+        "the sender's engine closed with nothing sent for the receive " + describe(source, tag));
+  }
+
   static String describe(int source, int tag) {
     return "from " + (source == ANY_SOURCE ? "any rank" : "rank " + source) + " with tag " + tag;
   }

@@ -25,9 +25,15 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   /** With {@code reusable} false, MPI may still use its buffers, which must then leak. */
   abstract void release(boolean reusable);
 
-  /** Whether the caller may end the future now. If so, and {@code cancel}, nothing takes place. */
-  boolean withdraw(boolean cancel) {
-    return !cancel;
+  /**
+   * Whether the caller may end the future now. That tells the caller that its buffers are free, so
+   * a request that still uses one refuses. After a {@code cancel}, nothing may take place.
+   */
+  abstract boolean withdraw(boolean cancel);
+
+  /** Whether anything runs, or any thread wakes, when this request ends. */
+  final boolean isAwaited() {
+    return result.getNumberOfDependents() > 0;
   }
 
   final CompletableFuture<T> future() {

@@ -17,6 +17,11 @@ final class Send extends Request<@Nullable Void> {
   }
 
   @Override
+  boolean withdraw(boolean cancel) {
+    return !cancel && cost == data.bytes();
+  }
+
+  @Override
   void prepare() {
     data.copyIn();
   }

@@ -45,19 +45,22 @@ final class Shutdown implements Resource.Teardown, Progress.Task {
    */
   @Override
   public long poll() {
-    if (System.nanoTime() - stoppedAt > FAREWELL_NANOS && loop.ledger.unsettled() == 0) {
+    if (System.nanoTime() - stoppedAt > FAREWELL_NANOS && loop.between(this::tryFarewell)) {
       Progress.remove(this);
-      loop.between(
-          () -> {
-            loop.ledger.openTo(Ledger.Door.NOBODY);
-            loop.mailbox.discardUnclaimed();
-            for (int rank = 0; rank < group.size(); rank++) {
-              loop.outgoing.signal(rank, loop.farewellTag);
-            }
-            return true;
-          });
     }
     return FAREWELL_NANOS / 10;
+  }
+
+  private boolean tryFarewell() {
+    if (!loop.hasSentItsLast()) {
+      return false;
+    }
+    loop.ledger.openTo(Ledger.Door.NOBODY);
+    loop.mailbox.discardUnclaimed();
+    for (int rank = 0; rank < group.size(); rank++) {
+      loop.outgoing.signal(rank, loop.farewellTag);
+    }
+    return true;
   }
 
   @Override

@@ -13,6 +13,11 @@ final class Transfer extends Request<@Nullable Void> {
   }
 
   @Override
+  boolean withdraw(boolean cancel) {
+    return !cancel && operation.out() == null && cost == operation.bytes();
+  }
+
+  @Override
   void prepare() {
     operation.hold();
   }

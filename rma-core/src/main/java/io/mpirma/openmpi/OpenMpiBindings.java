@@ -26,6 +26,7 @@ public final class OpenMpiBindings {
    * @param args the program's arguments
    * @return the library, to be closed on every rank
    * @throws io.mpirma.MpiException if the launcher's MPI has no Java bindings, or fails to start
+   * @throws IllegalStateException if MPI is running, but was not started through the bindings
    */
   public static Mpi init(String[] args) {
     try {
@@ -33,7 +34,19 @@ public final class OpenMpiBindings {
     } catch (ClassNotFoundException e) {
       throw new IllegalStateException(e);
     }
-    return (Mpi) Backstage.mpi(new Session(() -> start(args), OpenMpiBindings::finish));
+    Session session = new Session(() -> start(args), OpenMpiBindings::finish);
+    try {
+      requireNativeHalf();
+      if (MPI.COMM_WORLD.isNull()) {
+        throw new IllegalStateException(
+            "MPI was started without the bindings, which cannot join it later; call"
+                + " OpenMpiBindings.init before Mpi.init");
+      }
+    } catch (RuntimeException e) {
+      session.close();
+      throw e;
+    }
+    return (Mpi) Backstage.mpi(session);
   }
 
   /**
@@ -59,7 +72,7 @@ public final class OpenMpiBindings {
     return Communicator.fromHandle(handle);
   }
 
-  private static void start(String[] args) {
+  private static void requireNativeHalf() {
     // Another installation's native half would start a second MPI, or crash against this one.
     Path library = Path.of(MpiLibrary.loaded().path());
     Path nativeHalf = library.resolveSibling("libmpi_java.so");
@@ -73,6 +86,10 @@ public final class OpenMpiBindings {
           "the bindings cannot find their native half; pass -Djava.library.path="
               + library.getParent());
     }
+  }
+
+  private static void start(String[] args) {
+    requireNativeHalf();
     try {
       MPI.InitThread(args, MPI.THREAD_MULTIPLE);
     } catch (MPIException e) {

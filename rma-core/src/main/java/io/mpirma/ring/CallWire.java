@@ -78,10 +78,19 @@ final class CallWire implements Wire {
   }
 
   @Override
-  public boolean read(long slot, long sequence, byte[] into, int length) {
-    MemorySegment.copy(own, JAVA_BYTE, slot + Layout.PAYLOAD, into, 0, length);
+  public int written(long slot) {
+    return 0;
+  }
+
+  @Override
+  public void read(long slot, byte[] into, int from, int to) {
+    MemorySegment.copy(own, JAVA_BYTE, slot + Layout.PAYLOAD + from, into, from, to - from);
+  }
+
+  @Override
+  public boolean isIntact(long slot, long sequence, byte[] copy, int length) {
     // Of the copy, which can no longer change, against a guard that names this very sequence.
-    return word(slot + Layout.GUARD) == guard(sequence, length, checksum(into, 0, length));
+    return word(slot + Layout.GUARD) == guard(sequence, length, checksum(copy, 0, length));
   }
 
   @Override

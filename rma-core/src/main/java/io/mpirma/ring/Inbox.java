@@ -21,6 +21,10 @@ final class Inbox {
   private final AtomicLong passed = new AtomicLong();
 
   private byte[] buffer;
+
+  /** The bytes of the next message that are in the buffer already. */
+  private int readAhead;
+
   private long acknowledged;
 
   Inbox(Layout layout, Wire wire) {
@@ -61,8 +65,8 @@ final class Inbox {
       long stamp = wire.stamp(slot);
       if (stamp == next) {
         int length = wire.length(slot);
-        byte[] data = length < 0 || length > lane.capacity() ? null : bufferFor(length, fresh);
-        if (data == null || !wire.read(slot, next, data, length)) {
+        byte[] data = length < 0 || length > lane.capacity() ? null : copyOut(slot, length, fresh);
+        if (data == null || !wire.isIntact(slot, next, data, length)) {
           corrupt.incrementAndGet();
           break;
         }
@@ -78,6 +82,8 @@ final class Inbox {
       } else {
         if (stamp == Wire.TORN) {
           corrupt.incrementAndGet();
+        } else if (stamp == -next && !fresh) {
+          copyAhead(slot);
         }
         break;
       }
@@ -85,12 +91,24 @@ final class Inbox {
     return delivered;
   }
 
-  private byte[] bufferFor(int length, boolean fresh) {
-    if (fresh) {
-      return new byte[length];
+  private byte[] copyOut(long slot, int length, boolean fresh) {
+    byte[] data = fresh ? new byte[length] : bufferFor(length);
+    wire.read(slot, data, fresh ? 0 : readAhead, length);
+    readAhead = 0;
+    return data;
+  }
+
+  private void copyAhead(long slot) {
+    int written = wire.written(slot);
+    if (written > readAhead) {
+      wire.read(slot, bufferFor(wire.length(slot)), readAhead, written);
+      readAhead = written;
     }
+  }
+
+  private byte[] bufferFor(int length) {
     if (buffer.length < length) {
-      buffer = new byte[lane.capacity()];
+      buffer = new byte[Math.clamp(2L * buffer.length, length, lane.capacity())];
     }
     return buffer;
   }

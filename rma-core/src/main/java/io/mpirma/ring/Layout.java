@@ -5,11 +5,11 @@ package io.mpirma.ring;
  * on, and the slots of each lane that it receives on.
  *
  * <pre>
- * slot     0 stamp   8 length   16 checksum   24 guard   32 payload ...
+ * slot     0 stamp   8 length   16 checksum or written   24 guard   32 payload ...
  * receipt  0 acknowledged   8 guard   16 closed
  * </pre>
  *
- * Only the path of MPI calls uses checksums and guards.
+ * Only the path of MPI calls uses checksums and guards, and only shared memory the bytes written.
  *
  * @param lane the lane
  * @param slots the offset of its first slot, at the destination
@@ -19,6 +19,7 @@ record Layout(Lane lane, long slots, long receipt) {
   static final int STAMP = 0;
   static final int LENGTH = 8;
   static final int CHECKSUM = 16;
+  static final int WRITTEN = 16;
   static final int GUARD = 24;
   static final int PAYLOAD = 32;
 

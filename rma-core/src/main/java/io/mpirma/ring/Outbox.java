@@ -3,6 +3,7 @@ package io.mpirma.ring;
 import io.mpirma.internal.base.Backoff;
 import io.mpirma.internal.base.Failure;
 import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.job.Progress;
 import io.mpirma.internal.job.Resource;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
@@ -36,6 +37,10 @@ final class Outbox {
       if (sent == lastPermitted) {
         lastPermitted = Math.max(lastPermitted, wire.acknowledged() + lane.depth());
         if (sent == lastPermitted) {
+          // Read again: an acknowledgement that came before the close must still count.
+          if (wire.isDestinationClosed() && wire.acknowledged() + lane.depth() == sent) {
+            throw new IllegalStateException(blocked("that rank closed the ring"));
+          }
           return 0;
         }
       }
@@ -54,6 +59,7 @@ final class Outbox {
   private long sendBlocked(Object payload, int offset, int length, long limitNanos) {
     long start = System.nanoTime();
     long waited = 0;
+    Progress.refuseOnOwnThread("a send on a full lane");
     boolean warned = limitNanos != Long.MAX_VALUE;
     try {
       while (true) {
@@ -63,15 +69,12 @@ final class Outbox {
         if (ring.isClosed()) {
           throw new IllegalStateException(blocked("this rank closed the ring"));
         }
-        // Read first: an acknowledgement that came before the close must still count.
-        boolean abandoned = wire.isDestinationClosed();
+
         long sequence = trySend(payload, offset, length);
         if (sequence != 0) {
           return sequence;
         }
-        if (abandoned) {
-          throw new IllegalStateException(blocked("that rank closed the ring"));
-        }
+
         if (!warned && waited > Patience.WARN_NANOS) {
           warned = true;
           Patience.warn(blocked("10 s have passed; it goes on waiting for an ack"));

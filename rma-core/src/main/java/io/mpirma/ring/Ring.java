@@ -207,7 +207,8 @@ public final class Ring implements AutoCloseable {
   }
 
   /**
-   * As {@link #send(int, byte[])}, but only if a slot is free now.
+   * As {@link #send(int, byte[])}, but only if a slot is free now. On a full lane whose destination
+   * has closed the ring it throws {@link IllegalStateException}, since no slot ever will be.
    *
    * @param destination the receiving rank
    * @param payload the bytes
@@ -254,8 +255,9 @@ public final class Ring implements AutoCloseable {
   }
 
   /**
-   * As {@link #poll()}, with no allocation. If the handler throws, its message counts as delivered
-   * and later ones stay for the next poll.
+   * As {@link #poll()}, with no allocation, except that a lane's buffer grows for a message that is
+   * the first of its size above 1 MiB. If the handler throws, its message counts as delivered and
+   * later ones stay for the next poll.
    *
    * @param handler is given each message, on this thread
    * @return the number of messages

@@ -18,6 +18,8 @@ record SharedWire(Layout layout, boolean safe, MemorySegment source, MemorySegme
     implements Wire {
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
 
+  private static final int PIECE_BYTES = 32 * 1024;
+
   @Override
   public void write(long sequence, Object payload, int offset, int length) {
     long slot = layout.slot(sequence);
@@ -25,11 +27,29 @@ record SharedWire(Layout layout, boolean safe, MemorySegment source, MemorySegme
       LONGS.setOpaque(destination, slot + Layout.STAMP, -sequence);
       VarHandle.storeStoreFence(); // A reader that sees any new byte also sees the old stamp gone.
     }
-    Wire.copy(payload, offset, destination, slot + Layout.PAYLOAD, length);
     destination.set(JAVA_INT, slot + Layout.LENGTH, length);
+    // Not from a segment: its arena could close half way, and what was published cannot be undone.
+    if (length > PIECE_BYTES && safe && payload instanceof byte[]) {
+      writeInPieces(slot, sequence, payload, offset, length);
+    } else {
+      Wire.copy(payload, offset, destination, slot + Layout.PAYLOAD, length);
+    }
     // Release: whoever sees the stamp sees the payload.
     LONGS.setRelease(destination, slot + Layout.STAMP, sequence);
     VarHandle.fullFence(); // Complete at the destination: no later load passes the stamp.
+  }
+
+  /** Lets the receiver copy the first pieces out while later ones are copied in. */
+  private void writeInPieces(long slot, long sequence, Object payload, int offset, int length) {
+    LONGS.set(destination, slot + Layout.WRITTEN, 0L);
+    // Release: whoever sees this stamp sees the new length, and not the last message's count.
+    LONGS.setRelease(destination, slot + Layout.STAMP, -sequence);
+    for (int done = 0; done < length; done += PIECE_BYTES) {
+      int piece = Math.min(PIECE_BYTES, length - done);
+      Wire.copy(payload, offset + done, destination, slot + Layout.PAYLOAD + done, piece);
+      // Release: whoever sees the count sees that many bytes.
+      LONGS.setRelease(destination, slot + Layout.WRITTEN, (long) done + piece);
+    }
   }
 
   @Override
@@ -56,8 +76,18 @@ record SharedWire(Layout layout, boolean safe, MemorySegment source, MemorySegme
   }
 
   @Override
-  public boolean read(long slot, long sequence, byte[] into, int length) {
-    MemorySegment.copy(destination, JAVA_BYTE, slot + Layout.PAYLOAD, into, 0, length);
+  public int written(long slot) {
+    // Acquire: pairs with the release in writeInPieces.
+    return (int) (long) LONGS.getAcquire(destination, slot + Layout.WRITTEN);
+  }
+
+  @Override
+  public void read(long slot, byte[] into, int from, int to) {
+    MemorySegment.copy(destination, JAVA_BYTE, slot + Layout.PAYLOAD + from, into, from, to - from);
+  }
+
+  @Override
+  public boolean isIntact(long slot, long sequence, byte[] copy, int length) {
     VarHandle.loadLoadFence(); // The stamp is read again only after the whole copy.
     return safe || stamp(slot) == sequence;
   }

@@ -30,8 +30,14 @@ sealed interface Wire permits SharedWire, CallWire {
   /** The length in a slot, which is junk if the slot is being overwritten. */
   int length(long slot);
 
-  /** Copies a payload out. Returns false unless it is exactly what {@code sequence} carried. */
-  boolean read(long slot, long sequence, byte[] into, int length);
+  /** How many bytes of an unfinished slot's payload are final. */
+  int written(long slot);
+
+  /** Copies bytes {@code from} to {@code to} of a payload to the same place in an array. */
+  void read(long slot, byte[] into, int from, int to);
+
+  /** Whether what was read is exactly what {@code sequence} carried. */
+  boolean isIntact(long slot, long sequence, byte[] copy, int length);
 
   void acknowledge(long sequence);
 

@@ -32,6 +32,10 @@ public enum Collective {
     return serial << KIND_BITS | ordinal();
   }
 
+  boolean isClose() {
+    return name().startsWith("CLOSE");
+  }
+
   static String describe(long word) {
     long serial = word >>> KIND_BITS;
     return values()[(int) (word & ((1 << KIND_BITS) - 1))]

@@ -5,6 +5,7 @@ import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.WordExchange;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -14,15 +15,18 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * any of them blocks in MPI. It lives until the last {@link Resource} on it is closed.
  */
 public final class Group {
+  private static final long AFTER_FAILURE_NANOS = 5_000_000_000L;
+
   private final long comm;
   private final int rank;
   private final int size;
   private final boolean inter;
   private final Object family;
+  private long order;
   private final ReentrantLock lock = new ReentrantLock();
 
   // Guarded by the lock.
-  private Collective current = Collective.BARRIER;
+  private Collective current = Collective.DUPLICATE;
   private long opened;
   private int users;
   private int ranksOnHost;
@@ -59,6 +63,15 @@ public final class Group {
             + " passed an intercommunicator; join its two groups first with MPI_Intercomm_merge"
             + " (mpi.Intercomm.merge)"
         : null;
+  }
+
+  /** Collective. Gives this group a place among all groups that is the same on every rank. */
+  void agreeOnOrder() {
+    order = max(ThreadLocalRandom.current().nextLong())[0];
+  }
+
+  long order() {
+    return order;
   }
 
   Object family() {
@@ -117,6 +130,19 @@ public final class Group {
     return finish(WordExchange.reduce(comm, Handles.MAX, words));
   }
 
+  /**
+   * As {@link #max}, on a rank where an MPI collective has failed. Its peers may be stuck in that
+   * call for good, so after a short wait this breaks the group and returns null.
+   */
+  public long @Nullable [] maxAfterFailure(long... words) {
+    WordExchange exchange = WordExchange.reduce(comm, Handles.MAX, words);
+    if (Patience.poll(exchange::isDone, System.nanoTime(), AFTER_FAILURE_NANOS)) {
+      return exchange.take();
+    }
+    RuntimeException _ = breakWith("MPI failed in " + current + " on rank " + rank + " alone");
+    return null;
+  }
+
   /** Within a collective: the sum of each word over all ranks. */
   public long[] sum(long... words) {
     return finish(WordExchange.reduce(comm, Handles.SUM, words));
@@ -140,8 +166,12 @@ public final class Group {
   private long[] finish(WordExchange exchange) {
     Supplier<String> wait =
         () ->
-            "rank %d is still waiting in %s for its peers, which may be slow or in other MPI calls,"
-                .formatted(rank, current);
+            "rank %d is still waiting in %s for its peers".formatted(rank, current)
+                + " (they may be slow, in other MPI calls or on another communicator"
+                + (current.isClose()
+                    ? "; if this rank is closing because it threw, its exception is yet to be"
+                          + " printed)"
+                    : ")");
     if (!NetworkPoll.serveUntil(exchange::isDone) && !Patience.await(exchange::isDone, wait)) {
       throw giveUp(wait.get());
     }

@@ -35,6 +35,7 @@ public final class Lifecycle {
         if (!launcher.canStart(library)) {
           throw wrongLibrary(launcher, "cannot start");
         }
+        signals.notePrevention();
         SiblingWindows.preferSharedMemory();
         DisabledUcx.enable();
         init.run();

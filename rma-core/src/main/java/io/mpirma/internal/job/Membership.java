@@ -49,6 +49,7 @@ public record Membership(long handle, Group group, Resource resource) {
 
   private static Membership open(long handle, Object family, boolean owned) {
     Group group = new Group(handle, family);
+    group.agreeOnOrder();
     Resource.Teardown teardown =
         new Resource.Teardown() {
           @Override

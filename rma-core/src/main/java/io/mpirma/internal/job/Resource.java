@@ -1,6 +1,6 @@
 package io.mpirma.internal.job;
 
-import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -45,10 +45,18 @@ public final class Resource {
     return resource;
   }
 
-  /** Newest first: the order in which all ranks can close them without waiting for each other. */
+  /**
+   * In an order that all ranks share, though their threads may have opened them in different ones.
+   * Engines come first, since their callbacks may use the rest.
+   */
   static List<Resource> stillOpen() {
     synchronized (OPEN) {
-      return new ArrayList<>(OPEN).reversed();
+      return OPEN.stream()
+          .sorted(
+              Comparator.comparing((Resource it) -> it.closing != Collective.CLOSE_ENGINE)
+                  .thenComparingLong(it -> it.group.order())
+                  .thenComparingLong(it -> -it.serial))
+          .toList();
     }
   }
 

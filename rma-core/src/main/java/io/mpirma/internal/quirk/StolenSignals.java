@@ -19,6 +19,13 @@ public final class StolenSignals {
 
   private final List<MemorySegment> actions = SIGNALS.stream().map(Libc::signalAction).toList();
 
+  private final List<String> prevented =
+      PREVENTION.entrySet().stream()
+          .filter(variable -> Libc.setEnvironmentDefault(variable.getKey(), variable.getValue()))
+          .map(Map.Entry::getKey)
+          .sorted()
+          .toList();
+
   private StolenSignals() {}
 
   /**
@@ -26,13 +33,15 @@ public final class StolenSignals {
    * in which other Java threads run without their handlers.
    */
   public static StolenSignals prevent() {
-    PREVENTION.forEach(
-        (name, value) -> {
-          if (Libc.setEnvironmentDefault(name, value)) {
-            Workarounds.note(name + "=" + value + " keeps the JVM's signal handlers");
-          }
-        });
     return new StolenSignals();
+  }
+
+  /** Call if this process goes on to start MPI; for one that runs, the variables came too late. */
+  public void notePrevention() {
+    prevented.forEach(
+        name ->
+            Workarounds.note(
+                name + "=" + PREVENTION.get(name) + " keeps the JVM's signal handlers"));
   }
 
   /** Call after MPI has started: takes back what was stolen under the user's own settings. */

@@ -19,8 +19,11 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * and one vote of constant size on the outcome and the access path.
  */
 public final class Allocation {
-  /** Odd sizes give unaligned bases on some builds, and a size of 0 gives a junk one. */
-  private static final int CACHE_LINE = 64;
+  /**
+   * A pair of cache lines. Odd sizes give unaligned bases on some builds, and a size of 0 gives a
+   * junk one.
+   */
+  private static final int ALIGNMENT = 128;
 
   private final Group group;
   private final Cell cell;
@@ -57,7 +60,8 @@ public final class Allocation {
     try {
       win = SiblingWindows.keptApart(() -> Win.open(group.comm(), bytes, shared));
     } catch (RuntimeException e) {
-      throw refusedByMpi(vote(group.rank(), -1, false, false, false), shared, e);
+      long[] worst = group.maxAfterFailure(group.rank(), -1, 1, 1, 1);
+      throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
     }
     boolean backed = Libc.populate(win.base(), bytes);
     if (backed) {
@@ -72,7 +76,8 @@ public final class Allocation {
     long[] bases = oneHost && unified ? mappedBases(win) : null;
     Vote vote = vote(-1, backed ? -1 : group.rank(), unified, bases != null, Settings.direct());
     if (vote.refused() >= 0) {
-      throw refusedByMpi(vote, shared, null); // Leaks the window: freeing it would need that rank.
+      throw refusedByMpi(
+          vote.refused(), shared, null); // Leaks the window: freeing it would need that rank.
     }
     if (vote.unbacked() >= 0) {
       win.unlock();
@@ -108,19 +113,19 @@ public final class Allocation {
     return new Vote((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0, worst[4] == 0);
   }
 
-  private RuntimeException refusedByMpi(Vote vote, boolean shared, @Nullable Throwable cause) {
+  private RuntimeException refusedByMpi(int rank, boolean shared, @Nullable Throwable cause) {
     String message =
         "MPI refused the window on rank "
-            + vote.refused()
+            + rank
             + (cause == null ? "" : " (" + cause.getMessage() + ")")
             + (shared ? "; it may offer no shared windows as configured, so use allocate" : "")
             + (oneHost ? "" : DisabledUcx.cure());
     return cause == null ? Failure.ALLOCATION.of(message) : Failure.ALLOCATION.of(message, cause);
   }
 
-  /** Whole cache lines, and one more to align the direct path in. */
+  /** With room to align the direct path in. */
   private long padded(int rank) {
-    return alignUp(lengths[rank] << cell.shift) + CACHE_LINE;
+    return alignUp(lengths[rank] << cell.shift) + ALIGNMENT;
   }
 
   /** Where each rank's elements start; the same place for all, since mappings start on pages. */
@@ -136,6 +141,6 @@ public final class Allocation {
   }
 
   private static long alignUp(long bytes) {
-    return (bytes + CACHE_LINE - 1) & -CACHE_LINE;
+    return (bytes + ALIGNMENT - 1) & -ALIGNMENT;
   }
 }

@@ -34,8 +34,12 @@ public final class Latency {
   public static void run(Bench bench, Optional<Bindings> bindings, List<Integer> sizes) {
     bench.requireTwoRanks();
     int largest = Math.max(Long.BYTES, Collections.max(sizes));
+    boolean canShare = Windows.canShare(bench.world());
+    if (canShare) {
+      warmBothPaths(bench);
+    }
     for (boolean shared : new boolean[] {true, false}) {
-      if (shared && !Windows.canShare(bench.world())) {
+      if (shared && !canShare) {
         bench.report().say("allocateShared is left out: these ranks share no memory");
         continue;
       }
@@ -48,6 +52,18 @@ public final class Latency {
           latency.rivals.put("mpi.Win", win::repeat);
         }
         latency.measure(shared, sizes);
+      }
+    }
+  }
+
+  /** Both tables use the same loops, so the JIT sees both paths before it compiles them. */
+  private static void warmBothPaths(Bench bench) {
+    try (Window.OfLong shared = Window.allocateShared(bench.world(), RmaElement.INT64, 1);
+        Window.OfLong plain = Window.allocate(bench.world(), RmaElement.INT64, 1)) {
+      for (int i = 0; bench.rank() == 0 && i < (bench.quick() ? 2 : 20_000); i++) {
+        Window.OfLong window = i % 2 == 0 ? shared : plain;
+        puts(window, 20);
+        Bench.check(gets(window, 20) == 19 * 20 && adds(window, 20) == 19 * 20 + 190, "warm-up");
       }
     }
   }

@@ -35,8 +35,9 @@ class EngineCloseTest {
                   "rank 1 never received the send from rank 0 with tag 41",
                   "rank 1 was sent nothing for its receive from rank 0 with tag 42");
           assertThat(lonely).isDone();
-          if (world.rank() == 1) {
-            assertThatThrownBy(lonely::join).hasMessageContaining("from rank 0 with tag 42");
+          if (world.rank() == 1 || size > 1) {
+            assertThatThrownBy(lonely::join)
+                .hasMessageContaining(world.rank() == 1 ? "tag 42" : "tag 41");
           }
           engine.close();
           assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
@@ -52,15 +53,20 @@ class EngineCloseTest {
         2,
         world -> {
           ProgressEngine engine = ProgressEngine.start(world);
+          CompletableFuture<?> posted = engine.receive(1 - world.rank(), 5);
           if (world.rank() == 1) {
+            listen(engine);
             engine.send(0, 4, new byte[8 << 20]).join();
-            assertThatThrownBy(engine.receive(0, 5)::join)
-                .hasMessageContaining("closed with nothing sent");
+            assertThatThrownBy(posted::join).hasMessageContaining("closed with nothing sent");
           }
           assertThatIllegalStateException()
               .isThrownBy(engine::close)
               .withMessageContaining("from rank 1 with tag 4");
         });
+  }
+
+  private static void listen(ProgressEngine engine) {
+    var _ = engine.receive(0, 6).whenComplete((_, _) -> listen(engine));
   }
 
   @Test

@@ -53,6 +53,29 @@ class ExchangeTest {
   }
 
   @Test
+  void aFailedExchangeWithdrawsItsOtherReceivesWhenItCloses() {
+    Ranks.run(
+        1,
+        world -> {
+          byte[] untouched = new byte[1];
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            try (Exchange exchange =
+                Exchange.builder(engine)
+                    .send(0, 0, MemorySegment.NULL)
+                    .receive(0, 0, MemorySegment.ofArray(new byte[1]))
+                    .receive(0, 1, MemorySegment.ofArray(untouched))
+                    .build()) {
+              exchange.start();
+              assertThatIllegalArgumentException().isThrownBy(exchange::await);
+            }
+            var _ = engine.send(0, 1, new byte[] {7});
+            assertThat(engine.receive(0, 1).join().data()).containsExactly(7);
+            assertThat(untouched).containsExactly(0);
+          }
+        });
+  }
+
+  @Test
   void aMessageOfTheWrongSizeComesOutOfAwait() {
     Ranks.run(
         2,

@@ -148,6 +148,30 @@ class MessageTest {
   }
 
   @Test
+  void aTimeoutDoesNotEndASendThatStillReadsTheCallersSegment() {
+    Ranks.run(
+        2,
+        world -> {
+          try (Arena arena = Arena.ofConfined();
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              CompletableFuture<?> inPlace =
+                  engine.send(1, 0, arena.allocate(8 << 20)).orTimeout(1, TimeUnit.MILLISECONDS);
+              assertThatThrownBy(
+                      engine.send(1, 0, new byte[8 << 20]).orTimeout(30, TimeUnit.MILLISECONDS)
+                          ::join)
+                  .hasCauseInstanceOf(TimeoutException.class);
+              assertThat(inPlace).isNotDone();
+            }
+            world.barrier();
+            for (int i = 0; i < 2 * world.rank(); i++) {
+              assertThat(engine.receive(0, 0).join().data()).hasSize(8 << 20);
+            }
+          }
+        });
+  }
+
+  @Test
   void tenThousandVirtualThreadsEachWaitOnAReceive() {
     int count = 10_000;
     Ranks.run(

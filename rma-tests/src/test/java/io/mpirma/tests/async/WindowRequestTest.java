@@ -61,7 +61,7 @@ class WindowRequestTest {
   }
 
   @OnEachPath
-  void aFutureCompletesOnlyOnceTheDataIsAtTheTarget(Access access) {
+  void quiesceWaitsForPutsFromSegmentsOnTheOneProgressThread(Access access) {
     Ranks.run(
         2,
         world -> {

@@ -14,7 +14,9 @@ class DoctorTest {
     assertThat(Job.of(2).example("doctor").assertSuccess().out())
         .containsPattern("library +/.*libmpi")
         .containsPattern("hosts +" + (Setup.spansHosts() || Setup.NAME.equals("mpich-tcp") ? 2 : 1))
-        .contains("ABI", "MPI_THREAD_MULTIPLE", "memory model UNIFIED", "workaround")
+        .contains("ABI", "MPI_THREAD_MULTIPLE", "memory model UNIFIED")
+        .containsPattern(
+            "workaround +" + (Setup.NAME.equals("hosts") ? "OMPI_MCA_osc=" : "UCX_ERROR_SIGNALS="))
         .contains("progress thread " + (Setup.isNetwork() ? "on" : "off"))
         .contains("passed: 12 types between all ranks");
   }

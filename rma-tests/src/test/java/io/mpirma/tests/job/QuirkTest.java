@@ -10,6 +10,7 @@ import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Scenarios;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
@@ -33,7 +34,8 @@ class QuirkTest {
     Job.of(2)
         .optimized()
         .environment("UCX_HANDLE_ERRORS", "bt")
-        .environment("UCX_ERROR_SIGNALS", Setup.NAME.equals("mpich") ? "SIGSEGV" : "")
+        // Once as the user's own choice, which leaves only restoring; elsewhere it is unset.
+        .environment("UCX_ERROR_SIGNALS", Setup.NAME.equals("mpich") ? "SIGSEGV" : Run.UNSET)
         .on(Setup.NAME.equals("default") ? "tcp" : Setup.NAME)
         .run(
             () -> {

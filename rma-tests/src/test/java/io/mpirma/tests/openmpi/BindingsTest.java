@@ -119,6 +119,20 @@ class BindingsTest {
   }
 
   @Test
+  void theBindingsCannotJoinAnMpiThatStartedWithoutThem() {
+    Job.of(1)
+        .run(
+            () -> {
+              try (Mpi _ = Mpi.init()) {
+                assertThatIllegalStateException()
+                    .isThrownBy(() -> OpenMpiBindings.init(NO_ARGS))
+                    .withMessageContaining("before Mpi.init");
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
   void finalizingUnderAnOpenWindowClosesIt() {
     Job.of(2)
         .property("io.mpirma.progress", "on")

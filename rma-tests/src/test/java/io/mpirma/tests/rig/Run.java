@@ -14,6 +14,9 @@ import java.util.concurrent.TimeUnit;
 
 /** A child process, with its output kept and a limit on its time. */
 public final class Run {
+  /** The value that removes a variable from the environment. */
+  public static final String UNSET = "(unset)";
+
   private final List<String> command;
   private final Process process;
   private final Path out;
@@ -47,7 +50,6 @@ public final class Run {
     }
   }
 
-  /** A variable whose value is empty is removed from the environment. */
   public Run(List<String> command, Map<String, String> environment, Path folder) {
     this.command = command;
     try {
@@ -55,7 +57,7 @@ public final class Run {
       err = Scratch.file("err");
       ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
       builder.environment().putAll(environment);
-      builder.environment().values().removeIf(String::isEmpty);
+      builder.environment().values().removeIf(UNSET::equals);
       process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
       process.getOutputStream().close();
     } catch (IOException e) {

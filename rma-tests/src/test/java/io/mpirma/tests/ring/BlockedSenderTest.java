@@ -120,6 +120,7 @@ class BlockedSenderTest {
               assertThatIllegalStateException()
                   .isThrownBy(() -> ring.send(1, bytes(2)))
                   .withMessageContaining("that rank closed the ring");
+              assertThatIllegalStateException().isThrownBy(() -> ring.trySend(1, bytes(2)));
             }
           }
         });

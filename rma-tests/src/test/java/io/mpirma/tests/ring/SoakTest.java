@@ -155,6 +155,33 @@ class SoakTest {
         });
   }
 
+  /** The two kinds of poll take turns, and so meet messages that the other has begun to read. */
+  @OnEachPath
+  void largeMessagesArriveWholeThoughTheyAreReadWhileBeingWritten(Access access) {
+    int count = Setup.scaled(250, 8);
+    Ranks.run(
+        2,
+        world -> {
+          access.select();
+          byte[] payload = new byte[1_200_000];
+          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 1, 2, payload.length)))) {
+            Checker checker = new Checker(ring, payload.length);
+            for (int i = 1; world.rank() == 0 && i <= count; i++) {
+              ring.send(1, payload, 0, fill(payload, 0, i));
+            }
+            for (int i = 0; world.rank() == 1 && checker.delivered < count; i++) {
+              ring.poll(checker);
+              if (i % 50 == 0) {
+                ring.poll()
+                    .forEach(m -> checker.onMessage(0, m.sequence(), m.data(), m.data().length));
+              }
+              ring.ack(0, checker.delivered);
+            }
+            assertThat(checker.delivered).isEqualTo(world.rank() * ((long) count));
+          }
+        });
+  }
+
   private static byte[] filled(byte[] array, int value) {
     Arrays.fill(array, (byte) value);
     return array;

@@ -14,7 +14,9 @@ import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 @Tag(Setup.MATRIX)
 class CloseTest {
@@ -104,6 +106,22 @@ class CloseTest {
             assertThat(window.get(0, 0)).isEqualTo(2);
             assertThatIllegalStateException().isThrownBy(() -> access.longs(copy, 1));
           }
+        });
+  }
+
+  @Test
+  void mpiCloseAgreesOnAnOrderForWhatThreadsLeftOpen() {
+    Ranks.run(
+        2,
+        _ -> {
+          Window<?>[] windows = new Window<?>[6];
+          try (Mpi adopted = Mpi.init()) {
+            List<Communicator> copies =
+                Stream.generate(adopted.world()::duplicate).limit(windows.length).toList();
+            Threads.run(windows.length, i -> windows[i] = Access.DEFAULT.longs(copies.get(i), 1));
+          }
+          assertThat(windows)
+              .allSatisfy(window -> assertThatIllegalStateException().isThrownBy(window::sync));
         });
   }
 

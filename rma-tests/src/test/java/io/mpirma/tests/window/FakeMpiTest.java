@@ -10,9 +10,12 @@ import io.mpirma.Mpi;
 import io.mpirma.MpiException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.async.ProgressEngine;
 import io.mpirma.ring.Lane;
+import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
+import io.mpirma.tests.rig.Run;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -60,6 +63,70 @@ class FakeMpiTest {
               }
             })
         .assertSuccess();
+  }
+
+  @Test
+  void anAllocationThatFailsOnOneRankAloneEndsTheJobWithMpisText() {
+    CCompiler.fakeMpi(2, "lonely")
+        .within(15)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                Window.allocateShared(mpi.world(), RmaElement.INT8, 1).close();
+              }
+            })
+        .assertFailure(
+            "AllocationException: MPI refused the window on rank 1",
+            "MPI_Win_allocate_shared failed");
+  }
+
+  @Test
+  void aRingRejectsAndCountsAHalfWrittenSlot() {
+    CCompiler.fakeMpi(1, "torn")
+        .property("io.mpirma.direct", false)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Ring ring = Ring.raw(mpi.world(), List.of(new Lane(0, 0, 1, 2)))) {
+                ring.send(0, new byte[] {1, 2});
+                assertThat(ring.poll()).isEmpty();
+                assertThat(ring.stats().corrupt()).isOne();
+                ring.send(0, new byte[] {3, 4});
+                assertThat(ring.poll()).containsExactly(new Message(0, 2, new byte[] {3, 4}));
+                assertThat(ring.stats().lost()).isOne();
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void putsThatWaitForOneTargetShareOneFlushAndCompleteAfterIt() {
+    Run.Result result =
+        CCompiler.fakeMpi(1, "flushes")
+            .property("io.mpirma.direct", false)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 100);
+                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                    Runnable puts =
+                        () -> {
+                          for (int i = 0; i < 100; i++) {
+                            var _ =
+                                engine
+                                    .put(window, 0, i, new long[1])
+                                    .thenRun(() -> System.err.println("complete"));
+                          }
+                        };
+                    // From a callback, so that all of them wait at once.
+                    var _ = engine.receive(0, 0).thenRun(puts);
+                    var _ = engine.send(0, 0, new byte[0]);
+                    engine.quiesce();
+                  }
+                });
+    assertThat(result.assertSuccess().err())
+        .containsOnlyOnce("MPI_Win_flush")
+        .contains("MPI_Win_flush\n" + "complete\n".repeat(100));
   }
 
   @Test
