@@ -99,7 +99,7 @@ final class Loop implements Progress.Task {
         lastWork = System.nanoTime();
       }
       long quiet = System.nanoTime() - lastWork;
-      // MPI moves a large message only while both ends poll, and shows nothing until it is done.
+      // MPI may move a large message only while both ends poll, and shows nothing until it is done.
       boolean moving =
           incoming.flights.size() > 0 || (outgoing.flights.size() > 0 && quiet < SENDING_NANOS);
       long sleep = moving ? 0 : Backoff.sleepNanos(quiet);

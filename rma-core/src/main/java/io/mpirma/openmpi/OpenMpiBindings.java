@@ -37,11 +37,7 @@ public final class OpenMpiBindings {
     Session session = new Session(() -> start(args), OpenMpiBindings::finish);
     try {
       requireNativeHalf();
-      if (MPI.COMM_WORLD.isNull()) {
-        throw new IllegalStateException(
-            "MPI was started without the bindings, which cannot join it later; call"
-                + " OpenMpiBindings.init before Mpi.init");
-      }
+      requireStartedByTheBindings();
     } catch (RuntimeException e) {
       session.close();
       throw e;
@@ -70,6 +66,17 @@ public final class OpenMpiBindings {
       throw new IllegalStateException("cannot read the handle of an mpi.Comm from this mpi.jar", e);
     }
     return Communicator.fromHandle(handle);
+  }
+
+  private static void requireStartedByTheBindings() {
+    try {
+      MPI.COMM_WORLD.getRank();
+    } catch (MPIException e) {
+      throw new IllegalStateException(
+          "MPI was started without the bindings, which cannot join it later; call"
+              + " OpenMpiBindings.init before Mpi.init",
+          e);
+    }
   }
 
   private static void requireNativeHalf() {

@@ -170,7 +170,7 @@ public final class Group {
                 + " (they may be slow, in other MPI calls or on another communicator"
                 + (current.isClose()
                     ? "; if this rank is closing because it threw, its exception is yet to be"
-                          + " printed)"
+                        + " printed)"
                     : ")");
     if (!NetworkPoll.serveUntil(exchange::isDone) && !Patience.await(exchange::isDone, wait)) {
       throw giveUp(wait.get());

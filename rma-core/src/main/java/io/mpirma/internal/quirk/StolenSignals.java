@@ -22,7 +22,7 @@ public final class StolenSignals {
   private final List<String> prevented =
       PREVENTION.entrySet().stream()
           .filter(variable -> Libc.setEnvironmentDefault(variable.getKey(), variable.getValue()))
-          .map(Map.Entry::getKey)
+          .map(variable -> variable.getKey() + "=" + variable.getValue())
           .sorted()
           .toList();
 
@@ -38,10 +38,7 @@ public final class StolenSignals {
 
   /** Call if this process goes on to start MPI; for one that runs, the variables came too late. */
   public void notePrevention() {
-    prevented.forEach(
-        name ->
-            Workarounds.note(
-                name + "=" + PREVENTION.get(name) + " keeps the JVM's signal handlers"));
+    prevented.forEach(setting -> Workarounds.note(setting + " keeps the JVM's signal handlers"));
   }
 
   /** Call after MPI has started: takes back what was stolen under the user's own settings. */

@@ -8,6 +8,7 @@ import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.NetworkPoll;
+import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.quirk.DisabledUcx;
 import io.mpirma.internal.quirk.SiblingWindows;
 import java.lang.invoke.VarHandle;
@@ -57,11 +58,14 @@ public final class Allocation {
     }
     long bytes = padded(group.rank());
     Win win;
+    ConcurrentAllocation.awaitTurn(() -> group.max(0), mine -> group.max(mine ? 0 : 1)[0] == 0);
     try {
       win = SiblingWindows.keptApart(() -> Win.open(group.comm(), bytes, shared));
     } catch (RuntimeException e) {
       long[] worst = group.maxAfterFailure(group.rank(), -1, 1, 1, 1);
       throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
+    } finally {
+      ConcurrentAllocation.endTurn();
     }
     boolean backed = Libc.populate(win.base(), bytes);
     if (backed) {

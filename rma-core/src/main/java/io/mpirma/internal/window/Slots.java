@@ -85,8 +85,12 @@ final class Slots {
   }
 
   void release(long slot) {
-    LONGS.setRelease(ALL, slot, 0L); // The next holder, or the closer, sees all that this one did.
-    Reference.reachabilityFence(this);
+    try {
+      LONGS.setRelease(
+          ALL, slot, 0L); // The next holder, or the closer, sees all that this one did.
+    } finally {
+      Reference.reachabilityFence(this);
+    }
     if (polled) {
       NetworkPoll.leave();
     }

@@ -1,0 +1,50 @@
+package io.mpirma.internal.quirk;
+
+import io.mpirma.internal.ffi.MpiLibrary;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
+
+/**
+ * Open MPI's {@code osc ucx} sets up its one UCX context without a lock as a window is allocated.
+ * Version 5.0 does so for every window, and frees the context twice when two threads allocate at
+ * once. So a process allocates one window at a time.
+ */
+public final class ConcurrentAllocation {
+  private static final ReentrantLock TURN = new ReentrantLock();
+  private static final long LONGEST_PAUSE_NANOS = 200_000_000;
+
+  private ConcurrentAllocation() {}
+
+  /**
+   * Ranks that each waited for the lock could deadlock, holding it for different windows. So they
+   * only try it, and all give it back unless {@code onEveryRank} finds that all have it.
+   */
+  public static void awaitTurn(Runnable barrier, Predicate<Boolean> onEveryRank) {
+    for (long pause = 1_000_000;
+        MpiLibrary.loaded().isOpenMpi();
+        pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
+      boolean agreed = false;
+      try {
+        agreed = onEveryRank.test(TURN.tryLock());
+      } finally {
+        if (!agreed) {
+          endTurn();
+        }
+      }
+      if (agreed) {
+        Workarounds.note("a process allocates one window at a time, as osc ucx needs");
+        return;
+      }
+      LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(pause));
+      barrier.run(); // Or the rank that wakes first would hold its lock until the last one does.
+    }
+  }
+
+  public static void endTurn() {
+    if (TURN.isHeldByCurrentThread()) {
+      TURN.unlock();
+    }
+  }
+}
