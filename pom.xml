@@ -5,7 +5,7 @@
 
   <groupId>io.mpirma</groupId>
   <artifactId>mpi-rma</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.1.0</version>
   <packaging>pom</packaging>
 
   <name>mpi-rma for Java</name>
@@ -38,6 +38,7 @@
     <!-- The Open MPI Java bindings. The scripts put the jar here; -Dmpi.jar=PATH names another. -->
     <mpi.jar>${env.HOME}/.cache/mpi-rma/mpi.jar</mpi.jar>
     <sources.without.jar>**/openmpi/**</sources.without.jar>
+    <package.without.jar>io.mpirma.openmpi</package.without.jar>
   </properties>
 
   <dependencies>
@@ -123,6 +124,7 @@
       </activation>
       <properties>
         <sources.without.jar>none</sources.without.jar>
+        <package.without.jar>none</package.without.jar>
       </properties>
       <dependencies>
         <!-- No repository has this jar; system scope is "provided" with a path. -->
@@ -151,6 +153,7 @@
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <fork>true</fork>
+              <proc>none</proc>
               <showWarnings>true</showWarnings>
               <annotationProcessorPaths>
                 <path>
@@ -187,19 +190,19 @@
               </compilerArgs>
             </configuration>
             <executions>
+              <!-- A pass of its own, or it would write its inferred annotations into the jar. -->
               <execution>
-                <id>default-compile</id>
+                <id>checker-framework</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>compile</goal>
+                </goals>
                 <configuration>
+                  <proc>only</proc>
                   <annotationProcessors>
                     <processor>org.checkerframework.checker.nullness.NullnessChecker</processor>
                     <processor>org.checkerframework.checker.resourceleak.ResourceLeakChecker</processor>
                   </annotationProcessors>
-                </configuration>
-              </execution>
-              <execution>
-                <id>default-testCompile</id>
-                <configuration>
-                  <proc>none</proc>
                 </configuration>
               </execution>
             </executions>

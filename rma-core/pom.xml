@@ -5,12 +5,12 @@
   <parent>
     <groupId>io.mpirma</groupId>
     <artifactId>mpi-rma</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
 
   <artifactId>rma-core</artifactId>
   <name>mpi-rma core</name>
-  <description>Typed one-sided MPI windows for Java.</description>
+  <description>Typed one-sided MPI windows, a ring transport and a progress engine for Java.</description>
 
   <build>
     <plugins>
@@ -24,6 +24,74 @@
           </archive>
         </configuration>
       </plugin>
+      <!-- The installed POM stands alone: no parent, and no path to this machine's mpi.jar. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.7.3</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+            <configuration>
+              <flattenMode>ossrh</flattenMode>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <pomElements>
+                <inceptionYear>resolve</inceptionYear>
+                <profiles>remove</profiles>
+              </pomElements>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>sources-and-javadoc</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <doclint>all</doclint>
+                  <failOnWarnings>true</failOnWarnings>
+                  <legacyMode>true</legacyMode>
+                  <notimestamp>true</notimestamp>
+                  <quiet>true</quiet>
+                  <!-- Packages, not files: the rest must still resolve their imports. -->
+                  <excludePackageNames>io.mpirma.internal.*:${package.without.jar}</excludePackageNames>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -1,4 +1,4 @@
-package io.mpirma.examples.bench;
+package io.mpirma.examples;
 
 /** A request that cannot be served. Every rank throws it, and rank 0 prints it. */
 public final class Refusal extends RuntimeException {

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.Communicator;
+import io.mpirma.examples.Refusal;
 import io.mpirma.internal.job.NetworkPoll;
 import java.io.IOException;
 import java.io.InputStream;

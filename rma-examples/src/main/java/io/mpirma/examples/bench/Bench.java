@@ -2,6 +2,7 @@ package io.mpirma.examples.bench;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.examples.Refusal;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -50,10 +51,6 @@ public final class Bench {
     return world.rank();
   }
 
-  int rounds() {
-    return rounds;
-  }
-
   boolean quick() {
     return quick;
   }
@@ -90,18 +87,27 @@ public final class Bench {
 
   /** Starts the list of contenders for one case. */
   Contest contest(String name) {
-    return new Contest(name);
+    return new Contest(name, false);
+  }
+
+  /** A contest that rank 0 runs by itself, while the other ranks sleep and leave it their cores. */
+  Contest soloContest(String name) {
+    return new Contest(name, true);
   }
 
   /** Collective. The nanoseconds that the slowest rank takes. */
-  private long time(IntConsumer work, int times) {
+  private long timeAllRanks(IntConsumer work, int times) {
     c.call("barrier", c.comm());
-    long start = System.nanoTime();
-    work.accept(times);
-    long elapsed = System.nanoTime() - start;
+    long elapsed = timeThisRank(work, times);
     // In C, so that a passive target serves every contender alike, by spinning in MPI.
     c.call("barrier", c.comm());
     return Arrays.stream(world.allGather(elapsed)).max().orElseThrow();
+  }
+
+  private static long timeThisRank(IntConsumer work, int times) {
+    long start = System.nanoTime();
+    work.accept(times);
+    return System.nanoTime() - start;
   }
 
   /** Contenders, each of which does its work a given number of times, on every rank. */
@@ -112,7 +118,10 @@ public final class Bench {
     private ObjIntConsumer<String> afterTurn = (_, _) -> {};
     private int most = 1 << 24;
 
-    private Contest(String name) {
+    private final boolean solo;
+
+    private Contest(String name, boolean solo) {
+      this.solo = solo;
       this.name = name;
     }
 
@@ -159,17 +168,25 @@ public final class Bench {
       return alternate(turns, times);
     }
 
+    private long time(IntConsumer work, int times) {
+      if (solo) {
+        return rank() == 0 ? timeThisRank(work, times) : TURN_NANOS; // Only rank 0 reports.
+      }
+      return timeAllRanks(work, times);
+    }
+
     private int warmUp(IntConsumer work) {
       report.progress(name + ": warming up");
       int times = 2;
+      double fastest = Double.MAX_VALUE;
       // Many short turns, so that the JIT compiles the whole loop and not only its running copy.
-      for (long spent = 0; !quick && spent < WARM_UP_NANOS; ) {
+      for (long spent = 0; spent < (quick ? 1 : WARM_UP_NANOS); ) {
         long elapsed = time(work, times);
         spent += Math.max(elapsed, TURN_NANOS / 200);
+        fastest = Math.min(fastest, (double) elapsed / times);
         times = elapsed < TURN_NANOS / 100 ? Math.min(times * 2, most) : times;
       }
-      long elapsed = Math.max(time(work, times), 1);
-      return quick ? times : Math.clamp(times * TURN_NANOS / elapsed, 1, most);
+      return quick ? 2 : Math.clamp((long) (TURN_NANOS / fastest), 1, most);
     }
 
     private Samples alternate(int turns, Map<String, Integer> times) {
@@ -183,6 +200,7 @@ public final class Bench {
               afterTurn.accept(contender, count);
             });
       }
+      world.barrier();
       return samples;
     }
   }

@@ -1,6 +1,7 @@
 package io.mpirma.examples.bench;
 
 import io.mpirma.Communicator;
+import io.mpirma.examples.Refusal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.checkerframework.checker.nullness.qual.Nullable;

@@ -37,7 +37,11 @@ public final class Overlap {
       MemorySegment in = arena.allocate(size, 4096);
       Overlap overlap = new Overlap(bench, engine);
       overlap.batching();
-      overlap.bandwidth(out, in);
+      bench
+          .report()
+          .table("messages from native segments", "C: MPI_Isend or MPI_Irecv, then MPI_Wait");
+      overlap.bandwidth(out, in, 1);
+      overlap.bandwidth(out, arena.allocate(4L * size, 4096), 4);
       overlap.besideAWait(out, in.fill((byte) 0));
       overlap.manyPending();
       bench.report().table("idle engine");
@@ -89,29 +93,34 @@ public final class Overlap {
     }
   }
 
-  private void bandwidth(MemorySegment out, MemorySegment in) {
+  private void bandwidth(MemorySegment out, MemorySegment in, int atOnce) {
     Baseline c = bench.c();
     long size = out.byteSize();
     boolean sends = bench.rank() == 0;
-    Runnable message =
-        () -> (sends ? engine.send(peer, 0, out) : engine.receive(peer, 0, in)).join();
-    message.run();
-    Bench.check(sends || in.mismatch(out) < 0, "message");
+    Runnable messages =
+        () -> {
+          for (int i = 0; i < atOnce; i++) {
+            pending.add(
+                sends
+                    ? engine.send(peer, 0, out)
+                    : engine.receive(peer, 0, in.asSlice(i * size, size)));
+          }
+          joinPending();
+        };
+    messages.run();
+    Bench.check(sends || in.asSlice((atOnce - 1) * size).mismatch(out) < 0, "message");
     long buffer = (sends ? out : in).address();
     Samples samples =
         bench
             .contest("bandwidth")
-            .add("engine", repeat(message))
-            .add("C", times -> c.call("nonblocking_stream", c.comm(), buffer, size, times))
-            .run();
+            .add("engine", repeat(messages))
+            .add("C", times -> c.call("nonblocking_stream", c.comm(), buffer, size, times, atOnce))
+            .runWarm(bench.quick() ? 1 : 240 / atOnce);
     bench
         .report()
-        .table("messages from native segments", "C: MPI_Isend or MPI_Irecv, then MPI_Wait");
-    bench
-        .report()
-        .row("one way", size)
-        .set("engine GiB/s", samples.gibPerSecond("engine", size))
-        .set("C GiB/s", samples.gibPerSecond("C", size))
+        .row(atOnce + " at a time", size)
+        .set("engine GiB/s", samples.gibPerSecond("engine", atOnce * size))
+        .set("C GiB/s", samples.gibPerSecond("C", atOnce * size))
         .set("bandwidth/C", samples.ratio("C", "engine"));
   }
 

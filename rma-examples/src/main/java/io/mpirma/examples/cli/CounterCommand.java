@@ -2,8 +2,8 @@ package io.mpirma.examples.cli;
 
 import io.mpirma.Mpi;
 import io.mpirma.examples.Counter;
+import io.mpirma.examples.Refusal;
 import io.mpirma.examples.bench.Bindings;
-import io.mpirma.examples.bench.Refusal;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;

@@ -16,7 +16,7 @@ final class LatencyCommand extends BenchmarkCommand {
       paramLabel = "SIZE",
       split = ",",
       converter = Size.class,
-      defaultValue = "512,32k,4M",
+      defaultValue = "4k,4M",
       description = "Sizes of the bulk transfers.")
   List<Integer> sizes = List.of();
 

@@ -11,7 +11,6 @@ import picocli.CommandLine.ScopeType;
 /** The entry point of the examples jar. Every rank parses the same arguments; rank 0 speaks. */
 @Command(
     name = "scripts/run",
-    mixinStandardHelpOptions = false,
     scope = ScopeType.INHERIT,
     showDefaultValues = true,
     sortOptions = false,
@@ -22,10 +21,17 @@ import picocli.CommandLine.ScopeType;
     },
     subcommands = {
       CounterCommand.class,
+      MandelbrotCommand.class,
+      HistogramCommand.class,
+      HeatCommand.class,
       DoctorCommand.class,
       LatencyCommand.class,
+      ScalingCommand.class,
       RingCommand.class,
-      OverlapCommand.class
+      OverlapCommand.class,
+      BandwidthCommand.class,
+      PingPongCommand.class,
+      ChartsCommand.class
     })
 public final class Main {
   @CommandLine.Option(

@@ -101,15 +101,46 @@ int64_t small_puts(args a) {
   return 0;
 }
 
-/* comm, buffer, bytes, times: as stream, with nonblocking calls. */
+/* comm, buffer, bytes, times, at_once: as stream, with nonblocking calls. */
 int64_t nonblocking_stream(args a) {
   MPI_Comm comm = COMM(a[0]);
-  MPI_Request request;
+  MPI_Request requests[a[4]];
   int rank = rank_in(comm);
-  for (int i = 0; i < a[3]; i++) {
-    if (rank == 0) MPI_Isend(BYTES(a[1]), a[2], MPI_BYTE, 1, 0, comm, &request);
-    else MPI_Irecv(BYTES(a[1]), a[2], MPI_BYTE, 0, 0, comm, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  for (int turn = 0; turn < a[3]; turn++) {
+    for (int i = 0; i < a[4]; i++) {
+      if (rank == 0) MPI_Isend(BYTES(a[1]), a[2], MPI_BYTE, 1, 0, comm, requests + i);
+      else MPI_Irecv(BYTES(a[1]) + i * a[2], a[2], MPI_BYTE, 0, 0, comm, requests + i);
+    }
+    for (int i = 0; i < a[4]; i++) MPI_Wait(requests + i, MPI_STATUS_IGNORE);
+  }
+  return 0;
+}
+
+enum { MESSAGES, PUTS, COPIES };
+
+/* how, comm, window, out, in, bytes, times, steps; then for each step: sends, receives, and a
+ * peer and a slot for each of them. A slot is a block of the receiver's memory, and the tag. */
+int64_t pattern(args a) {
+  int how = a[0], bytes = a[5];
+  MPI_Comm comm = COMM(a[1]);
+  char *out = BYTES(a[3]), *in = BYTES(a[4]);
+  for (int turn = 0; turn < a[6]; turn++) {
+    args next = a + 8;
+    for (int step = 0; step < a[7]; step++) {
+      int sends = *next++, all = sends + *next++;
+      MPI_Request requests[all + 1];
+      for (int i = 0; i < all; i++, next += 2) {
+        int peer = next[0], slot = next[1];
+        char *block = in + (int64_t)slot * bytes;
+        if (how == MESSAGES && i < sends) MPI_Isend(out, bytes, MPI_BYTE, peer, slot, comm, requests + i);
+        else if (how == MESSAGES) MPI_Irecv(block, bytes, MPI_BYTE, peer, slot, comm, requests + i);
+        else if (how == PUTS && i < sends) MPI_Put(out, bytes, MPI_BYTE, peer, block - in, bytes, MPI_BYTE, WIN(a[2]));
+        else if (i < sends) memcpy(block, out, bytes);
+      }
+      for (int i = 0; how == MESSAGES && i < all; i++) MPI_Wait(requests + i, MPI_STATUS_IGNORE);
+      if (how == PUTS) MPI_Win_flush_all(WIN(a[2]));
+      if (how != MESSAGES) MPI_Barrier(comm);
+    }
   }
   return 0;
 }

@@ -1,0 +1,120 @@
+package io.mpirma.examples.bench;
+
+import static io.mpirma.examples.bench.Bench.repeat;
+
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.async.ProgressEngine;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntConsumer;
+import java.util.stream.LongStream;
+
+/** Four patterns of large transfers, one-sided and two-sided, beside C and memcpy. */
+public final class Bandwidth {
+  static final String COUNTING =
+      "GiB/s counts each block once, summed over all ranks; us is the time over the number of"
+          + " blocks";
+
+  // As baseline.c numbers them.
+  private static final int MESSAGES = 0;
+  private static final int PUTS = 1;
+  private static final int COPIES = 2;
+
+  private final Bench bench;
+  private final Blocks blocks;
+  private final List<Pattern> patterns;
+  private final MemorySegment out;
+  private final MemorySegment in;
+
+  private Bandwidth(Bench bench, Blocks blocks, Arena arena) {
+    int ranks = bench.world().size();
+    this.bench = bench;
+    this.blocks = blocks;
+    this.patterns = Pattern.all(ranks);
+    this.out = arena.allocate(blocks.bytes(), 4096).copyFrom(blocks.contents(bench.rank()));
+    this.in = arena.allocate((long) Pattern.slots(ranks) * blocks.bytes(), 4096);
+  }
+
+  public static void run(Bench bench, Blocks blocks) {
+    try (Arena arena = Arena.ofConfined()) {
+      Bandwidth bandwidth = new Bandwidth(bench, blocks, arena);
+      bandwidth.oneSided();
+      bandwidth.twoSided();
+    }
+  }
+
+  private void oneSided() {
+    boolean shared = Windows.canShare(bench.world());
+    try (Window<byte[]> window =
+            Windows.allocate(bench.world(), RmaElement.INT8, in.byteSize(), shared);
+        Baseline.CWindow rival = bench.c().allocate(in.byteSize(), shared)) {
+      bench
+          .report()
+          .table("one-sided", Windows.pathOf(window) + "; a barrier ends each step", COUNTING);
+      for (Pattern pattern : patterns) {
+        List<Pattern.Part> parts = pattern.partsOf(bench.rank());
+        window.put(bench.rank(), 0, in.fill((byte) 0));
+        Runnable puts =
+            () -> {
+              for (Pattern.Part part : parts) {
+                part.sends()
+                    .forEach(hop -> window.put(hop.to(), (long) hop.slot() * blocks.bytes(), out));
+                bench.c().call("barrier", bench.c().comm());
+              }
+            };
+        compare(pattern, "window", puts, inC(pattern, PUTS, rival.handle()));
+        window.get(bench.rank(), 0, in);
+        blocks.check(parts, in, "window, " + pattern.name());
+      }
+    }
+  }
+
+  private void twoSided() {
+    try (ProgressEngine engine = ProgressEngine.start(bench.world())) {
+      bench.report().table("two-sided", "C: MPI_Isend and MPI_Irecv");
+      for (Pattern pattern : patterns) {
+        List<Pattern.Part> parts = pattern.partsOf(bench.rank());
+        Runnable messages = () -> parts.forEach(part -> exchange(engine, part));
+        in.fill((byte) 0);
+        messages.run();
+        blocks.check(parts, in, "engine, " + pattern.name());
+        compare(pattern, "engine", messages, inC(pattern, MESSAGES, 0));
+      }
+    }
+  }
+
+  private void exchange(ProgressEngine engine, Pattern.Part part) {
+    List<CompletableFuture<?>> pending = new ArrayList<>();
+    part.sends().forEach(hop -> pending.add(engine.send(hop.to(), hop.slot(), out)));
+    part.receives()
+        .forEach(hop -> pending.add(engine.receive(hop.from(), hop.slot(), blocks.slot(in, hop))));
+    pending.forEach(CompletableFuture::join);
+  }
+
+  private IntConsumer inC(Pattern pattern, int how, long window) {
+    long[] steps = pattern.encode(bench.rank()).toArray();
+    return times -> {
+      LongStream head =
+          LongStream.of(
+              how, bench.c().comm(), window, out.address(), in.address(), blocks.bytes(), times);
+      bench.c().call("pattern", LongStream.concat(head, LongStream.of(steps)).toArray());
+    };
+  }
+
+  private void compare(Pattern pattern, String name, Runnable ours, IntConsumer c) {
+    Samples samples =
+        bench
+            .contest(name + ", " + pattern.name())
+            .add(name, repeat(ours))
+            .add("C", c)
+            .add("memcpy", inC(pattern, COPIES, 0))
+            .run(blocks.warmUps(), blocks.timed());
+    Report.Row row = bench.report().row(pattern.name(), blocks.bytes());
+    blocks.report(row, samples, pattern.transfers());
+    row.set("rate/C", samples.ratio("C", name)).set("rate/memcpy", samples.ratio("memcpy", name));
+  }
+}

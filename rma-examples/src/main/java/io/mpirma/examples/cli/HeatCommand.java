@@ -1,0 +1,38 @@
+package io.mpirma.examples.cli;
+
+import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import io.mpirma.examples.Heat;
+import io.mpirma.examples.Refusal;
+import io.mpirma.examples.bench.Bindings;
+import io.mpirma.examples.device.Device;
+import io.mpirma.examples.device.DeviceGrid;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "heat", description = "Run a 2-D stencil whose halo exchange overlaps its work.")
+final class HeatCommand extends MpiCommand {
+  @Option(names = "--size", converter = Count.class, description = "Cells along each side.")
+  int size = 1000;
+
+  @Option(names = "--steps", converter = Count.class, description = "Time steps.")
+  int steps = 200;
+
+  @Option(names = "--device", description = "Keep the grid on an OpenCL device.")
+  boolean device;
+
+  @Override
+  boolean run(Mpi mpi, Optional<Bindings> bindings) {
+    Communicator world = mpi.world();
+    if (size < world.size() || size > 16_384) {
+      throw new Refusal("--size runs from " + world.size() + ", a row for each rank, to 16384");
+    }
+    if (!device) {
+      return Heat.run(world, size, steps, Heat.HostGrid::new);
+    }
+    try (Device chosen = Device.open(world)) {
+      return Heat.run(world, size, steps, (cells, width) -> new DeviceGrid(chosen, cells, width));
+    }
+  }
+}

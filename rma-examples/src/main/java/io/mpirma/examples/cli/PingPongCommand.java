@@ -1,0 +1,29 @@
+package io.mpirma.examples.cli;
+
+import io.mpirma.examples.bench.Bench;
+import io.mpirma.examples.bench.Bindings;
+import io.mpirma.examples.bench.PingPong;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Help.Visibility;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "pingpong",
+    description = "Time a 4-byte message by window, ring and engine, beside C.")
+final class PingPongCommand extends BenchmarkCommand {
+  @Option(
+      names = "--count",
+      converter = Count.class,
+      showDefaultValue = Visibility.NEVER,
+      description = "Round trips. Default: 250000; 5000 over a network or with --device.")
+  int count;
+
+  @Option(names = "--device", description = "Keep the value in OpenCL device memory between hops.")
+  boolean device;
+
+  @Override
+  void measure(Bench bench, Optional<Bindings> bindings) {
+    PingPong.run(bench, count, device);
+  }
+}
