@@ -24,7 +24,7 @@ final class Slots {
   private static final int STAGING_ADDRESS = 24;
 
   /** A slot's buffer for arrays fits a core's cache, through which each piece passes twice. */
-  private static final int STAGING_BYTES = 256 * 1024;
+  private static final int STAGING_BYTES = 64 * 1024;
 
   /** On a network the pause at each piece's flush costs more than the cache saves. */
   private static final int NETWORK_STAGING_BYTES = 2 * 1024 * 1024;
