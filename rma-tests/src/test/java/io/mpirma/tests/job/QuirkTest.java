@@ -49,9 +49,7 @@ class QuirkTest {
   @Test
   @Tag(Setup.EACH_BUILD)
   void aSmallDevShmIsRefusedWithTheSizes() {
-    assumeTrue(
-        Setup.isRoot() && Boolean.getBoolean("all"),
-        "mounts a /dev/shm: scripts/test --all, as root");
+    assumeTrue(Setup.isAll(), "mounts a /dev/shm: scripts/test --all, as root");
     Job.of(2)
         .within(15)
         .under(

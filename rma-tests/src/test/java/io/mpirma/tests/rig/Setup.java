@@ -32,7 +32,8 @@ public final class Setup {
     return isNetwork() ? onNetwork : onSharedMemory;
   }
 
-  public static boolean isRoot() {
-    return System.getProperty("user.name").equals("root");
+  /** Whether this is {@code scripts/test --all}, which runs as root and installs all it needs. */
+  public static boolean isAll() {
+    return Boolean.getBoolean("all");
   }
 }

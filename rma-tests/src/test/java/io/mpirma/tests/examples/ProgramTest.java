@@ -1,0 +1,62 @@
+package io.mpirma.tests.examples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Scratch;
+import io.mpirma.tests.rig.Setup;
+import java.awt.image.BufferedImage;
+import java.io.IOException;
+import java.nio.file.Path;
+import javax.imageio.ImageIO;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Each program checks itself against a serial computation. */
+class ProgramTest {
+  private static final String RIGHT = "equal to the serial result";
+
+  @ParameterizedTest
+  @CsvSource({"default, 1", "default, 3", "default, 4", "tcp, 3"})
+  void allThreeMatchTheSerialResult(String setup, int ranks) throws IOException {
+    Path png = Scratch.file("png");
+    assertThat(
+            Job.of(ranks)
+                .on(setup)
+                .example("mandelbrot", "--size=101", "--output=" + png)
+                .assertSuccess()
+                .out())
+        .contains(RIGHT, "static", "dynamic", "tiles per rank");
+    BufferedImage picture = ImageIO.read(png.toFile());
+    assertThat(picture.getRGB(70, 82) & 0xffffff).as("inside the set").isZero();
+    assertThat(picture.getRGB(0, 0) & 0xffffff).as("outside it").isNotZero();
+    assertThat(
+            Job.of(ranks)
+                .on(setup)
+                .example("histogram", "--bins=11", "--samples=120001")
+                .assertSuccess()
+                .out())
+        .contains(RIGHT);
+    assertThat(
+            Job.of(ranks).on(setup).example("heat", "--size=7", "--steps=20").assertSuccess().out())
+        .contains(RIGHT);
+  }
+
+  @Test
+  void heatOnADeviceMatchesTheSerialResult() {
+    assumeTrue(Setup.isAll(), "needs OpenCL, which scripts/test --all installs");
+    assertThat(
+            Job.of(3).example("heat", "--device", "--size=31", "--steps=20").assertSuccess().out())
+        .contains(RIGHT, "rank 2 uses");
+  }
+
+  @Test
+  void withNoOpenClDeviceTheMessageSaysWhatToInstall() {
+    Job.of(1)
+        .environment("OCL_ICD_VENDORS", "/nowhere")
+        .example("heat", "--device")
+        .assertFailure("pocl-opencl-icd");
+  }
+}
