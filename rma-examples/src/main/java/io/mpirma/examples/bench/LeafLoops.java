@@ -30,13 +30,14 @@ public final class LeafLoops implements BiFunction<String, Boolean, IntConsumer>
                 RmaElement.FLOAT32,
                 RmaElement.FLOAT64)
             .get(LEAVES.indexOf(leaf));
-    return switch (Windows.allocate(mpi.world(), element, 64, shared)) {
-      case Window.OfByte window -> times -> loop(window, times);
-      case Window.OfShort window -> times -> loop(window, times);
-      case Window.OfInt window -> times -> loop(window, times);
-      case Window.OfLong window -> times -> loop(window, times);
-      case Window.OfFloat window -> times -> loop(window, times);
-      case Window.OfDouble window -> times -> loop(window, times);
+    Window<? extends Object> window = Windows.allocate(mpi.world(), element, 64, shared);
+    return switch (leaf) {
+      case "OfByte" -> times -> loop((Window.OfByte) window, times);
+      case "OfShort" -> times -> loop((Window.OfShort) window, times);
+      case "OfInt" -> times -> loop((Window.OfInt) window, times);
+      case "OfLong" -> times -> loop((Window.OfLong) window, times);
+      case "OfFloat" -> times -> loop((Window.OfFloat) window, times);
+      default -> times -> loop((Window.OfDouble) window, times);
     };
   }
 

@@ -13,9 +13,13 @@ import static org.lwjgl.opencl.CL10.CL_MEM_READ_WRITE;
 import io.mpirma.Communicator;
 import io.mpirma.examples.Refusal;
 import io.mpirma.internal.quirk.StolenSignals;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -167,6 +171,7 @@ public final class Device implements AutoCloseable {
     Configuration.OPENCL_LIBRARY_NAME.set("libOpenCL.so.1"); // libOpenCL.so is for developers.
     Configuration.MEMORY_BACKEND.set("ffm"); // The default has the JVM warn about Unsafe.
     List<Long> all = new ArrayList<>();
+    extractPrivately();
     try {
       PointerBuffer platforms = BufferUtils.createPointerBuffer(64);
       PointerBuffer devices = BufferUtils.createPointerBuffer(64);
@@ -182,6 +187,18 @@ public final class Device implements AutoCloseable {
       // There is no OpenCL loader, and so no device.
     }
     return all;
+  }
+
+  /** Ranks that unpack LWJGL's native library to one folder collide, and it falls back to "./". */
+  private static void extractPrivately() {
+    try {
+      Path folder = Files.createTempDirectory("mpi-rma-lwjgl");
+      folder.toFile().deleteOnExit();
+      folder.resolve("liblwjgl.so").toFile().deleteOnExit();
+      Configuration.SHARED_LIBRARY_EXTRACT_PATH.set(folder.toString());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static long type(long id) {
