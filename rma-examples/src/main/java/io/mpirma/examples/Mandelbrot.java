@@ -80,7 +80,7 @@ public final class Mandelbrot {
       y = 2 * x * y + im;
       x = nextX;
       if (x * x + y * y > 4) {
-        return Color.HSBtoRGB(0.6f + (float) i / 90, 0.7f, Math.min(1, (float) i / 15));
+        return Color.HSBtoRGB(0.6f + (float) i / 90, 0.7f, Math.min(1, (float) (i + 1) / 15));
       }
     }
     return 0;
