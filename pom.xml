@@ -35,7 +35,7 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <checker.version>4.4.0</checker.version>
     <errorprone.version>2.53.0</errorprone.version>
-    <!-- The Open MPI Java bindings. The scripts put the jar here; -Dmpi.jar=PATH names another. -->
+    <!-- The Open MPI Java bindings. The scripts put the jar here; a link to your own works too. -->
     <mpi.jar>${env.HOME}/.cache/mpi-rma/mpi.jar</mpi.jar>
     <sources.without.jar>**/openmpi/**</sources.without.jar>
     <package.without.jar>io.mpirma.openmpi</package.without.jar>
