@@ -37,19 +37,23 @@ final class Downcall {
     return link(MpiLibrary.loaded().function(name), JAVA_INT, words, options);
   }
 
-  /**
-   * A function of one word gains an ignored second one, because {@code invokeExact} with one
-   * primitive argument crashes the Checker Framework.
-   */
   static MethodHandle link(
       MemorySegment function, @Nullable MemoryLayout result, int words, Linker.Option... options) {
-    return link(function, describe(result, words == 1 ? 2 : words), options);
+    return link(function, describe(result, padded(words)), options);
   }
 
   @SuppressWarnings("restricted") // Downcalls are this package's job.
   static MethodHandle link(
       MemorySegment function, FunctionDescriptor type, Linker.Option... options) {
     return Linker.nativeLinker().downcallHandle(function, type, options);
+  }
+
+  /**
+   * A function of one word gains an ignored second one, because {@code invokeExact} with one
+   * primitive argument crashes the Checker Framework.
+   */
+  private static int padded(int words) {
+    return words == 1 ? 2 : words;
   }
 
   /** A C function pointer, never freed, to a static method that returns an int. */
@@ -107,7 +111,7 @@ final class Downcall {
       handle = spread(link(name, words));
       spreader = handle;
     }
-    return invokeSpread(handle, words == 1 ? 2 : words, arguments);
+    return invokeSpread(handle, padded(words), arguments);
   }
 
   void call(long... arguments) {

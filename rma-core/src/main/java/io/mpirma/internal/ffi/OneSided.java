@@ -19,13 +19,13 @@ public final class OneSided {
   private static final int FETCH = 7;
   private static final Linker.Option BRIEF = Linker.Option.critical(false);
 
-  private static final MethodHandle PUT = Downcall.link("MPI_Put", TRANSFER);
+  static final MethodHandle PUT = Downcall.link("MPI_Put", TRANSFER);
   private static final MethodHandle BRIEF_PUT = Downcall.link("MPI_Put", TRANSFER, BRIEF);
-  private static final MethodHandle GET = Downcall.link("MPI_Get", TRANSFER);
+  static final MethodHandle GET = Downcall.link("MPI_Get", TRANSFER);
   private static final MethodHandle BRIEF_GET = Downcall.link("MPI_Get", TRANSFER, BRIEF);
   private static final MethodHandle ADD = Downcall.link("MPI_Fetch_and_op", FETCH);
   private static final MethodHandle BRIEF_ADD = Downcall.link("MPI_Fetch_and_op", FETCH, BRIEF);
-  private static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", 2);
+  static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", 2);
   private static final MethodHandle BRIEF_FLUSH = Downcall.link("MPI_Win_flush", 2, BRIEF);
   private static final MethodHandle ADD_ALL = Downcall.link("MPI_Get_accumulate", 12);
   private static final MethodHandle SYNC = Downcall.link("MPI_Win_sync", 1);

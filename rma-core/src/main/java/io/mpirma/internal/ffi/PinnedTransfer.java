@@ -1,6 +1,9 @@
 package io.mpirma.internal.ffi;
 
 import static io.mpirma.internal.ffi.Handles.BYTE;
+import static io.mpirma.internal.ffi.OneSided.FLUSH;
+import static io.mpirma.internal.ffi.OneSided.GET;
+import static io.mpirma.internal.ffi.OneSided.PUT;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
@@ -19,9 +22,6 @@ public final class PinnedTransfer {
       Downcall.link(
           Downcall.upcall(MethodHandles.lookup(), "transfer", 7),
           Downcall.describe(JAVA_INT, 6).insertArgumentLayouts(0, ADDRESS));
-  private static final MethodHandle PUT = Downcall.link("MPI_Put", 8);
-  private static final MethodHandle GET = Downcall.link("MPI_Get", 8);
-  private static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", 2);
 
   /** No MPI error is negative, and only a full stack can make the two downcalls throw. */
   private static final int OVERFLOW = -1;
