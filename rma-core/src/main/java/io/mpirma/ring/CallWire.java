@@ -37,7 +37,7 @@ final class CallWire implements Wire {
   }
 
   @Override
-  public void write(long sequence, Object payload, int offset, int length) {
+  public void write(long slot, long sequence, Object payload, int offset, int length) {
     if (image.length < Layout.PAYLOAD + length) {
       image =
           new byte
@@ -50,8 +50,7 @@ final class CallWire implements Wire {
     imageView.set(JAVA_INT_UNALIGNED, Layout.LENGTH, length);
     imageView.set(JAVA_LONG_UNALIGNED, Layout.CHECKSUM, checksum);
     imageView.set(JAVA_LONG_UNALIGNED, Layout.GUARD, guard(sequence, length, checksum));
-    storage.put(
-        layout.lane().destination(), layout.slot(sequence), image, 0, Layout.PAYLOAD + length);
+    storage.put(layout.lane().destination(), slot, image, 0, Layout.PAYLOAD + length);
   }
 
   @Override

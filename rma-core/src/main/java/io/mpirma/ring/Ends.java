@@ -31,16 +31,19 @@ final class Ends {
   Ends(Group group, List<Lane> lanes, boolean safe) {
     Plan plan = Plan.agree(group, lanes, safe);
     Storage storage = allocate(group, plan.ownBytes());
-    this.resource = Resource.open(group, Collective.CLOSE_RING, storage);
+    List<Inbox> incoming = new ArrayList<>();
+    // At once, so that Mpi.close frees the window if there is no heap for the lanes' buffers.
+    this.resource =
+        Resource.open(group, Collective.CLOSE_RING, new Closing(incoming, outboxes, storage));
     this.path = storage.path();
     this.rank = group.rank();
     this.from = new @Nullable Inbox[group.size()];
     this.to = new @Nullable Outbox[group.size()];
-    List<Inbox> incoming = new ArrayList<>();
+
     for (Layout layout : plan.layouts()) {
       Lane lane = layout.lane();
       if (lane.source() == rank) {
-        Outbox outbox = new Outbox(lane, safe, wire(layout, safe, storage), resource);
+        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage));
         to[lane.destination()] = outbox;
         outboxes.add(outbox);
       }
@@ -51,6 +54,27 @@ final class Ends {
       }
     }
     this.inboxes = incoming.toArray(new Inbox[0]);
+  }
+
+  /** The window's own steps, once no lane can reach it. */
+  private record Closing(List<Inbox> inboxes, List<Outbox> outboxes, Storage storage)
+      implements Resource.Teardown {
+    @Override
+    public void stop() {
+      inboxes.forEach(Inbox::close);
+      outboxes.forEach(Outbox::close);
+      storage.stop();
+    }
+
+    @Override
+    public void free() {
+      storage.free();
+    }
+
+    @Override
+    public void abandon() {
+      storage.abandon();
+    }
   }
 
   private static Storage allocate(Group group, long bytes) {

@@ -7,18 +7,26 @@ final class Inbox {
   /** Up to here a lane's buffer is made with the ring, so that no poll allocates. */
   private static final int EAGER_BUFFER_BYTES = 1 << 20;
 
-  final Lane lane;
-  final Wire wire;
+  private static final int WARM_SLOTS = 8;
+
   final AtomicLong lost = new AtomicLong();
   final AtomicLong corrupt = new AtomicLong();
   final AtomicLong maxLag = new AtomicLong();
 
+  private final Lane lane;
   private final Layout layout;
+  private final Wire wire;
   private final Turn reading = new Turn();
   private final Turn acknowledging = new Turn();
 
   /** The last sequence that was delivered or counted as lost. Written under {@link #reading}. */
   private final AtomicLong passed = new AtomicLong();
+
+  /**
+   * Written before {@link #passed}, so a look without the turn is never at a slot already read. It
+   * may be at a later one, but whatever it finds there is read again under the turn.
+   */
+  private long nextSlot;
 
   private byte[] buffer;
 
@@ -31,6 +39,7 @@ final class Inbox {
     this.layout = layout;
     this.lane = layout.lane();
     this.wire = wire;
+    this.nextSlot = layout.slots();
     this.buffer = new byte[Math.min(lane.capacity(), EAGER_BUFFER_BYTES)];
   }
 
@@ -40,7 +49,7 @@ final class Inbox {
    */
   int drain(Ring.Handler handler, boolean fresh) {
     long next = passed.get() + 1;
-    long stamp = wire.stamp(layout.slot(next));
+    long stamp = wire.peek(nextSlot);
     if ((stamp >= 0 && stamp < next) || !reading.tryTake()) {
       return 0;
     }
@@ -61,7 +70,7 @@ final class Inbox {
     // Catching up takes at most `depth` skips. The bounds end a poll under a flat-out sender.
     for (int skips = 0; delivered < lane.depth() && skips <= lane.depth(); ) {
       long next = passed.getPlain() + 1;
-      long slot = layout.slot(next);
+      long slot = nextSlot;
       long stamp = wire.stamp(slot);
       if (stamp == next) {
         int length = wire.length(slot);
@@ -70,13 +79,21 @@ final class Inbox {
           corrupt.incrementAndGet();
           break;
         }
+        // A second message in one poll means a stream, which more are likely to follow.
+        if ((delivered & (WARM_SLOTS - 1)) == 1) {
+          wire.warmToRead(layout.after(slot), WARM_SLOTS, length);
+        }
+        nextSlot = layout.after(slot);
         passed.setRelease(next); // Release: an ack by another thread follows the copy.
         delivered++;
-        handler.onMessage(lane.source(), next, data, length);
+        if (!hand(handler, next, data, length)) {
+          break;
+        }
       } else if (stamp != Wire.TORN && Math.abs(stamp) > next) {
         // Lapped: the sender has begun this stamp, so all up to one lap before it are overwritten.
         long gone = Math.abs(stamp) - lane.depth();
         lost.addAndGet(gone - next + 1);
+        nextSlot = layout.slot(gone + 1);
         passed.setRelease(gone);
         skips++;
       } else {
@@ -91,10 +108,26 @@ final class Inbox {
     return delivered;
   }
 
+  /** Returns false if the ring was closed meanwhile, perhaps by the handler. */
+  private boolean hand(Ring.Handler handler, long sequence, byte[] data, int length) {
+    boolean open;
+    reading.pause();
+    try {
+      handler.onMessage(lane.source(), sequence, data, length);
+    } finally {
+      open = reading.resume();
+    }
+    return open;
+  }
+
   private byte[] copyOut(long slot, int length, boolean fresh) {
     byte[] data = fresh ? new byte[length] : bufferFor(length);
-    wire.read(slot, data, fresh ? 0 : readAhead, length);
-    readAhead = 0;
+    if (readAhead == 0) {
+      wire.read(slot, data, 0, length); // A constant start spares the copy half of its checks.
+    } else {
+      wire.read(slot, data, fresh ? 0 : readAhead, length);
+      readAhead = 0;
+    }
     return data;
   }
 
@@ -120,7 +153,9 @@ final class Inbox {
           "ack of sequence %d from rank %d, but only %d have been received"
               .formatted(sequence, lane.source(), received));
     }
-    acknowledging.take();
+    if (!acknowledging.take()) {
+      throw new IllegalStateException("ack on a closed ring");
+    }
     try {
       if (sequence > acknowledged) {
         wire.acknowledge(sequence);
@@ -129,5 +164,22 @@ final class Inbox {
     } finally {
       acknowledging.end();
     }
+  }
+
+  /** Tells the source that no slot will be freed any more. */
+  void announceClose() {
+    if (acknowledging.take()) {
+      try {
+        wire.announceClose();
+      } finally {
+        acknowledging.end();
+      }
+    }
+  }
+
+  /** Waits for a copy or an ack, but not for a handler. No later call touches the window. */
+  void close() {
+    reading.close();
+    acknowledging.close();
   }
 }

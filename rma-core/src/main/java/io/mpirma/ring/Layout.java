@@ -10,12 +10,18 @@ package io.mpirma.ring;
  * </pre>
  *
  * Only the path of MPI calls uses checksums and guards, and only shared memory the bytes written.
+ * There a long payload starts at 64.
  *
  * @param lane the lane
  * @param slots the offset of its first slot, at the destination
+ * @param stride the distance between its slots
+ * @param end the offset past its last slot
  * @param receipt the offset of its receipt, at the source
  */
-record Layout(Lane lane, long slots, long receipt) {
+record Layout(Lane lane, long slots, long stride, long end, long receipt) {
+  /** Changes with the layout, so that ranks with different jars refuse to share a ring. */
+  static final long VERSION = 1;
+
   static final int STAMP = 0;
   static final int LENGTH = 8;
   static final int CHECKSUM = 16;
@@ -30,15 +36,46 @@ record Layout(Lane lane, long slots, long receipt) {
   /** Two cache lines, which the CPU fetches in pairs: no other lane's writes disturb them. */
   static final int RECEIPT_BYTES = 128;
 
-  private static final int CACHE_LINE = 64;
+  static final int CACHE_LINE = 64;
 
-  /** The distance between slots: whole cache lines, so that no two slots share one. */
-  static long stride(Lane lane) {
-    return ((long) PAYLOAD + lane.capacity() + CACHE_LINE - 1) & -CACHE_LINE;
+  /** A long payload has one or more of these. */
+  static final int PIECE_BYTES = 4096;
+
+  /** A short payload fits two lines with its header. */
+  static final int LONGEST_SHORT = 2 * CACHE_LINE - PAYLOAD;
+
+  /**
+   * Beyond the 2 KiB over which a CPU follows a stride. Closer together, each send draws the next
+   * slot into the sender's cache, and the receiver's look at that slot costs one more transfer.
+   */
+  private static final int SPREAD_BYTES = 2048 + 2 * CACHE_LINE;
+
+  /** A rank with more slots packs them, so that spreading costs a ring 272 KiB at most. */
+  private static final int MOST_SPREAD_SLOTS = 128;
+
+  /**
+   * Where a payload starts in shared memory. A long one leaves the header a line of its own, and
+   * its pieces share none.
+   */
+  static int sharedPayload(int length) {
+    return length < PIECE_BYTES ? PAYLOAD : CACHE_LINE;
+  }
+
+  /** Whole cache lines, so that no two slots share one. */
+  static long stride(Lane lane, long slotsAtDestination, boolean oneHost) {
+    long packed =
+        ((long) sharedPayload(lane.capacity()) + lane.capacity() + CACHE_LINE - 1) & -CACHE_LINE;
+    boolean spread = oneHost && slotsAtDestination <= MOST_SPREAD_SLOTS;
+    return spread ? Math.max(packed, SPREAD_BYTES) : packed;
   }
 
   /** The offset of the slot that holds {@code sequence}. */
   long slot(long sequence) {
-    return slots + (sequence - 1) % lane.depth() * stride(lane);
+    return slots + (sequence - 1) % lane.depth() * stride;
+  }
+
+  /** The slot of the next sequence, without a division. */
+  long after(long slot) {
+    return slot + stride == end ? slots : slot + stride;
   }
 }

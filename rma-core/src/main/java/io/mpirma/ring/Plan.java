@@ -25,24 +25,32 @@ record Plan(List<Layout> layouts, long ownBytes) {
             .thenComparingInt(Lane::capacity));
     requireSame(group, lanes, safe);
 
+    long[] slotsAt = new long[group.size()];
+    for (Lane lane : lanes) {
+      check(lane, group.size());
+      slotsAt[lane.destination()] += lane.depth();
+    }
+
+    boolean oneHost = group.ranksOnHost() == group.size();
     long[] used = new long[group.size()];
     List<Layout> layouts = new ArrayList<>();
     for (Lane lane : lanes) {
-      check(lane, group.size());
       if (!layouts.isEmpty() && sameEnds(layouts.getLast().lane(), lane)) {
         throw Failure.ALLOCATION.of(
             "the lane from rank %d to rank %d is listed twice"
                 .formatted(lane.source(), lane.destination()));
       }
+      long stride = Layout.stride(lane, slotsAt[lane.destination()], oneHost);
+      long bytes = lane.depth() * stride;
       long receipt = reserve(used, lane.source(), Layout.RECEIPT_BYTES);
-      long slots = reserve(used, lane.destination(), lane.depth() * Layout.stride(lane));
-      layouts.add(new Layout(lane, slots, receipt));
+      long slots = reserve(used, lane.destination(), bytes);
+      layouts.add(new Layout(lane, slots, stride, slots + bytes, receipt));
     }
     return new Plan(layouts, used[group.rank()]);
   }
 
   private static void requireSame(Group group, List<Lane> sorted, boolean safe) {
-    long hash = sorted.size();
+    long hash = Layout.VERSION << Integer.SIZE | sorted.size();
     for (Lane lane : sorted) {
       for (int field : List.of(lane.source(), lane.destination(), lane.depth(), lane.capacity())) {
         hash = (hash ^ (hash >>> 29) ^ field) * 0x9e3779b97f4a7c15L + 1;
@@ -59,7 +67,8 @@ record Plan(List<Layout> layouts, long ownBytes) {
         throw Failure.ALLOCATION.of(
             "rank "
                 + rank
-                + "'s lanes differ from rank 0's; every rank must pass all of the lanes");
+                + "'s lanes differ from rank 0's; every rank must pass all of the lanes, to the"
+                + " same version of mpi-rma");
       }
     }
   }

@@ -320,7 +320,7 @@ public final class Ring implements AutoCloseable {
     try {
       if (safe && ends.resource.canCloseWithPeers() && !announced.getAndSet(true)) {
         for (Inbox inbox : ends.inboxes) {
-          inbox.wire.announceClose();
+          inbox.announceClose();
         }
       }
     } finally {
@@ -338,7 +338,11 @@ public final class Ring implements AutoCloseable {
     checkOpen("poll");
     int delivered = 0;
     for (Inbox inbox : ends.inboxes) {
-      delivered += inbox.drain(handler, fresh);
+      int taken = inbox.drain(handler, fresh);
+      delivered += taken;
+      if (taken > 0 && ends.resource.isClosed()) {
+        break;
+      }
     }
     return delivered;
   }

@@ -1,7 +1,9 @@
 package io.mpirma.ring;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
+import static io.mpirma.ring.Layout.PIECE_BYTES;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.MemorySegment;
@@ -11,79 +13,151 @@ import java.lang.invoke.VarHandle;
  * A lane in shared memory. The stamp is written last and publishes the slot; on a raw lane it is
  * also a sequence lock.
  *
- * @param source the source's window
- * @param destination the destination's window
+ * <p>It goes by address, because an arena's checks would be a third of a small message's work.
  */
-record SharedWire(Layout layout, boolean safe, MemorySegment source, MemorySegment destination)
-    implements Wire {
+final class SharedWire implements Wire {
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
 
-  private static final int PIECE_BYTES = 32 * 1024;
+  private final Layout layout;
+  private final boolean safe;
+  private final MemorySegment guarded;
+
+  // Addresses: of the lane's receipt, and of the destination's window.
+  private final long receipt;
+  private final long base;
+
+  @SuppressWarnings("unused") // Keeps the loads that warm the cache from being optimised away.
+  private int warmed;
+
+  /** The segments are the windows of the lane's two ranks. */
+  SharedWire(Layout layout, boolean safe, MemorySegment source, MemorySegment destination) {
+    this.layout = layout;
+    this.safe = safe;
+    this.guarded = destination;
+    this.receipt = source.address() + layout.receipt();
+    this.base = destination.address();
+  }
 
   @Override
-  public void write(long sequence, Object payload, int offset, int length) {
-    long slot = layout.slot(sequence);
+  public void write(long slot, long sequence, Object payload, int offset, int length) {
+    long at = base + slot;
     if (!safe) {
-      LONGS.setOpaque(destination, slot + Layout.STAMP, -sequence);
+      LONGS.setOpaque(ALL, at + Layout.STAMP, -sequence);
       VarHandle.storeStoreFence(); // A reader that sees any new byte also sees the old stamp gone.
     }
-    destination.set(JAVA_INT, slot + Layout.LENGTH, length);
+    if (length <= Layout.LONGEST_SHORT) {
+      // The second line first. While a store waited for it, a poll would take the first one back.
+      ALL.set(JAVA_BYTE, at + Layout.PAYLOAD + length - 1, (byte) 0);
+      VarHandle.storeStoreFence(); // Keeps the compiler to that order.
+    }
+    ALL.set(JAVA_INT_UNALIGNED, at + Layout.LENGTH, length);
     // Not from a segment: its arena could close half way, and what was published cannot be undone.
     if (length > PIECE_BYTES && safe && payload instanceof byte[]) {
-      writeInPieces(slot, sequence, payload, offset, length);
+      writeInPieces(at, sequence, payload, offset, length);
     } else {
-      Wire.copy(payload, offset, destination, slot + Layout.PAYLOAD, length);
+      Wire.copy(payload, offset, ALL, at + Layout.sharedPayload(length), length);
     }
     // Release: whoever sees the stamp sees the payload.
-    LONGS.setRelease(destination, slot + Layout.STAMP, sequence);
+    LONGS.setRelease(ALL, at + Layout.STAMP, sequence);
     VarHandle.fullFence(); // Complete at the destination: no later load passes the stamp.
   }
 
   /** Lets the receiver copy the first pieces out while later ones are copied in. */
-  private void writeInPieces(long slot, long sequence, Object payload, int offset, int length) {
-    LONGS.set(destination, slot + Layout.WRITTEN, 0L);
+  private static void writeInPieces(
+      long at, long sequence, Object payload, int offset, int length) {
+    LONGS.set(ALL, at + Layout.WRITTEN, 0L);
     // Release: whoever sees this stamp sees the new length, and not the last message's count.
-    LONGS.setRelease(destination, slot + Layout.STAMP, -sequence);
+    LONGS.setRelease(ALL, at + Layout.STAMP, -sequence);
     for (int done = 0; done < length; done += PIECE_BYTES) {
       int piece = Math.min(PIECE_BYTES, length - done);
-      Wire.copy(payload, offset + done, destination, slot + Layout.PAYLOAD + done, piece);
+      Wire.copy(payload, offset + done, ALL, at + Layout.sharedPayload(length) + done, piece);
       // Release: whoever sees the count sees that many bytes.
-      LONGS.setRelease(destination, slot + Layout.WRITTEN, (long) done + piece);
+      LONGS.setRelease(ALL, at + Layout.WRITTEN, (long) done + piece);
+    }
+  }
+
+  @Override
+  public void warmToWrite(long slot, int count, int length) {
+    // The CPU overlaps the misses of a longer message by itself.
+    if (length <= Layout.LONGEST_SHORT) {
+      for (int i = 0; i < count; i++, slot = layout.after(slot)) {
+        // The guard is on the stamp's line, and spare on this path.
+        ALL.set(JAVA_BYTE, base + slot + Layout.GUARD, (byte) 0);
+        ALL.set(JAVA_BYTE, base + slot + Layout.PAYLOAD + length - 1, (byte) 0);
+      }
+    }
+  }
+
+  @Override
+  public void warmToRead(long slot, int count, int length) {
+    if (length <= Layout.LONGEST_SHORT && safe) {
+      int sum = 0;
+      for (int i = 0; i < count; i++, slot = layout.after(slot)) {
+        sum += ALL.get(JAVA_BYTE, base + slot);
+        sum += ALL.get(JAVA_BYTE, base + slot + Layout.PAYLOAD + length - 1);
+      }
+      warmed = sum;
     }
   }
 
   @Override
   public long acknowledged() {
     // Acquire: the slot is overwritten only after the reads that the acknowledgement follows.
-    return (long) LONGS.getAcquire(source, layout.receipt() + Layout.ACKNOWLEDGED);
+    return (long) LONGS.getAcquire(ALL, receipt + Layout.ACKNOWLEDGED);
   }
 
   @Override
   public boolean isDestinationClosed() {
     // Acquire: the last acknowledgement is then visible too.
-    return (long) LONGS.getAcquire(source, layout.receipt() + Layout.CLOSED) != 0;
+    return (long) LONGS.getAcquire(ALL, receipt + Layout.CLOSED) != 0;
   }
 
   @Override
   public long stamp(long slot) {
     // Acquire: pairs with the release in write.
-    return (long) LONGS.getAcquire(destination, slot + Layout.STAMP);
+    return (long) LONGS.getAcquire(ALL, base + slot + Layout.STAMP);
+  }
+
+  @Override
+  public long peek(long slot) {
+    // Acquire: the next turn of a polling loop loads afresh.
+    return (long) LONGS.getAcquire(guarded, slot + Layout.STAMP);
   }
 
   @Override
   public int length(long slot) {
-    return destination.get(JAVA_INT, slot + Layout.LENGTH);
+    return ALL.get(JAVA_INT_UNALIGNED, base + slot + Layout.LENGTH);
   }
 
   @Override
   public int written(long slot) {
     // Acquire: pairs with the release in writeInPieces.
-    return (int) (long) LONGS.getAcquire(destination, slot + Layout.WRITTEN);
+    return (int) (long) LONGS.getAcquire(ALL, base + slot + Layout.WRITTEN);
   }
 
   @Override
   public void read(long slot, byte[] into, int from, int to) {
-    MemorySegment.copy(destination, JAVA_BYTE, slot + Layout.PAYLOAD + from, into, from, to - from);
+    long payload = base + slot + Layout.sharedPayload(to); // A part is read only of a long one.
+    if (to >= PIECE_BYTES && safe) {
+      readAndOwn(payload, into, from, to);
+    } else {
+      MemorySegment.copy(ALL, JAVA_BYTE, payload + from, into, from, to - from);
+    }
+  }
+
+  /**
+   * Writes one byte of each line back, unchanged, so that no line is left in both caches. Between
+   * cores that share no cache, overwriting such a line costs the sender twice as much. Only on a
+   * safe lane is the slot the receiver's to write.
+   */
+  private static void readAndOwn(long payload, byte[] into, int from, int to) {
+    for (int start = from; start < to; start += PIECE_BYTES) {
+      int end = Math.min(start + PIECE_BYTES, to);
+      MemorySegment.copy(ALL, JAVA_BYTE, payload + start, into, start, end - start);
+      for (int i = start; i < end; i += Layout.CACHE_LINE) {
+        ALL.set(JAVA_BYTE, payload + i, into[i]);
+      }
+    }
   }
 
   @Override
@@ -95,12 +169,12 @@ record SharedWire(Layout layout, boolean safe, MemorySegment source, MemorySegme
   @Override
   public void acknowledge(long sequence) {
     // Release: the copies out of the slots come first.
-    LONGS.setRelease(source, layout.receipt() + Layout.ACKNOWLEDGED, sequence);
+    LONGS.setRelease(ALL, receipt + Layout.ACKNOWLEDGED, sequence);
   }
 
   @Override
   public void announceClose() {
     // Release: after the last acknowledgement.
-    LONGS.setRelease(source, layout.receipt() + Layout.CLOSED, 1L);
+    LONGS.setRelease(ALL, receipt + Layout.CLOSED, 1L);
   }
 }

@@ -1,26 +1,60 @@
 package io.mpirma.ring;
 
 import io.mpirma.internal.base.Backoff;
-import java.util.concurrent.atomic.AtomicBoolean;
+import io.mpirma.internal.base.Patience;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** A lock for one step on a lane. Unlike the JDK's, it costs one atomic operation and not two. */
-final class Turn {
-  private final AtomicBoolean taken = new AtomicBoolean();
+/**
+ * A lock for one step on a lane, and the guard of its memory: only the holder touches that by
+ * address, and {@link #close} waits for the holder. Unlike the JDK's locks, it costs one atomic
+ * operation and not two.
+ */
+@SuppressWarnings("serial") // Extended only to spare the hot path a load; never serialized.
+final class Turn extends AtomicInteger {
+  private static final int FREE = 0;
+  private static final int HELD = 1;
+  private static final int PAUSED = 2;
+  private static final int CLOSED = 3;
 
   boolean tryTake() {
-    return taken.compareAndSet(false, true);
+    return compareAndSet(FREE, HELD);
   }
 
-  void take() {
-    if (!tryTake()) {
-      long start = System.nanoTime();
-      do {
-        Backoff.pause(System.nanoTime() - start);
-      } while (taken.get() || !tryTake());
+  /** Returns false once it is closed. */
+  boolean take() {
+    return tryTake() || takeLater();
+  }
+
+  private boolean takeLater() {
+    long start = System.nanoTime();
+    for (int state; (state = get()) != CLOSED; Backoff.pause(System.nanoTime() - start)) {
+      if (state == FREE && tryTake()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /**
+   * Keeps other takers out but lets a close in, while the holder runs code that may wait for one.
+   */
+  void pause() {
+    setRelease(PAUSED); // Release: the memory is freed only after the holder's accesses.
+  }
+
+  /** Returns false if it was closed during the pause. */
+  boolean resume() {
+    return compareAndSet(PAUSED, HELD);
+  }
+
+  /** By the thread that took it. Does nothing if it was closed during a pause. */
+  void end() {
+    if (getPlain() == HELD) {
+      setRelease(FREE); // Release: the next holder sees all that this one did.
     }
   }
 
-  void end() {
-    taken.setRelease(false); // Release: the next holder sees all that this one did.
+  void close() {
+    Patience.poll(() -> compareAndSet(FREE, CLOSED) || compareAndSet(PAUSED, CLOSED));
   }
 }

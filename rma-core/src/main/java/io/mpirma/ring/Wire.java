@@ -6,7 +6,7 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * How one end of a lane reaches its slots and its receipt. One thread at a time may write, one may
- * read, and one may acknowledge.
+ * read, and one may acknowledge, each while it holds a {@link Turn}.
  */
 sealed interface Wire permits SharedWire, CallWire {
   /** What {@link #stamp} gives for a header that is being written. */
@@ -15,7 +15,13 @@ sealed interface Wire permits SharedWire, CallWire {
   // At the source.
 
   /** Writes from a {@code byte[]} or a segment. Complete at the destination on return. */
-  void write(long sequence, Object payload, int offset, int length);
+  void write(long slot, long sequence, Object payload, int offset, int length);
+
+  /**
+   * Draws free slots into this core's cache, for messages of {@code length}. Their misses then
+   * overlap, where each send would wait for its own. It may spoil their old payloads.
+   */
+  default void warmToWrite(long slot, int count, int length) {}
 
   /** A sequence that the destination has acknowledged; it may lag. */
   long acknowledged();
@@ -24,8 +30,16 @@ sealed interface Wire permits SharedWire, CallWire {
 
   // At the destination.
 
+  /** Draws slots into this core's cache, so that their misses overlap. It only reads them. */
+  default void warmToRead(long slot, int count, int length) {}
+
   /** The sequence in a slot: 0 for none, and negated while it is known to be unfinished. */
   long stamp(long slot);
+
+  /** As {@link #stamp}, for a caller without a turn. Throws once the window is closed. */
+  default long peek(long slot) {
+    return stamp(slot);
+  }
 
   /** The length in a slot, which is junk if the slot is being overwritten. */
   int length(long slot);
@@ -33,7 +47,10 @@ sealed interface Wire permits SharedWire, CallWire {
   /** How many bytes of an unfinished slot's payload are final. */
   int written(long slot);
 
-  /** Copies bytes {@code from} to {@code to} of a payload to the same place in an array. */
+  /**
+   * Copies bytes {@code from} to {@code to} of a payload to the same place in an array. On a safe
+   * lane it may write them back, so they must be final and unacknowledged.
+   */
   void read(long slot, byte[] into, int from, int to);
 
   /** Whether what was read is exactly what {@code sequence} carried. */

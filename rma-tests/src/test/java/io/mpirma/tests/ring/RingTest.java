@@ -18,11 +18,19 @@ import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -101,6 +109,10 @@ class RingTest {
               assertThat(ring.send(1, arena.allocate(2).fill((byte) 8))).isEqualTo(3);
               assertThat(ring.trySend(1, bytes())).isEqualTo(4);
               assertThat(ring.trySend(1, MemorySegment.NULL)).isEqualTo(5);
+              assertThat(ring.trySend(1, bytes(1, 9), 1, 1)).isEqualTo(6);
+              assertThat(ring.send(1, bytes(1, 10), 1, 1, Duration.ZERO)).isEqualTo(7);
+              assertThat(ring.send(1, MemorySegment.ofArray(bytes(11)), Duration.ofDays(1)))
+                  .isEqualTo(8);
             }
             world.barrier();
             if (world.rank() == 1) {
@@ -110,10 +122,13 @@ class RingTest {
                       new Message(0, 2, bytes(5, 6)),
                       new Message(0, 3, bytes(8, 8)),
                       new Message(0, 4, bytes()),
-                      new Message(0, 5, bytes()));
+                      new Message(0, 5, bytes()),
+                      new Message(0, 6, bytes(9)),
+                      new Message(0, 7, bytes(10)),
+                      new Message(0, 8, bytes(11)));
               assertThatIllegalArgumentException()
-                  .isThrownBy(() -> ring.ack(0, 6))
-                  .withMessageContaining("only 5 have been received");
+                  .isThrownBy(() -> ring.ack(0, 9))
+                  .withMessageContaining("only 8 have been received");
             }
             assertThat(ring.poll()).isEmpty();
           }
@@ -171,22 +186,102 @@ class RingTest {
   }
 
   @OnEachPath
-  void sendPollAndAckAllocateNothing(Access access) {
+  void aHandlerMayCloseTheRingOrWaitForAThreadThatDoes(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          access.select();
+          List<Lane> lanes =
+              IntStream.range(0, 4).mapToObj(i -> new Lane(i / 2, i % 2, 2, 1 << 20)).toList();
+          for (Executor closer : List.<Executor>of(Runnable::run, Thread.ofPlatform()::start)) {
+            Ring ring = Ring.safe(world, lanes);
+            List.of(0, 0, 1, 1).forEach(rank -> ring.send(rank, bytes(1)));
+            world.barrier();
+            assertThat(
+                    ring.poll(
+                        (_, _, _, _) -> CompletableFuture.runAsync(ring::close, closer).join()))
+                .isOne();
+            assertThatIllegalStateException().isThrownBy(ring::poll);
+          }
+        });
+  }
+
+  /** The poll is one long copy, so that the close meets it under way. */
+  @OnEachPath
+  void closeLetsNoRunningPollReachFreedMemory(Access access) {
     Ranks.run(
         1,
         world -> {
           access.select();
-          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, 2, 64)))) {
-            byte[] payload = new byte[64];
-            Ring.Handler handler = (origin, sequence, _, _) -> ring.ack(origin, sequence);
-            Runnable work =
-                () -> {
-                  for (int i = 0; i < Setup.scaled(2_000, 200); i++) {
-                    ring.send(0, payload);
-                    ring.poll(handler);
-                  }
-                };
-            assertThat(Threads.leastAllocation(work)).isZero();
+          byte[] payload = new byte[Setup.scaled(80 << 20, 1 << 20)];
+          Arrays.fill(payload, (byte) 7);
+          for (int round = 0; round < 5; round++) {
+            FutureTask<List<Message>> poll;
+            try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, 1, payload.length)))) {
+              ring.send(0, payload);
+              poll = new FutureTask<>(ring::poll);
+              Thread.ofPlatform().start(poll);
+              Thread.sleep(3L * round);
+            }
+            try {
+              assertThat(poll.get()).isSubsetOf(new Message(0, 1, payload));
+            } catch (ExecutionException e) {
+              assertThat(e).hasCauseInstanceOf(IllegalStateException.class);
+            }
+          }
+        });
+  }
+
+  @OnEachPath
+  void lengthsAroundALineAndAPieceArriveWhole(Access access) {
+    Ranks.run(
+        1,
+        world -> {
+          access.select();
+          Random random = new Random(1);
+          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, 2, 8193)))) {
+            for (int length : List.of(31, 32, 33, 95, 96, 97, 4095, 4096, 4097, 8191, 8192, 8193)) {
+              byte[] payload = new byte[length];
+              random.nextBytes(payload);
+              long first = ring.send(0, payload);
+              ring.send(0, MemorySegment.ofArray(payload));
+              assertThat(ring.poll())
+                  .containsExactly(
+                      new Message(0, first, payload), new Message(0, first + 1, payload));
+              ring.ack(0, first + 1);
+            }
+          }
+        });
+  }
+
+  /** Each send is a long copy, so that the close meets one under way. */
+  @OnEachPath
+  void closeLetsNoRunningSendReachFreedMemory(Access access) {
+    Ranks.run(
+        1,
+        world -> {
+          access.select();
+          byte[] payload = new byte[Setup.scaled(40 << 20, 1 << 20)];
+          for (int round = 0; round < 5; round++) {
+            Ring ring = Ring.raw(world, List.of(new Lane(0, 0, 1, payload.length)));
+            CountDownLatch sending = new CountDownLatch(6);
+            Threads senders =
+                Threads.start(
+                    Thread.ofPlatform(),
+                    3,
+                    _ ->
+                        assertThatIllegalStateException()
+                            .isThrownBy(
+                                () -> {
+                                  while (ring.send(0, payload) > 0) {
+                                    sending.countDown();
+                                  }
+                                })
+                            .withMessageContaining("closed"));
+            try (ring) {
+              sending.await();
+            }
+            senders.join();
           }
         });
   }

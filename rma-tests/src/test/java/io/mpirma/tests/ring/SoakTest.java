@@ -14,10 +14,13 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Many self-checking messages of random length. */
 @Tag(Setup.MATRIX)
@@ -178,6 +181,37 @@ class SoakTest {
               ring.ack(0, checker.delivered);
             }
             assertThat(checker.delivered).isEqualTo(world.rank() * ((long) count));
+          }
+        });
+  }
+
+  /** Both ends then touch slots ahead of their own, which a deep lane packs side by side. */
+  @ParameterizedTest
+  @CsvSource({"5, 1", "40, 96", "129, 32", "129, 96"})
+  void aStreamOfSmallMessagesSpoilsNoSlotThatIsUnread(int depth, int capacity) {
+    int count = Setup.scaled(20_000, 1_200);
+    Ranks.run(
+        1,
+        world -> {
+          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, depth, capacity)))) {
+            Checker checker = new Checker(ring, capacity);
+            byte[] payload = new byte[capacity];
+            Random random = new Random(depth);
+            long sent = 0;
+            while (sent < count) {
+              while (ring.trySend(0, payload, 0, fill(payload, 0, sent + 1)) > 0) {
+                sent++;
+                if (random.nextInt(depth) == 0) {
+                  ring.poll(checker);
+                }
+              }
+              ring.ack(0, checker.delivered);
+              if (checker.delivered + depth == sent) {
+                ring.poll(checker);
+              }
+            }
+            ring.poll(checker);
+            assertThat(checker.delivered).isEqualTo(sent);
           }
         });
   }
