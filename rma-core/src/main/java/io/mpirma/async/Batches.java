@@ -6,17 +6,32 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 
 /** Started window operations, which share one flush for each window and target. */
 final class Batches {
   private record Target(Storage storage, int rank) {}
 
-  /** The transfers, and the ranges that they touch: each end by its start. */
-  private record Batch(List<Transfer> transfers, TreeMap<Long, Long> ranges) {
-    boolean overlaps(long start, long end) {
-      Map.Entry<Long, Long> before = ranges.lowerEntry(end);
-      return before != null && before.getValue() > start;
+  /** The transfers, and the bytes that each kind of them touches. */
+  private static final class Batch {
+    final List<Transfer> transfers = new ArrayList<>();
+    private final Ranges puts = new Ranges();
+    private final Ranges gets = new Ranges();
+    private final Ranges adds = new Ranges();
+
+    /** Between two flushes MPI keeps adds in order, and gets need none. It orders nothing else. */
+    boolean conflictsWith(Deferred operation) {
+      long start = operation.at();
+      long end = start + operation.bytes();
+      return puts.overlaps(start, end)
+          || (!operation.isGet() && gets.overlaps(start, end))
+          || (!operation.isAdd() && adds.overlaps(start, end));
+    }
+
+    void add(Transfer transfer) {
+      Deferred operation = transfer.operation;
+      transfers.add(transfer);
+      Ranges kind = operation.isGet() ? gets : operation.isAdd() ? adds : puts;
+      kind.add(operation.at(), operation.at() + operation.bytes());
     }
   }
 
@@ -25,10 +40,8 @@ final class Batches {
   void start(Transfer transfer) {
     Deferred operation = transfer.operation;
     Target target = new Target(operation.storage(), operation.rank());
-    long end = operation.at() + operation.bytes();
     Batch earlier = batches.get(target);
-    // MPI orders nothing between two flushes, so operations on the same bytes need one between.
-    if (earlier != null && earlier.overlaps(operation.at(), end)) {
+    if (earlier != null && earlier.conflictsWith(operation)) {
       batches.remove(target);
       flush(earlier);
     }
@@ -38,12 +51,7 @@ final class Batches {
       transfer.fail(e, false);
       return;
     }
-    Batch batch =
-        batches.computeIfAbsent(target, _ -> new Batch(new ArrayList<>(), new TreeMap<>()));
-    batch.transfers().add(transfer);
-    if (end > operation.at()) {
-      batch.ranges().put(operation.at(), end);
-    }
+    batches.computeIfAbsent(target, _ -> new Batch()).add(transfer);
   }
 
   void flushAll() {
@@ -55,12 +63,12 @@ final class Batches {
 
   private static void flush(Batch batch) {
     try {
-      batch.transfers().getFirst().operation.flush();
+      batch.transfers.getFirst().operation.flush();
     } catch (RuntimeException e) {
-      batch.transfers().forEach(transfer -> transfer.fail(e, false));
+      batch.transfers.forEach(transfer -> transfer.fail(e, false));
       return;
     }
-    for (Transfer transfer : batch.transfers()) {
+    for (Transfer transfer : batch.transfers) {
       transfer.operation.finish();
       transfer.succeed(null);
     }

@@ -3,9 +3,11 @@ package io.mpirma.async;
 import io.mpirma.internal.base.Failure;
 import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.job.Progress;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Which requests are pending, and whether another may join them. Any thread may call it. */
@@ -21,10 +23,11 @@ final class Ledger {
   }
 
   private final int rank;
+  private final Set<Guest> guests = new HashSet<>();
   private final Set<Request<?>> pending = new LinkedHashSet<>();
   private long bytes;
   private Door door = Door.EVERYONE;
-  private @Nullable Throwable failure;
+  private volatile @Nullable Throwable failure;
 
   /** Requests that have been given room, and whose callbacks have not all returned. */
   private int unsettled;
@@ -39,10 +42,14 @@ final class Ledger {
   /** Waits for room, prepares the request and records it. */
   void admit(Request<?> request) {
     if (!tryReserve(request.cost)) {
+      int scale = scale();
       String full =
           "rank %d's engine holds its limit of %d MiB of copies or %d requests"
-              .formatted(rank, MOST_BYTES >> 20, MOST_REQUESTS);
-      Progress.refuseOnOwnThread(full + ", so another request");
+              .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
+      if (Progress.isOwnThread()) {
+        throw new IllegalStateException(
+            full + ", and a callback cannot wait for room; submit more as earlier ones complete");
+      }
       if (!Patience.await(
           () -> tryReserve(request.cost), () -> full + "; a submitter still waits")) {
         throw Failure.OTHER.of(full + "; the submitter gives up, as -Dio.mpirma.closeTimeout asks");
@@ -61,15 +68,24 @@ final class Ledger {
     }
   }
 
-  private synchronized boolean tryReserve(long cost) {
-    if (failure != null) {
-      throw new IllegalStateException("the engine has stopped: " + failure, failure);
+  /** A callback cannot wait, so it has room that other threads cannot fill. */
+  private static int scale() {
+    return Progress.isOwnThread() ? 2 : 1;
+  }
+
+  void requireRunning() {
+    Throwable cause = failure;
+    if (cause != null) {
+      throw new IllegalStateException("the engine has stopped: " + cause, cause);
     }
-    if (door == Door.NOBODY || (door == Door.CALLBACKS && !Progress.isOwnThread())) {
+  }
+
+  private synchronized boolean tryReserve(long cost) {
+    requireRunning();
+    if (door == Door.NOBODY || (door == Door.CALLBACKS && !isInCallback())) {
       throw new IllegalStateException("request on a closed engine");
     }
-    // A callback cannot wait, so it has room that other threads cannot fill.
-    int scale = Progress.isOwnThread() ? 2 : 1;
+    int scale = scale();
     // A request that copies nothing never waits for bytes: a receive may be what frees them.
     if (occupied >= scale * MOST_REQUESTS
         || (cost > 0 && bytes > 0 && bytes + cost > scale * MOST_BYTES)) {
@@ -79,6 +95,10 @@ final class Ledger {
     occupied++;
     unsettled++;
     return true;
+  }
+
+  private boolean isInCallback() {
+    return Progress.isOwnThread() || guests.stream().anyMatch(Guest::isCaller);
   }
 
   private synchronized @Nullable Throwable enter(Request<?> request) {
@@ -105,16 +125,39 @@ final class Ledger {
     settled++;
   }
 
+  /** Until {@link #dismiss}, the calling thread counts as unsettled whenever it is active. */
+  synchronized Guest host(BooleanSupplier active) {
+    Guest guest = new Guest(active);
+    guests.add(guest);
+    return guest;
+  }
+
+  synchronized void dismiss(Guest guest) {
+    guests.remove(guest);
+    if (guest.isActive()) {
+      settled++;
+    }
+  }
+
   synchronized int unsettled() {
-    return unsettled;
+    return unsettled + (int) guests.stream().filter(Guest::isWorthWaitingFor).count();
+  }
+
+  synchronized boolean isSettled() {
+    return unsettled == 0 && unsettled() == 0;
+  }
+
+  /** Names the oldest pending request, for a warning. */
+  synchronized String oldest() {
+    return pending.isEmpty() ? "a callback" : pending.iterator().next().toString();
   }
 
   /** Whether no callback can run any more, and so none can submit a request. */
   synchronized boolean isInert() {
-    return unsettled == pending.size() && pending.stream().noneMatch(Request::isAwaited);
+    return unsettled() == pending.size() && pending.stream().noneMatch(Request::isAwaited);
   }
 
-  /** Grows whenever a request ends. */
+  /** Grows whenever a request ends, or a guest has run its callbacks. */
   synchronized long settledCount() {
     return settled;
   }
@@ -123,7 +166,7 @@ final class Ledger {
     door = who;
   }
 
-  synchronized @Nullable Throwable failure() {
+  @Nullable Throwable failure() {
     return failure;
   }
 

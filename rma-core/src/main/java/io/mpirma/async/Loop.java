@@ -1,9 +1,11 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.base.Backoff;
+import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Probe;
 import io.mpirma.internal.job.Progress;
+import io.mpirma.internal.job.Stranded;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +21,9 @@ final class Loop implements Progress.Task {
 
   /** A send that shows no progress for this long is taken to wait for its receive. */
   private static final long SENDING_NANOS = 20_000_000;
+
+  /** How long a stopped engine gives the messages that MPI has begun. */
+  private static final long LANDING_NANOS = 1_000_000_000;
 
   /** Stopped engines, kept so that no segment is collected while MPI may still use it. */
   private static final List<Loop> LEAKED = new CopyOnWriteArrayList<>();
@@ -81,6 +86,11 @@ final class Loop implements Progress.Task {
     return closing && ledger.isInert() && inbox.isEmpty() && !outgoing.hasBacklog();
   }
 
+  /** Within {@link #between}: whether MPI is using the memory of any message. */
+  boolean hasFlights() {
+    return outgoing.flights.size() + incoming.flights.size() > 0;
+  }
+
   /** Runs {@code action} between two passes, when no callback is running. */
   <R> R between(Supplier<R> action) {
     lock.lock();
@@ -137,6 +147,39 @@ final class Loop implements Progress.Task {
   @Override
   public void failed(Throwable cause) {
     LEAKED.add(this);
-    ledger.stop(cause).forEach(request -> request.fail(cause, false));
+    List<Request<?>> pending = ledger.stop(cause);
+    // Before the futures fail, upon which a caller that is unwinding frees its segments.
+    between(this::tryLanding);
+    if (between(this::hasFlights)) {
+      Stranded.add(
+          pending.stream()
+              .filter(request -> !request.future().isDone())
+              .flatMap(request -> request.lentScope().stream())
+              .toList());
+    }
+    pending.forEach(request -> request.fail(cause, false));
+  }
+
+  /** Throws away whatever arrives meanwhile, so that the peers' sends can end too. */
+  private boolean tryLanding() {
+    if (Stranded.isAnyFreed()) {
+      return false;
+    }
+    try {
+      mailbox.discardUnclaimed();
+      return Patience.poll(this::landSome, System.nanoTime(), LANDING_NANOS);
+    } catch (RuntimeException | OutOfMemoryError _) {
+      return false; // The engine has its cause already, and probably this one.
+    }
+  }
+
+  private boolean landSome() {
+    outgoing.flights.test();
+    incoming.flights.test();
+    Probe.Arrival message = probe.next();
+    if (message != null) {
+      incoming.discard(message);
+    }
+    return !hasFlights();
   }
 }

@@ -26,6 +26,7 @@ final class Mailbox {
   private int unreceived;
 
   private @Nullable Arrival firstDiscarded;
+  private @Nullable Receive<?> firstOrphan;
 
   Mailbox(Incoming incoming) {
     this.incoming = incoming;
@@ -88,6 +89,9 @@ final class Mailbox {
   void orphan(Receive<?> receive) {
     waiting.remove(receive.source, receive.tag, receive);
     if (receive.decide()) {
+      if (firstOrphan == null) {
+        firstOrphan = receive;
+      }
       receive.fail(receive.unanswered(), true);
     }
   }
@@ -105,6 +109,10 @@ final class Mailbox {
 
   List<Receive<?>> waiting() {
     return waiting.all().stream().filter(receive -> !receive.isDecided()).toList();
+  }
+
+  @Nullable Receive<?> anOrphan() {
+    return firstOrphan;
   }
 
   int unreceived() {

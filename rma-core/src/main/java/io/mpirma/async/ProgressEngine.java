@@ -16,6 +16,7 @@ import io.mpirma.internal.window.Deferred;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 import org.checkerframework.checker.nullness.qual.NonNull;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -30,11 +31,13 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * written later: leave these alone until the future completes, and <em>do not close a segment's
  * arena before then</em>. Open the arena before the engine, so that it closes after. A request that
  * is using the caller's memory ignores {@code orTimeout}; a timeout on a derived stage frees
- * nothing.
+ * nothing. Only a receive can be cancelled; a send or put that times out still takes place.
  *
- * <p><b>Callbacks</b> run on the progress thread, unless the future is complete already or another
- * thread waits on it. They may submit requests, and one that throws fails only its own stage. They
- * must not block: waiting for a future or calling a collective there throws.
+ * <p><b>Callbacks</b> run on the progress thread, or on one that waits for the future, ends it or
+ * finds it complete. They may submit requests, and one that throws fails only its own stage. They
+ * must not block: on the progress thread, waiting for a future or calling a collective throws.
+ * {@link #quiesce} and {@link #close} wait up to 5 s for one on another thread, and not at all for
+ * {@code ...Async} stages; join those first.
  *
  * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
  * would exceed 256 MiB. One larger copy is accepted when it is the only one. A callback cannot
@@ -90,7 +93,7 @@ public final class ProgressEngine implements AutoCloseable {
    * @param tag from 0 to one below MPI's largest tag, which is at least 32,767
    * @param data the bytes, which may be none
    * @return completes when MPI is done with the data; for a large message, not before the receiver
-   *     takes it
+   *     takes it, or closes and throws it away
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, byte[] data) {
     return send(rank, tag, MemorySegment.ofArray(data));
@@ -248,11 +251,13 @@ public final class ProgressEngine implements AutoCloseable {
     }
     // First, or a rank would wait for ever for a message from one that threw and is closing.
     group.meet(Collective.QUIESCE);
-    String wait = "rank " + group.rank() + " is still waiting in quiesce() for pending requests";
-    if (!Patience.await(() -> loop.ledger.unsettled() == 0, () -> wait)) {
-      throw group.giveUp(wait);
+    Supplier<String> wait =
+        () -> "rank " + group.rank() + " is still waiting in quiesce() for " + loop.ledger.oldest();
+    if (!Patience.await(loop.ledger::isSettled, wait)) {
+      throw group.giveUp(wait.get());
     }
     group.meet(Collective.QUIESCE);
+    loop.ledger.requireRunning();
   }
 
   /** {@return the messages and bytes so far, for each rank in order} It also works after close. */
@@ -263,7 +268,8 @@ public final class ProgressEngine implements AutoCloseable {
   /**
    * Collective. Refuses new requests except from callbacks, and drains until nothing more can
    * happen on any rank. While this rank waits for the others, their receives from it that can no
-   * longer be answered fail. A second call does nothing.
+   * longer be answered fail through their futures, and their own close then warns instead of
+   * throwing. A second call does nothing.
    *
    * @throws IllegalStateException on every rank, after closing, if a send was never received or a
    *     receive never sent to; it gives ranks and tags, and futures still pending fail likewise

@@ -3,6 +3,7 @@ package io.mpirma.async;
 import io.mpirma.internal.ffi.Probe.Arrival;
 import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 
@@ -27,6 +28,7 @@ final class Receive<T> extends Request<T> {
   private final Loop loop;
   private final Function<Arrival, Landing<T>> landing;
   private final AtomicBoolean decided = new AtomicBoolean();
+  private Optional<MemorySegment.Scope> lent = Optional.empty();
 
   private Receive(Loop loop, int source, int tag, Function<Arrival, Landing<T>> landing) {
     super(loop.ledger, 0);
@@ -77,7 +79,14 @@ final class Receive<T> extends Request<T> {
   }
 
   Landing<T> landing(Arrival message) {
-    return landing.apply(message);
+    Landing<T> place = landing.apply(message);
+    lent = place.buffer().nativeScope();
+    return place;
+  }
+
+  @Override
+  Optional<MemorySegment.Scope> lentScope() {
+    return lent;
   }
 
   @Override
@@ -101,8 +110,12 @@ final class Receive<T> extends Request<T> {
   void release(boolean reusable) {}
 
   IllegalStateException unanswered() {
-    return new IllegalStateException(
-        "the sender's engine closed with nothing sent for the receive " + describe(source, tag));
+    return new IllegalStateException("the sender's engine closed with nothing sent for " + this);
+  }
+
+  @Override
+  public String toString() {
+    return "the receive " + describe(source, tag);
   }
 
   static String describe(int source, int tag) {

@@ -1,6 +1,9 @@
 package io.mpirma.async;
 
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 
 /** Something submitted to an engine, and the future of its result. */
 abstract sealed class Request<T> permits Send, Receive, Transfer {
@@ -9,11 +12,12 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   /** The bytes of copies that the engine holds for it. */
   final long cost;
 
-  private final Result result = new Result();
+  private final Result result;
 
   Request(Ledger ledger, long cost) {
     this.ledger = ledger;
     this.cost = cost;
+    this.result = new Result(ledger);
   }
 
   /** On the submitting thread, once there is room. Leaves nothing to release if it throws. */
@@ -31,6 +35,11 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
    */
   abstract boolean withdraw(boolean cancel);
 
+  /** The scope of the caller's segment, if MPI may have been given its address for a message. */
+  Optional<MemorySegment.Scope> lentScope() {
+    return Optional.empty();
+  }
+
   /** Whether anything runs, or any thread wakes, when this request ends. */
   final boolean isAwaited() {
     return result.getNumberOfDependents() > 0;
@@ -41,7 +50,12 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   }
 
   final void succeed(T value) {
-    end(true, () -> result.succeed(value));
+    Throwable cause = ledger.failure();
+    if (cause == null) {
+      end(true, () -> result.succeed(value));
+    } else {
+      fail(cause, true); // Its peer may have thrown it away.
+    }
   }
 
   final void fail(Throwable cause, boolean reusable) {
@@ -67,19 +81,36 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
 
   /** Asks the request before it lets a caller, or {@code orTimeout}, end it. */
   private final class Result extends GuardedFuture<T> {
+    Result(Ledger ledger) {
+      super(ledger);
+    }
+
     @Override
     public boolean cancel(boolean interrupt) {
-      return withdraw(true) ? super.cancel(interrupt) : isCancelled();
+      return endAsGuest(true, () -> super.cancel(interrupt)) || isCancelled();
     }
 
     @Override
     public boolean complete(T value) {
-      return withdraw(false) && super.complete(value);
+      return endAsGuest(false, () -> super.complete(value));
     }
 
     @Override
     public boolean completeExceptionally(Throwable cause) {
-      return withdraw(false) && super.completeExceptionally(cause);
+      return endAsGuest(false, () -> super.completeExceptionally(cause));
+    }
+
+    /** The callbacks run on this thread, perhaps after the progress thread has dropped it. */
+    private boolean endAsGuest(boolean cancel, BooleanSupplier end) {
+      if (isDone()) {
+        return false;
+      }
+      Guest guest = ledger.host(() -> true);
+      try {
+        return withdraw(cancel) && end.getAsBoolean();
+      } finally {
+        ledger.dismiss(guest);
+      }
     }
 
     void succeed(T value) {

@@ -1,6 +1,8 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.window.Buffer;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A tagged message to send. */
@@ -22,6 +24,11 @@ final class Send extends Request<@Nullable Void> {
   }
 
   @Override
+  Optional<MemorySegment.Scope> lentScope() {
+    return data.nativeScope();
+  }
+
+  @Override
   void prepare() {
     data.copyIn();
   }
@@ -36,5 +43,10 @@ final class Send extends Request<@Nullable Void> {
     if (reusable) {
       data.free();
     }
+  }
+
+  @Override
+  public String toString() {
+    return "the send to rank " + rank + " with tag " + tag;
   }
 }

@@ -145,6 +145,12 @@ final class Shutdown implements Resource.Teardown, Progress.Task {
   }
 
   private List<String> settleLeftovers() {
+    // Not thrown: it failed through its future before this close, and the caller may have coped.
+    Receive<?> orphan = loop.mailbox.anOrphan();
+    if (orphan != null) {
+      Patience.warn("on rank " + group.rank() + ", " + orphan.unanswered().getMessage());
+    }
+
     List<Receive<?>> receives = loop.mailbox.waiting();
     Arrival message = loop.mailbox.anUnreceived();
     long[] all =
@@ -179,8 +185,7 @@ final class Shutdown implements Resource.Teardown, Progress.Task {
   }
 
   private boolean isEmpty() {
-    return loop.ledger.unsettled() + loop.outgoing.flights.size() + loop.incoming.flights.size()
-        == 0;
+    return loop.ledger.isSettled() && !loop.hasFlights();
   }
 
   private void requireHealthy() {

@@ -31,4 +31,9 @@ final class Transfer extends Request<@Nullable Void> {
   void release(boolean reusable) {
     operation.release(reusable);
   }
+
+  @Override
+  public String toString() {
+    return "a window operation on rank " + operation.rank();
+  }
 }

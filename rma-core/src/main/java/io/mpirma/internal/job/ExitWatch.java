@@ -48,7 +48,9 @@ final class ExitWatch {
     }
     long start = System.nanoTime();
     for (long comm : MISMATCHED) {
-      if (threads) {
+      if (Stranded.isAnyFreed()) {
+        Patience.poll(() -> false, start, LINGER_NANOS);
+      } else if (threads) {
         Patience.poll(WordExchange.reduce(comm, Handles.MAX, 0)::isDone, start, LINGER_NANOS);
       } else {
         Patience.poll(() -> false, start, LINGER_NANOS / 5);

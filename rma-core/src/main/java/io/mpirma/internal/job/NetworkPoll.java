@@ -111,7 +111,7 @@ public final class NetworkPoll implements Progress.Task {
   /** One probe serves every communicator. */
   private synchronized void probe() {
     owed = false;
-    if (!groups.isEmpty()) {
+    if (!groups.isEmpty() && !Stranded.isAnyFreed()) {
       Requests.drive(groups.getFirst().comm(), flag);
     }
   }

@@ -2,6 +2,7 @@ package io.mpirma.internal.window;
 
 import io.mpirma.internal.ffi.Memory;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 
 /**
  * The native memory behind a caller's data while another thread moves it: a native segment itself,
@@ -37,6 +38,11 @@ public final class Buffer {
   /** The bytes that this buffer costs beside the caller's own. */
   public long cost() {
     return data.isNative() ? 0 : bytes();
+  }
+
+  /** The scope of the caller's memory, if that is used in place. */
+  public Optional<MemorySegment.Scope> nativeScope() {
+    return data.isNative() ? Optional.of(data.scope()) : Optional.empty();
   }
 
   /** Takes a snapshot of heap memory. */

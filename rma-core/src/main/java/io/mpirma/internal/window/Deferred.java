@@ -44,6 +44,14 @@ public record Deferred(
     return new Buffer(data instanceof MemorySegment segment ? segment : Bits.view(data));
   }
 
+  public boolean isGet() {
+    return in == null;
+  }
+
+  public boolean isAdd() {
+    return in != null && out != null;
+  }
+
   public long bytes() {
     return in != null ? in.bytes() : out != null ? out.bytes() : 0;
   }

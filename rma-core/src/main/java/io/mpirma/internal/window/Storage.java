@@ -162,9 +162,19 @@ public abstract sealed class Storage implements Resource.Teardown
     }
   }
 
+  /** An unchecked cast can bring any array here, whose elements would be of another size. */
+  private void checkType(String call, Object array) {
+    if (!layout.carrier().equals(array.getClass().componentType())) {
+      throw new IllegalArgumentException(
+          "%s on this window needs a %s[], not a %s"
+              .formatted(call, layout.carrier(), array.getClass().getSimpleName()));
+    }
+  }
+
   // These return the offset of the access in bytes.
 
   final long checkArray(String call, int rank, long index, Object array, int offset, int count) {
+    checkType(call, array);
     Objects.checkFromIndexSize(offset, count, Array.getLength(array));
     check(call, rank, index, count);
     return index << shift;
@@ -190,9 +200,8 @@ public abstract sealed class Storage implements Resource.Teardown
           "fetchAdd of %d deltas has room for only %d previous values"
               .formatted(count, Array.getLength(previous)));
     }
-    if (!deltas.getClass().equals(previous.getClass())) {
-      throw new IllegalArgumentException("fetchAdd needs two arrays of the window's type");
-    }
+    checkType("fetchAdd", deltas);
+    checkType("fetchAdd", previous);
     check("fetchAdd", rank, index, count);
     return index << shift;
   }

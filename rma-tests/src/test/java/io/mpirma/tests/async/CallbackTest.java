@@ -8,11 +8,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.mpirma.Communicator;
 import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
+import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.job.Progress;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -66,6 +71,59 @@ class CallbackTest {
   @Test
   void closeDrainsWhatCallbacksSubmit() {
     passToken(50, false);
+  }
+
+  /** A callback that takes its time, and then passes a message to its own rank. */
+  private static void slowlySubmit(ProgressEngine engine, long millis, AtomicInteger delivered) {
+    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));
+    var _ = engine.receive(0, 9).thenRun(delivered::incrementAndGet);
+    var _ = engine.send(0, 9, new byte[0]);
+  }
+
+  @Test
+  void quiesceAndCloseWaitForTheCallbacksOfATimeout() {
+    Ranks.run(
+        1,
+        world -> {
+          AtomicInteger delivered = new AtomicInteger();
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            Runnable timeOut =
+                () -> {
+                  CompletableFuture<Delivery> never = engine.receive(0, 0);
+                  var _ = never.whenComplete((_, _) -> slowlySubmit(engine, 50, delivered));
+                  var _ = never.orTimeout(1, TimeUnit.MILLISECONDS);
+                  Patience.poll(never::isDone);
+                };
+            timeOut.run();
+            engine.quiesce();
+            assertThat(delivered).hasValue(1);
+            timeOut.run();
+          }
+          assertThat(delivered).hasValue(2);
+        });
+  }
+
+  /** While one callback holds the progress thread, the waiter wakes and runs the other. */
+  @Test
+  void quiesceWaitsForACallbackThatAWaitingThreadRuns() {
+    Ranks.run(
+        1,
+        world -> {
+          AtomicInteger delivered = new AtomicInteger();
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Delivery> message = engine.receive(0, 0);
+            Runnable callback =
+                () -> slowlySubmit(engine, Progress.isOwnThread() ? 30 : 150, delivered);
+            var _ = message.thenRun(callback);
+            var _ = message.thenRun(callback);
+            Threads waiter = Threads.start(Thread.ofPlatform(), 1, _ -> message.join());
+            Patience.poll(() -> message.getNumberOfDependents() == 3);
+            var _ = engine.send(0, 0, new byte[0]);
+            engine.quiesce();
+            assertThat(delivered).hasValue(2);
+            waiter.join();
+          }
+        });
   }
 
   @Test

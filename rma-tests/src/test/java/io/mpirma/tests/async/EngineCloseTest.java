@@ -3,15 +3,22 @@ package io.mpirma.tests.async;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.mpirma.Mpi;
 import io.mpirma.MpiException;
 import io.mpirma.RmaException;
+import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
+import io.mpirma.internal.base.Patience;
 import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -86,6 +93,96 @@ class EngineCloseTest {
   }
 
   @Test
+  void aCallbackThatWaitsOnAnotherThreadDoesNotHangTheClose() {
+    Ranks.run(
+        1,
+        world -> {
+          ProgressEngine engine = ProgressEngine.start(world);
+          CompletableFuture<Delivery> first = engine.receive(0, 1);
+          CompletableFuture<Delivery> second = engine.receive(0, 2);
+          var _ = first.exceptionally(_ -> second.join());
+          Threads canceller = Threads.start(Thread.ofPlatform(), 1, _ -> first.cancel(false));
+          Patience.poll(first::isDone);
+          assertThatIllegalStateException()
+              .isThrownBy(engine::close)
+              .withMessageContaining("tag 2");
+          canceller.join();
+        });
+  }
+
+  /** The arena closes right after the engine, and MPI is called again as the process exits. */
+  @Test
+  @Tag(Setup.MATRIX)
+  void aRankThatThrowsWithMessagesUnderWayLeavesMpiNoFreedSegment() {
+    Run.Result result =
+        Job.of(2)
+            .within(30)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      Arena arena = Arena.ofConfined();
+                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                    int peer = 1 - mpi.world().rank();
+                    MemorySegment out = arena.allocate(1 << 20);
+                    MemorySegment in = arena.allocate(64 << 20);
+                    mpi.world().barrier();
+                    for (long at = 0; at < in.byteSize(); at += out.byteSize()) {
+                      var _ = engine.receive(peer, 0, in.asSlice(at, out.byteSize()));
+                      var _ = engine.send(peer, 0, out);
+                    }
+                    if (mpi.world().rank() == 0) {
+                      throw new IllegalStateException("my bug");
+                    }
+                    engine.quiesce();
+                  }
+                });
+    result.assertFailure("my bug");
+    assertThat(result.out() + result.err()).doesNotContain("SIGSEGV", "Bad address", "errno = 14");
+  }
+
+  @Test
+  void aSegmentThatMpiCannotBeMadeToReleaseIsReported() {
+    Job.of(2)
+        .within(30)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Arena arena = Arena.ofConfined();
+                  ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                if (mpi.world().rank() == 0) {
+                  var _ = engine.send(1, 0, arena.allocate(8 << 20));
+                  Thread.sleep(200);
+                  throw new IllegalStateException("my bug");
+                }
+                try {
+                  mpi.world().barrier();
+                } finally {
+                  Thread.sleep(2_000); // Outlasts rank 0's wait for the message to be taken.
+                  Runtime.getRuntime().halt(1);
+                }
+              }
+            })
+        .assertFailure("my bug", "messages under way in native segments");
+  }
+
+  @Test
+  void aReceiveThatFailedBeforeTheCloseIsStillReported() {
+    Run.Result result =
+        Job.of(2)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                    if (mpi.world().rank() == 1) {
+                      engine.receive(0, 42).handle((_, _) -> true).join();
+                    }
+                  }
+                });
+    assertThat(result.assertSuccess().err())
+        .contains("on rank 1", "nothing sent for the receive from rank 0 with tag 42");
+  }
+
+  @Test
   void whenTheThreadFailsEveryPendingFutureFailsWithTheCause() {
     CCompiler.fakeMpi(2, "probe")
         .run(
@@ -99,6 +196,8 @@ class EngineCloseTest {
                   assertThatThrownBy(send::join).hasMessageContaining("MPI_Improbe failed");
                   assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
                 }
+                assertThat(catchThrowable(engine::quiesce) instanceof IllegalStateException)
+                    .isEqualTo(mpi.world().rank() == 1);
                 assertThatThrownBy(engine::close)
                     .isInstanceOf(RmaException.class)
                     .hasMessageContaining("failed");

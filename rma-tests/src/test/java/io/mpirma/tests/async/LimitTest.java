@@ -1,18 +1,23 @@
 package io.mpirma.tests.async;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
+import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class LimitTest {
   @Test
+  @Tag(Setup.MATRIX)
   void aSubmitterWaitsPastTheLimitOnCopies() {
     Ranks.run(
         2,
@@ -32,6 +37,7 @@ class LimitTest {
   }
 
   @Test
+  @Tag(Setup.MATRIX)
   void aSubmitterWaitsPastTheLimitOnRequests() {
     Ranks.run(
         1,
@@ -42,6 +48,24 @@ class LimitTest {
             assertHeldUntil(
                 () -> engine.receive(0, 0).cancel(false), () -> all.getFirst().cancel(false));
             all.forEach(receive -> receive.cancel(false));
+          }
+        });
+  }
+
+  @Test
+  void aCallbackHasTwiceTheRoomAndThenGetsAnError() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            byte[] data = new byte[200 << 20];
+            Runnable send = () -> assertThat(engine.send(0, 1, data)).isNotDone();
+            CompletableFuture<Void> callback =
+                engine.receive(0, 0).thenRun(send).thenRun(send).thenRun(send);
+            var _ = engine.send(0, 0, new byte[0]);
+            assertThatThrownBy(callback::join).hasMessageContaining("its limit of 512 MiB");
+            engine.receive(0, 1, MemorySegment.ofArray(data)).join();
+            engine.receive(0, 1, MemorySegment.ofArray(data)).join();
           }
         });
   }
@@ -65,6 +89,7 @@ class LimitTest {
   }
 
   @Test
+  @Tag(Setup.MATRIX)
   void withNothingPendingTheThreadSleepsUntilItIsWoken() {
     Ranks.run(
         1,

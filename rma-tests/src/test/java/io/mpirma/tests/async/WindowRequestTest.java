@@ -22,9 +22,14 @@ import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Tag;
 
 @Tag(Setup.MATRIX)
@@ -58,6 +63,84 @@ class WindowRequestTest {
             LongStream.range(0, 41)
                 .map(i -> Elements.number(element, i == 0 ? 0 : 2 * (i - 21)))
                 .toArray());
+  }
+
+  /** Overlapping ranges of every kind, submitted by a callback so that they all wait at once. */
+  @OnEachPath
+  void aBatchOfOverlappingOperationsMatchesTheSameInSequence(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          try (Window.OfLong window = access.longs(world, 12);
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            List<long[]> read = new ArrayList<>();
+            List<long[]> expected = new ArrayList<>();
+            int peer = 1 - world.rank();
+            CompletableFuture<Void> submitted =
+                engine
+                    .receive(world.rank(), 0)
+                    .thenRun(() -> submitAtRandom(engine, window, peer, read, expected));
+            var _ = engine.send(world.rank(), 0, new byte[0]);
+            engine.quiesce();
+            submitted.join();
+            assertThat(read).containsExactlyElementsOf(expected);
+          }
+        });
+  }
+
+  private static void submitAtRandom(
+      ProgressEngine engine,
+      Window.OfLong window,
+      int peer,
+      List<long[]> read,
+      List<long[]> expected) {
+    long[] model = new long[12];
+    Random random = new Random(3);
+    for (int i = 0, kind = 0; i < 300; i++) {
+      kind = random.nextInt(4) == 0 ? random.nextInt(3) : kind;
+      int index = random.nextInt(8);
+      long[] values = random.longs(random.nextInt(5), 0, 1000).toArray();
+      if (kind == 0) {
+        var _ = engine.put(window, peer, index, values);
+        System.arraycopy(values, 0, model, index, values.length);
+        continue;
+      }
+      read.add(new long[values.length]);
+      expected.add(Arrays.copyOfRange(model, index, index + values.length));
+      if (kind == 1) {
+        var _ = engine.get(window, peer, index, read.getLast());
+      } else {
+        var _ = engine.fetchAdd(window, peer, index, values, read.getLast());
+        IntStream.range(0, values.length).forEach(at -> model[index + at] += values[at]);
+      }
+    }
+  }
+
+  @OnEachPath
+  @SuppressWarnings("unchecked") // The cast is the user's mistake.
+  void anArrayOfAnotherTypeIsRefused(Access access) {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world);
+              Window<?> bytes = access.allocate(world, RmaElement.INT8, 8)) {
+            Window<long[]> window = (Window<long[]>) bytes;
+            long[] two = {-1, -1};
+            List<ThrowingCallable> calls =
+                List.of(
+                    () -> engine.put(window, 0, 0, two).join(),
+                    () -> engine.get(window, 0, 0, two).join(),
+                    () -> engine.fetchAdd(window, 0, 0, two, two).join(),
+                    () -> window.put(0, 0, two),
+                    () -> window.fetchAdd(0, 0, two, two));
+            for (ThrowingCallable call : calls) {
+              assertThatIllegalArgumentException()
+                  .isThrownBy(call)
+                  .withMessageContaining("needs a byte[], not a long[]");
+            }
+            assertThat(Elements.contents(bytes, 0)).containsOnly(0);
+          }
+        });
   }
 
   @OnEachPath
