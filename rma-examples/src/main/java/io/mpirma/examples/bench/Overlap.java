@@ -17,6 +17,8 @@ import java.util.stream.LongStream;
 /** What the progress engine gains over blocking calls, and what it costs beside C. */
 public final class Overlap {
   private static final int PUTS = 1_000;
+  private static final int WARM_UP_MESSAGES = 30_000;
+  private static final int WARM_UP_BYTES = 64 * 1024;
 
   private final Bench bench;
   private final ProgressEngine engine;
@@ -39,9 +41,17 @@ public final class Overlap {
       overlap.batching();
       bench
           .report()
-          .table("messages from native segments", "C: MPI_Isend or MPI_Irecv, then MPI_Wait");
-      overlap.bandwidth(out, in, 1);
-      overlap.bandwidth(out, arena.allocate(4L * size, 4096), 4);
+          .table(
+              "messages from native segments",
+              "C: MPI_Isend or MPI_Irecv, then MPI_Wait",
+              "the first row is a JVM's first few hundred; the others follow "
+                  + WARM_UP_MESSAGES
+                  + " small messages, which let the JIT finish",
+              "target: bandwidth/C of 0.9 or more");
+      overlap.bandwidth("1 at a time", out, in, 1);
+      overlap.letTheJitCompile(out, in);
+      overlap.bandwidth("1 at a time, warm", out, in, 1);
+      overlap.bandwidth("4 at a time", out, arena.allocate(4L * size, 4096), 4);
       overlap.besideAWait(out, in.fill((byte) 0));
       overlap.manyPending();
       bench.report().table("idle engine");
@@ -85,7 +95,12 @@ public final class Overlap {
       long[] written = new long[PUTS];
       window.get(1, 0, written);
       Bench.check(Arrays.equals(written, LongStream.range(0, PUTS).toArray()), "batched puts");
-      bench.report().table("1,000 puts", Windows.pathOf(window) + "; batching pays on a network");
+      bench
+          .report()
+          .table(
+              "1,000 puts",
+              Windows.pathOf(window) + "; batching pays on a network",
+              "target over TCP: a speed-up of 2.5 or more");
       Report.Row row = bench.report().row("put", Long.BYTES);
       samples.contenders().forEach(name -> row.set(name + " us", samples.nanos(name) / 1e3));
       row.set("speed-up", samples.ratio("blocking", "engine"));
@@ -93,20 +108,31 @@ public final class Overlap {
     }
   }
 
-  private void bandwidth(MemorySegment out, MemorySegment in, int atOnce) {
+  /** Rank 0 sends {@code out} so many times at once, and rank 1 receives them side by side. */
+  private void stream(MemorySegment out, MemorySegment in, int atOnce) {
+    long size = out.byteSize();
+    for (int i = 0; i < atOnce; i++) {
+      pending.add(
+          bench.rank() == 0
+              ? engine.send(peer, 0, out)
+              : engine.receive(peer, 0, in.asSlice(i * size, size)));
+    }
+    joinPending();
+  }
+
+  /** The JIT counts calls, and a contest's own warm-up makes only about 100 of large messages. */
+  private void letTheJitCompile(MemorySegment out, MemorySegment in) {
+    MemorySegment small = out.asSlice(0, Math.min(out.byteSize(), WARM_UP_BYTES));
+    bench.report().progress("warming up with small messages");
+    repeat(() -> stream(small, in, 1)).accept(bench.quick() ? 1 : WARM_UP_MESSAGES);
+  }
+
+  private void bandwidth(String name, MemorySegment out, MemorySegment in, int atOnce) {
     Baseline c = bench.c();
     long size = out.byteSize();
     boolean sends = bench.rank() == 0;
-    Runnable messages =
-        () -> {
-          for (int i = 0; i < atOnce; i++) {
-            pending.add(
-                sends
-                    ? engine.send(peer, 0, out)
-                    : engine.receive(peer, 0, in.asSlice(i * size, size)));
-          }
-          joinPending();
-        };
+    Runnable messages = () -> stream(out, in, atOnce);
+    in.fill((byte) 0);
     messages.run();
     Bench.check(sends || in.asSlice((atOnce - 1) * size).mismatch(out) < 0, "message");
     long buffer = (sends ? out : in).address();
@@ -118,7 +144,7 @@ public final class Overlap {
             .runWarm(bench.quick() ? 1 : 240 / atOnce);
     bench
         .report()
-        .row(atOnce + " at a time", size)
+        .row(name, size)
         .set("engine GiB/s", samples.gibPerSecond("engine", atOnce * size))
         .set("C GiB/s", samples.gibPerSecond("C", atOnce * size))
         .set("bandwidth/C", samples.ratio("C", "engine"));
@@ -152,7 +178,11 @@ public final class Overlap {
               .add("together", repeat(together))
               .run();
       Bench.check(in.mismatch(out) < 0, "exchange");
-      bench.report().table("an exchange beside an equally long sleep");
+      bench
+          .report()
+          .table(
+              "an exchange beside an equally long sleep",
+              "target: together/sequence of 0.65 or less");
       bench
           .report()
           .row("each way", out.byteSize())
@@ -174,7 +204,8 @@ public final class Overlap {
         .report()
         .table(
             "cost of a request",
-            "each rank posts receives of distinct tags, then sends in reverse");
+            "each rank posts receives of distinct tags, then sends in reverse",
+            "target: 10,000/100 of 2 or less");
     bench
         .report()
         .row("send or receive", Long.BYTES)

@@ -53,7 +53,7 @@ public final class PingPong {
       game.byWindow(window, balls.get(0));
       game.byRing(ring, balls.get(1));
       game.byEngine(engine, balls.get(2), !onDevice);
-      game.trips.addC(Integer.BYTES).run(total);
+      game.trips.addC(Integer.BYTES, false).run(total);
       balls.forEach(ball -> ball.check(bench.rank()));
       bench
           .report()

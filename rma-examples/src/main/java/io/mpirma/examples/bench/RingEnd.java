@@ -9,15 +9,20 @@ final class RingEnd implements Ring.Handler {
   private final Ring ring;
   private final int peer;
   private final byte[] payload;
+  private final boolean rewrite;
   private byte[] last = {};
   private long received;
   private long awaited;
 
-  RingEnd(Ring ring, int peer, int bytes) {
+  RingEnd(Ring ring, int peer, int bytes, boolean rewrite) {
     this.ring = ring;
     this.peer = peer;
     this.payload = new byte[bytes];
+    this.rewrite = rewrite;
     new Random(bytes).nextBytes(payload);
+    if (rewrite) {
+      Arrays.fill(payload, (byte) 1);
+    }
   }
 
   @Override
@@ -28,6 +33,9 @@ final class RingEnd implements Ring.Handler {
 
   void send(int times) {
     for (int i = 0; i < times; i++) {
+      if (rewrite) {
+        Arrays.fill(payload, (byte) 1);
+      }
       ring.send(peer, payload);
     }
   }

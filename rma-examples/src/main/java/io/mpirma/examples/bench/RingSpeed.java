@@ -9,28 +9,38 @@ import java.util.function.IntConsumer;
 
 /** Rings between two ranks, beside {@code MPI_Send} and {@code MPI_Recv} in C. */
 public final class RingSpeed {
-  private RingSpeed() {}
+  private final Bench bench;
+  private final int depth;
+  private final boolean rewrite;
 
-  public static void run(Bench bench, List<Integer> sizes, int depth) {
+  private RingSpeed(Bench bench, int depth, boolean rewrite) {
+    this.bench = bench;
+    this.depth = depth;
+    this.rewrite = rewrite;
+  }
+
+  public static void run(Bench bench, List<Integer> sizes, int depth, boolean rewrite) {
     bench.requireTwoRanks();
     String method;
     try (Ring ring = Ring.safe(bench.world(), List.of())) {
       method = Windows.pathOf(ring) + "; depth " + depth + "; the receiver copies each payload out";
     }
-    bench.report().table("ring goodput", method);
-    sizes.forEach(size -> goodput(bench, size, depth));
+    String payload = rewrite ? "written before each send" : "the same for every send";
+    RingSpeed speed = new RingSpeed(bench, depth, rewrite);
+    bench.report().table("ring goodput", method, "the payload is " + payload);
+    sizes.forEach(speed::goodput);
     bench.report().table("ring latency", "half of a round trip on a safe ring");
-    sizes.forEach(size -> latency(bench, size, depth));
+    sizes.forEach(speed::latency);
   }
 
-  private static void goodput(Bench bench, int size, int depth) {
+  private void goodput(int size) {
     List<Lane> lanes = List.of(new Lane(0, 1, depth, size));
     boolean sends = bench.rank() == 0;
     try (Ring safe = Ring.safe(bench.world(), lanes);
         Ring raw = Ring.raw(bench.world(), lanes);
         Arena arena = Arena.ofConfined()) {
-      RingEnd safeEnd = new RingEnd(safe, 1 - bench.rank(), size);
-      RingEnd rawEnd = new RingEnd(raw, 1 - bench.rank(), size);
+      RingEnd safeEnd = new RingEnd(safe, 1 - bench.rank(), size, rewrite);
+      RingEnd rawEnd = new RingEnd(raw, 1 - bench.rank(), size, rewrite);
       MemorySegment buffer = arena.allocate(size, 64).fill((byte) 1);
       Baseline c = bench.c();
       long[] rawSent = {0};
@@ -39,7 +49,10 @@ public final class RingSpeed {
           bench
               .contest("goodput at " + size + " B")
               .add("safe", sends ? safeEnd::send : safeEnd::receive)
-              .add("C", times -> c.call("stream", c.comm(), buffer.address(), size, times))
+              .add(
+                  "C",
+                  times ->
+                      c.call("stream", c.comm(), buffer.address(), size, times, rewrite ? 1 : 0))
               .add("raw", rawStream.andThen(times -> rawSent[0] += times))
               .run();
       safeEnd.checkLast();
@@ -55,14 +68,14 @@ public final class RingSpeed {
     }
   }
 
-  private static void latency(Bench bench, int size, int depth) {
+  private void latency(int size) {
     List<Lane> lanes = List.of(new Lane(0, 1, depth, size), new Lane(1, 0, depth, size));
     try (Ring ring = Ring.safe(bench.world(), lanes)) {
-      RingEnd end = new RingEnd(ring, 1 - bench.rank(), size);
+      RingEnd end = new RingEnd(ring, 1 - bench.rank(), size, rewrite);
       RoundTrips trips =
           new RoundTrips(bench, "latency at " + size + " B")
               .add("ring", () -> end.send(1), () -> end.receive(1))
-              .addC(size)
+              .addC(size, rewrite)
               .run(0);
       end.checkLast();
       bench

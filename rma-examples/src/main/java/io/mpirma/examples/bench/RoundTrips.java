@@ -56,13 +56,22 @@ final class RoundTrips {
   }
 
   /** {@code MPI_Send} and {@code MPI_Recv}, under the name C. */
-  RoundTrips addC(int bytes) {
+  RoundTrips addC(int bytes, boolean rewrite) {
     MemorySegment out = Arena.ofAuto().allocate(bytes, 64).fill((byte) 1);
     MemorySegment in = Arena.ofAuto().allocate(bytes, 64);
     Baseline c = bench.c();
     return add(
         "C",
-        n -> c.call("pingpong", c.comm(), out.address(), in.address(), bytes, n, clock.address()));
+        n ->
+            c.call(
+                "pingpong",
+                c.comm(),
+                out.address(),
+                in.address(),
+                bytes,
+                n,
+                clock.address(),
+                rewrite ? 1 : 0));
   }
 
   /** Collective. Runs {@code total} round trips of each contender; with 0, as many as suit it. */

@@ -22,8 +22,13 @@ final class RingCommand extends BenchmarkCommand {
   @Option(names = "--depth", converter = Count.class, description = "Slots in a lane.")
   int depth = 32;
 
+  @Option(
+      names = "--rewrite",
+      description = "Both senders write their payload before each send, so no cache holds it yet.")
+  boolean rewrite;
+
   @Override
   void measure(Bench bench, Optional<Bindings> bindings) {
-    RingSpeed.run(bench, sizes, depth);
+    RingSpeed.run(bench, sizes, depth, rewrite);
   }
 }

@@ -54,12 +54,17 @@ static int rank_in(MPI_Comm comm) {
   return rank;
 }
 
-/* comm, buffer, bytes, times: rank 0 sends and rank 1 receives. */
+static void send_to(int rank, char *buffer, int bytes, int rewrite, MPI_Comm comm) {
+  if (rewrite) memset(buffer, 1, bytes);
+  MPI_Send(buffer, bytes, MPI_BYTE, rank, 0, comm);
+}
+
+/* comm, buffer, bytes, times, rewrite: rank 0 sends and rank 1 receives. */
 int64_t stream(args a) {
   MPI_Comm comm = COMM(a[0]);
   int rank = rank_in(comm);
   for (int i = 0; i < a[3]; i++) {
-    if (rank == 0) MPI_Send(BYTES(a[1]), a[2], MPI_BYTE, 1, 0, comm);
+    if (rank == 0) send_to(1, BYTES(a[1]), a[2], a[4], comm);
     else MPI_Recv(BYTES(a[1]), a[2], MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
   }
   return 0;
@@ -71,7 +76,8 @@ static int64_t now(void) {
   return t.tv_sec * 1000000000LL + t.tv_nsec;
 }
 
-/* comm, outgoing, incoming, bytes, times, clock: rank 0 notes the time before each round trip. */
+/* comm, outgoing, incoming, bytes, times, clock, rewrite: rank 0 notes the time before each round
+ * trip. */
 int64_t pingpong(args a) {
   MPI_Comm comm = COMM(a[0]);
   int rank = rank_in(comm), bytes = a[3], times = a[4];
@@ -79,10 +85,10 @@ int64_t pingpong(args a) {
   for (int i = 0; i < times; i++) {
     if (rank == 0) {
       clock[i] = now();
-      MPI_Send(BYTES(a[1]), bytes, MPI_BYTE, 1, 0, comm);
+      send_to(1, BYTES(a[1]), bytes, a[6], comm);
     }
     MPI_Recv(BYTES(a[2]), bytes, MPI_BYTE, 1 - rank, 0, comm, MPI_STATUS_IGNORE);
-    if (rank == 1) MPI_Send(BYTES(a[1]), bytes, MPI_BYTE, 0, 0, comm);
+    if (rank == 1) send_to(0, BYTES(a[1]), bytes, a[6], comm);
   }
   clock[times] = now();
   return 0;

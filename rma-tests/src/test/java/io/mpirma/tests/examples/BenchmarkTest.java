@@ -27,6 +27,7 @@ class BenchmarkTest {
     "2, latency --sizes=9k, fetchAdd, time/C",
     "2, scaling, INT64, mixed/alone",
     "2, ring --sizes=40k, one way, goodput/C",
+    "2, ring --sizes=64 --rewrite, written before each send, median/C",
     "2, overlap --size=1M, 4 at a time, together/sequence",
     "3, bandwidth --size=100k, all to all, rate/memcpy",
     "2, pingpong, engine, median/C",
