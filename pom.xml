@@ -5,7 +5,7 @@
 
   <groupId>io.mpirma</groupId>
   <artifactId>mpi-rma</artifactId>
-  <version>0.1.0</version>
+  <version>0.1.1</version>
   <packaging>pom</packaging>
 
   <name>mpi-rma for Java</name>

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The installed artifact, as a stranger's project meets it. */
 class PackageTest {
-  private static final String JAR = "rma-core/target/rma-core-0.1.0.jar";
+  private static final String JAR = "rma-core/target/rma-core-0.1.1.jar";
   private static final String POM =
       """
       <project>
