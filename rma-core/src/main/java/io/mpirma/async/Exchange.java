@@ -127,9 +127,8 @@ public final class Exchange implements AutoCloseable {
     require(State.STARTED, "await");
     Progress.refuseOnOwnThread("Exchange.await()");
     state = State.FAILED;
-    String wait = "Exchange.await() is still waiting for its neighbours";
-    if (!Patience.await(this::isRoundOver, () -> wait)) {
-      throw Failure.OTHER.of(wait + " and gives up, as -Dio.mpirma.closeTimeout asks");
+    if (!Patience.await(this::isRoundOver, this::describeWait)) {
+      throw Failure.OTHER.of(describeWait() + " and gives up, as -Dio.mpirma.closeTimeout asks");
     }
     state = State.READY;
   }
@@ -173,6 +172,17 @@ public final class Exchange implements AutoCloseable {
       }
     }
     return over;
+  }
+
+  private String describeWait() {
+    int first = 0;
+    while (first < round.size() - 1 && round.get(first).isDone()) {
+      first++;
+    }
+    boolean receiving = first < receives.size();
+    Link link = receiving ? receives.get(first) : sends.get(first - receives.size());
+    return "Exchange.await() is still waiting for its %s rank %d with tag %d"
+        .formatted(receiving ? "receive from" : "send to", link.rank(), link.tag());
   }
 
   private static void requireFull(Link link, Receipt receipt) {

@@ -3,6 +3,7 @@ package io.mpirma.tests.async;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.async.Exchange;
 import io.mpirma.async.ProgressEngine;
@@ -13,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag(Setup.MATRIX)
@@ -71,6 +73,33 @@ class ExchangeTest {
             var _ = engine.send(0, 1, new byte[] {7});
             assertThat(engine.receive(0, 1).join().data()).containsExactly(7);
             assertThat(untouched).containsExactly(0);
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true, receive from rank 0 with tag 5", "false, send to rank 0 with tag 5"})
+  void anAwaitThatGivesUpNamesTheMessageWithoutAPartner(boolean receive, String message) {
+    Ranks.run(
+        1,
+        world -> {
+          MemorySegment large = MemorySegment.ofArray(new byte[8 << 20]);
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            Exchange.Builder builder =
+                Exchange.builder(engine)
+                    .receive(0, 4, MemorySegment.NULL)
+                    .send(0, 4, MemorySegment.NULL);
+            try (Exchange exchange =
+                (receive ? builder.receive(0, 5, large) : builder.send(0, 5, large)).build()) {
+              exchange.start();
+              System.setProperty("io.mpirma.closeTimeout", "0.5");
+              assertThatThrownBy(exchange::await).hasMessageContaining(message);
+            } finally {
+              System.clearProperty("io.mpirma.closeTimeout");
+            }
+            if (!receive) {
+              engine.receive(0, 5).join();
+            }
           }
         });
   }
