@@ -149,8 +149,7 @@ final class Loop implements Progress.Task {
     LEAKED.add(this);
     List<Request<?>> pending = ledger.stop(cause);
     // Before the futures fail, upon which a caller that is unwinding frees its segments.
-    between(this::tryLanding);
-    if (between(this::hasFlights)) {
+    if (!between(this::tryLanding)) {
       Stranded.add(
           pending.stream()
               .filter(request -> !request.future().isDone())
@@ -160,17 +159,20 @@ final class Loop implements Progress.Task {
     pending.forEach(request -> request.fail(cause, false));
   }
 
-  /** Throws away whatever arrives meanwhile, so that the peers' sends can end too. */
+  /**
+   * Returns whether MPI is done with every message. Throws away whatever arrives meanwhile, so that
+   * the peers' sends can end too.
+   */
   private boolean tryLanding() {
-    if (Stranded.isAnyFreed()) {
-      return false;
-    }
     try {
-      mailbox.discardUnclaimed();
-      return Patience.poll(this::landSome, System.nanoTime(), LANDING_NANOS);
+      if (!Stranded.isAnyFreed()) {
+        mailbox.discardUnclaimed();
+        Patience.poll(this::landSome, System.nanoTime(), LANDING_NANOS);
+      }
     } catch (RuntimeException | OutOfMemoryError _) {
-      return false; // The engine has its cause already, and probably this one.
+      // The engine has its cause already, and probably this one.
     }
+    return !hasFlights();
   }
 
   private boolean landSome() {

@@ -31,7 +31,7 @@ record Plan(List<Layout> layouts, long ownBytes) {
       slotsAt[lane.destination()] += lane.depth();
     }
 
-    boolean oneHost = group.ranksOnHost() == group.size();
+    boolean oneHost = group.isOnOneHost();
     long[] used = new long[group.size()];
     List<Layout> layouts = new ArrayList<>();
     for (Lane lane : lanes) {

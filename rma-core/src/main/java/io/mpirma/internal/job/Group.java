@@ -163,6 +163,11 @@ public final class Group {
     return ranksOnHost;
   }
 
+  /** Within a collective. */
+  public boolean isOnOneHost() {
+    return ranksOnHost() == size;
+  }
+
   private long[] finish(WordExchange exchange) {
     Supplier<String> wait =
         () ->

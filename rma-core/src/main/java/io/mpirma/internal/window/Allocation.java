@@ -43,7 +43,7 @@ public final class Allocation {
     this.group = group;
     this.cell = cell;
     this.lengths = claims.stream().mapToLong(Claim::length).toArray();
-    this.oneHost = group.ranksOnHost() == group.size();
+    this.oneHost = group.isOnOneHost();
   }
 
   /** Allocates with {@code MPI_Win_allocate_shared} if {@code shared}. */
