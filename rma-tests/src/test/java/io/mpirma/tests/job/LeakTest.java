@@ -34,6 +34,7 @@ class LeakTest {
   @Test
   void tenThousandCyclesLeaveMemoryFilesAndDevShmFlat() {
     Job.of(2)
+        .within(300) // Open MPI 5 takes 3 ms or more for each window.
         .environment("JDK_JAVA_OPTIONS", "-Xms32m -Xmx32m -XX:+AlwaysPreTouch")
         .run(
             () -> {

@@ -54,6 +54,12 @@ public final class Job {
     return this;
   }
 
+  /** Page faults are otherwise a quarter of the time of a test with large buffers. */
+  Job withHugePages() {
+    options.add("-XX:+UseTransparentHugePages");
+    return environment("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+  }
+
   public Job environment(String name, String value) {
     environment.put(name, value);
     return this;

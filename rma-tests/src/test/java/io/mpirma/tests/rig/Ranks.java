@@ -42,7 +42,7 @@ public final class Ranks {
     String socket = Scratch.FOLDER.resolve(System.nanoTime() + ".socket").toString();
     try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       server.bind(UnixDomainSocketAddress.of(socket)).configureBlocking(false);
-      job = Job.of(size).optimized().start(() -> RankServer.serve(socket));
+      job = Job.of(size).optimized().withHugePages().start(() -> RankServer.serve(socket));
       long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(LIMIT_SECONDS);
       while (channels.size() < size) {
         SocketChannel channel = server.accept();
