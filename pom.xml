@@ -139,7 +139,7 @@
       </dependencies>
     </profile>
 
-    <!-- Lint and Error Prone on all code, the Checker Framework on source. -Dquick leaves them out. -->
+    <!-- Lint and Error Prone, on all code. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>
       <activation>
@@ -189,6 +189,23 @@
                 <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.comp=ALL-UNNAMED</arg>
               </compilerArgs>
             </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- On source only, with the compiler of the profile above. -->
+    <profile>
+      <id>checker-framework</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
             <executions>
               <!-- A pass of its own, or it would write its inferred annotations into the jar. -->
               <execution>
@@ -208,6 +225,14 @@
             </executions>
           </plugin>
         </plugins>
+      </build>
+    </profile>
+
+    <!-- For a build that runs beside the tests, and must leave their classes alone. -->
+    <profile>
+      <id>aside</id>
+      <build>
+        <directory>${project.basedir}/target/aside</directory>
       </build>
     </profile>
   </profiles>
