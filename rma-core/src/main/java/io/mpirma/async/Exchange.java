@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
@@ -125,12 +126,7 @@ public final class Exchange implements AutoCloseable {
    */
   public void await() {
     require(State.STARTED, "await");
-    Progress.refuseOnOwnThread("Exchange.await()");
-    state = State.FAILED;
-    if (!Patience.await(this::isRoundOver, this::describeWait)) {
-      throw Failure.OTHER.of(describeWait() + " and gives up, as -Dio.mpirma.closeTimeout asks");
-    }
-    state = State.READY;
+    finishRound("Exchange.await()", "");
   }
 
   /**
@@ -141,7 +137,9 @@ public final class Exchange implements AutoCloseable {
   public void close() {
     try {
       if (state == State.STARTED) {
-        await();
+        finishRound(
+            "Exchange.close()",
+            " (if this rank is closing because it threw, its exception is yet to be printed)");
       }
     } finally {
       state = State.CLOSED;
@@ -152,6 +150,16 @@ public final class Exchange implements AutoCloseable {
         }
       }
     }
+  }
+
+  private void finishRound(String call, String hint) {
+    Progress.refuseOnOwnThread(call);
+    state = State.FAILED;
+    Supplier<String> wait = () -> call + " is still waiting for " + firstUnfinished() + hint;
+    if (!Patience.await(this::isRoundOver, wait)) {
+      throw Failure.OTHER.of(wait.get() + " and gives up, as -Dio.mpirma.closeTimeout asks");
+    }
+    state = State.READY;
   }
 
   private boolean isRoundOver() {
@@ -174,14 +182,14 @@ public final class Exchange implements AutoCloseable {
     return over;
   }
 
-  private String describeWait() {
+  private String firstUnfinished() {
     int first = 0;
     while (first < round.size() - 1 && round.get(first).isDone()) {
       first++;
     }
     boolean receiving = first < receives.size();
     Link link = receiving ? receives.get(first) : sends.get(first - receives.size());
-    return "Exchange.await() is still waiting for its %s rank %d with tag %d"
+    return "its %s rank %d with tag %d"
         .formatted(receiving ? "receive from" : "send to", link.rank(), link.tag());
   }
 

@@ -5,10 +5,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
 
 /**
  * A future that the progress thread may not wait for, since only that thread completes it. Any
- * other waiter may run some of its callbacks when it wakes, and so is known to the ledger.
+ * other thread that waits for it or ends it may run its callbacks, and so is known to the ledger.
  */
 class GuardedFuture<T> extends CompletableFuture<T> {
   private final Ledger ledger;
@@ -58,12 +59,56 @@ class GuardedFuture<T> extends CompletableFuture<T> {
   }
 
   @Override
+  public boolean cancel(boolean interrupt) {
+    return endAsGuest(true, () -> super.cancel(interrupt)) || isCancelled();
+  }
+
+  @Override
+  public boolean complete(T value) {
+    return endAsGuest(false, () -> super.complete(value));
+  }
+
+  @Override
+  public boolean completeExceptionally(Throwable cause) {
+    return endAsGuest(false, () -> super.completeExceptionally(cause));
+  }
+
+  @Override
   public <U> CompletableFuture<U> newIncompleteFuture() {
     return new GuardedFuture<>(ledger);
   }
 
+  /** Whether a caller, or {@code orTimeout}, may end it now. */
+  boolean mayEnd(boolean cancel) {
+    return true;
+  }
+
+  /** By the engine, which needs no leave. */
+  final void succeed(T value) {
+    super.complete(value);
+  }
+
+  final void fail(Throwable cause) {
+    super.completeExceptionally(cause);
+  }
+
+  /**
+   * The callbacks run on this thread, perhaps after the progress thread has dropped the request.
+   */
+  private boolean endAsGuest(boolean cancel, BooleanSupplier end) {
+    if (isDone()) {
+      return false;
+    }
+    Guest guest = ledger.hostEnder();
+    try {
+      return mayEnd(cancel) && end.getAsBoolean();
+    } finally {
+      ledger.dismiss(guest);
+    }
+  }
+
   private Guest beginWait() {
     Progress.refuseOnOwnThread("waiting for a future");
-    return ledger.host(this::isDone);
+    return ledger.hostWaiter(this::isDone);
   }
 }

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.base.Patience;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -12,29 +13,42 @@ final class Guest {
 
   private final Thread thread = Thread.currentThread();
   private final BooleanSupplier active;
+  private final boolean maySubmit;
   private boolean awaited;
   private long awaitedSince;
+  private boolean givenUp;
 
-  Guest(BooleanSupplier active) {
+  Guest(BooleanSupplier active, boolean maySubmit) {
     this.active = active;
+    this.maySubmit = maySubmit;
   }
 
   boolean isActive() {
     return active.getAsBoolean();
   }
 
-  boolean isCaller() {
-    return thread.equals(Thread.currentThread());
+  /** Whether the calling thread is this guest, and its requests count as a callback's. */
+  boolean vouchesForCaller() {
+    return maySubmit && isCaller();
   }
 
+  /** The first call that finds it active starts its time. */
   boolean isWorthWaitingFor() {
-    if (!isActive() || isCaller()) {
+    if (givenUp || !isActive() || isCaller()) {
       return false;
     }
     if (!awaited) {
       awaited = true;
       awaitedSince = System.nanoTime();
+    } else if (System.nanoTime() - awaitedSince > PATIENCE_NANOS) {
+      givenUp = true;
+      Patience.warn(
+          "after 5 s, the engine no longer waits for the callback that runs on " + thread);
     }
-    return System.nanoTime() - awaitedSince < PATIENCE_NANOS;
+    return !givenUp;
+  }
+
+  private boolean isCaller() {
+    return thread.equals(Thread.currentThread());
   }
 }

@@ -30,7 +30,7 @@ final class Ledger {
   private volatile @Nullable Throwable failure;
 
   /** Requests that have been given room, and whose callbacks have not all returned. */
-  private int unsettled;
+  private int admitted;
 
   private int occupied;
   private long settled;
@@ -41,19 +41,8 @@ final class Ledger {
 
   /** Waits for room, prepares the request and records it. */
   void admit(Request<?> request) {
-    if (!tryReserve(request.cost)) {
-      int scale = scale();
-      String full =
-          "rank %d's engine holds its limit of %d MiB of copies or %d requests"
-              .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
-      if (Progress.isOwnThread()) {
-        throw new IllegalStateException(
-            full + ", and a callback cannot wait for room; submit more as earlier ones complete");
-      }
-      if (!Patience.await(
-          () -> tryReserve(request.cost), () -> full + "; a submitter still waits")) {
-        throw Failure.OTHER.of(full + "; the submitter gives up, as -Dio.mpirma.closeTimeout asks");
-      }
+    if (!tryReserve(request.cost, 1)) {
+      reserveWhenFull(request.cost);
     }
     try {
       request.prepare();
@@ -68,9 +57,22 @@ final class Ledger {
     }
   }
 
-  /** A callback cannot wait, so it has room that other threads cannot fill. */
-  private static int scale() {
-    return Progress.isOwnThread() ? 2 : 1;
+  private void reserveWhenFull(long cost) {
+    // A callback that waits holds up others, so it has room that other threads cannot fill.
+    int scale = isInCallback() ? 2 : 1;
+    if (tryReserve(cost, scale)) {
+      return;
+    }
+    String full =
+        "rank %d's engine holds its limit of %d MiB of copies or %d requests"
+            .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
+    if (Progress.isOwnThread()) {
+      throw new IllegalStateException(
+          full + ", and a callback cannot wait for room; submit more as earlier ones complete");
+    }
+    if (!Patience.await(() -> tryReserve(cost, scale), () -> full + "; a submitter still waits")) {
+      throw Failure.OTHER.of(full + "; the submitter gives up, as -Dio.mpirma.closeTimeout asks");
+    }
   }
 
   void requireRunning() {
@@ -80,12 +82,11 @@ final class Ledger {
     }
   }
 
-  private synchronized boolean tryReserve(long cost) {
+  private synchronized boolean tryReserve(long cost, int scale) {
     requireRunning();
     if (door == Door.NOBODY || (door == Door.CALLBACKS && !isInCallback())) {
       throw new IllegalStateException("request on a closed engine");
     }
-    int scale = scale();
     // A request that copies nothing never waits for bytes: a receive may be what frees them.
     if (occupied >= scale * MOST_REQUESTS
         || (cost > 0 && bytes > 0 && bytes + cost > scale * MOST_BYTES)) {
@@ -93,12 +94,12 @@ final class Ledger {
     }
     bytes += cost;
     occupied++;
-    unsettled++;
+    admitted++;
     return true;
   }
 
-  private boolean isInCallback() {
-    return Progress.isOwnThread() || guests.stream().anyMatch(Guest::isCaller);
+  private synchronized boolean isInCallback() {
+    return Progress.isOwnThread() || guests.stream().anyMatch(Guest::vouchesForCaller);
   }
 
   private synchronized @Nullable Throwable enter(Request<?> request) {
@@ -121,13 +122,24 @@ final class Ledger {
   }
 
   synchronized void settled() {
-    unsettled--;
+    admitted--;
     settled++;
   }
 
   /** Until {@link #dismiss}, the calling thread counts as unsettled whenever it is active. */
-  synchronized Guest host(BooleanSupplier active) {
-    Guest guest = new Guest(active);
+  synchronized Guest hostWaiter(BooleanSupplier active) {
+    return host(new Guest(active, true));
+  }
+
+  /**
+   * The same for a thread that ends a future. Once a close has begun it may submit nothing, or a
+   * request that is renewed on each timeout would keep the close from ending.
+   */
+  synchronized Guest hostEnder() {
+    return host(new Guest(() -> true, door == Door.EVERYONE));
+  }
+
+  private Guest host(Guest guest) {
     guests.add(guest);
     return guest;
   }
@@ -140,11 +152,11 @@ final class Ledger {
   }
 
   synchronized int unsettled() {
-    return unsettled + (int) guests.stream().filter(Guest::isWorthWaitingFor).count();
+    return admitted + (int) guests.stream().filter(Guest::isWorthWaitingFor).count();
   }
 
   synchronized boolean isSettled() {
-    return unsettled == 0 && unsettled() == 0;
+    return admitted == 0 && unsettled() == 0;
   }
 
   /** Names the oldest pending request, for a warning. */

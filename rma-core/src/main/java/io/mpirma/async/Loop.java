@@ -68,7 +68,7 @@ final class Loop implements Progress.Task {
     // At once, or a callback that renews its receive whenever it ends would never stop.
     if (request instanceof Receive<T> receive
         && Progress.isOwnThread()
-        && between(() -> mailbox.isHopeless(receive))) {
+        && between(() -> mailbox.refuses(receive))) {
       throw receive.unanswered();
     }
     ledger.admit(request);
@@ -156,7 +156,8 @@ final class Loop implements Progress.Task {
               .flatMap(request -> request.lentScope().stream())
               .toList());
     }
-    pending.forEach(request -> request.fail(cause, false));
+    // There a callback that waits for one of the later futures gets an error.
+    Progress.runAndWait(() -> pending.forEach(request -> request.fail(cause, false)));
   }
 
   /**

@@ -51,7 +51,16 @@ final class Mailbox {
     }
   }
 
-  boolean isHopeless(Receive<?> receive) {
+  /** Whether nobody will send to a receive that is not yet posted. If so, the close reports it. */
+  boolean refuses(Receive<?> receive) {
+    boolean hopeless = isHopeless(receive);
+    if (hopeless) {
+      noteOrphan(receive);
+    }
+    return hopeless;
+  }
+
+  private boolean isHopeless(Receive<?> receive) {
     return receive.source != ANY_SOURCE
         && departed.get(receive.source)
         && unclaimed.first(receive.source, receive.tag) == null;
@@ -89,10 +98,14 @@ final class Mailbox {
   void orphan(Receive<?> receive) {
     waiting.remove(receive.source, receive.tag, receive);
     if (receive.decide()) {
-      if (firstOrphan == null) {
-        firstOrphan = receive;
-      }
+      noteOrphan(receive);
       receive.fail(receive.unanswered(), true);
+    }
+  }
+
+  private void noteOrphan(Receive<?> receive) {
+    if (firstOrphan == null) {
+      firstOrphan = receive;
     }
   }
 

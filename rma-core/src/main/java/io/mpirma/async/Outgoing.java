@@ -65,6 +65,7 @@ final class Outgoing {
     try {
       flights.send(
           send.data.address(), send.data.bytes(), send.rank, send.tag, comm, () -> sent(send));
+      send.started = true;
       started++;
       requests++;
     } catch (RuntimeException e) {

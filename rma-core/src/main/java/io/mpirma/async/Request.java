@@ -3,7 +3,6 @@ package io.mpirma.async;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 
 /** Something submitted to an engine, and the future of its result. */
 abstract sealed class Request<T> permits Send, Receive, Transfer {
@@ -86,39 +85,8 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
     }
 
     @Override
-    public boolean cancel(boolean interrupt) {
-      return endAsGuest(true, () -> super.cancel(interrupt)) || isCancelled();
-    }
-
-    @Override
-    public boolean complete(T value) {
-      return endAsGuest(false, () -> super.complete(value));
-    }
-
-    @Override
-    public boolean completeExceptionally(Throwable cause) {
-      return endAsGuest(false, () -> super.completeExceptionally(cause));
-    }
-
-    /** The callbacks run on this thread, perhaps after the progress thread has dropped it. */
-    private boolean endAsGuest(boolean cancel, BooleanSupplier end) {
-      if (isDone()) {
-        return false;
-      }
-      Guest guest = ledger.host(() -> true);
-      try {
-        return withdraw(cancel) && end.getAsBoolean();
-      } finally {
-        ledger.dismiss(guest);
-      }
-    }
-
-    void succeed(T value) {
-      super.complete(value);
-    }
-
-    void fail(Throwable cause) {
-      super.completeExceptionally(cause);
+    boolean mayEnd(boolean cancel) {
+      return withdraw(cancel);
     }
   }
 }

@@ -11,6 +11,9 @@ final class Send extends Request<@Nullable Void> {
   final int tag;
   final Buffer data;
 
+  /** Whether MPI has been given it. Guarded by the loop. */
+  boolean started;
+
   Send(Ledger ledger, int rank, int tag, Buffer data) {
     super(ledger, data.cost());
     this.rank = rank;
@@ -25,7 +28,7 @@ final class Send extends Request<@Nullable Void> {
 
   @Override
   Optional<MemorySegment.Scope> lentScope() {
-    return data.nativeScope();
+    return started ? data.nativeScope() : Optional.empty();
   }
 
   @Override

@@ -9,7 +9,6 @@ import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Progress;
 import io.mpirma.internal.job.Resource;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -102,7 +101,12 @@ final class Shutdown implements Resource.Teardown, Progress.Task {
   }
 
   /** The sums over all ranks that decide whether anything can still happen. */
-  private record Activity(long sent, long seen, long settled, long busy, long unexplained) {}
+  private record Activity(
+      long sent, long seen, long settled, long busy, long unexplained, long failed) {
+    Activity(long[] sums) {
+      this(sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]);
+    }
+  }
 
   /**
    * Ranks count at different moments, so one count proves nothing. Two that are equal do: the
@@ -110,26 +114,34 @@ final class Shutdown implements Resource.Teardown, Progress.Task {
    */
   private void awaitStandstill() {
     long start = System.nanoTime();
-    long[] before = {};
+    boolean warned = false;
+    Activity before = null;
     while (true) {
-      long[] now = group.sum(loop.between(this::count));
-      if (now[5] > 0) {
+      Activity now = new Activity(group.sum(loop.between(this::count)));
+      if (now.failed() > 0) {
         requireHealthy();
         throw Failure.OTHER.of("the engine closed undrained, because another rank's has failed");
       }
-      Activity all = new Activity(now[0], now[1], now[2], now[3], now[4]);
-      if (Arrays.equals(now, before)
-          && all.sent() == all.seen()
-          && all.busy() == 0
-          && all.unexplained() <= 0) {
+      if (now.equals(before)
+          && now.sent() == now.seen()
+          && now.busy() == 0
+          && now.unexplained() <= 0) {
         return;
       }
       before = now;
-      Backoff.pause(System.nanoTime() - start);
+
+      long waited = System.nanoTime() - start;
+      if (!warned && waited > Patience.WARN_NANOS) {
+        warned = true;
+        Patience.warn(
+            "rank %d's engine is still draining after 10 s; its close ends when no rank's callbacks submit more"
+                .formatted(group.rank()));
+      }
+      Backoff.pause(waited);
     }
   }
 
-  /** An {@link Activity}, and whether this engine has failed. */
+  /** This rank's share of an {@link Activity}. */
   private long[] count() {
     int sends = loop.outgoing.flights.size();
     int idle = loop.outgoing.requests + loop.mailbox.waiting().size();

@@ -20,6 +20,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag(Setup.MATRIX)
 class CallbackTest {
@@ -80,8 +82,9 @@ class CallbackTest {
     var _ = engine.send(0, 9, new byte[0]);
   }
 
-  @Test
-  void quiesceAndCloseWaitForTheCallbacksOfATimeout() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void quiesceAndCloseWaitForTheCallbacksOfATimeout(boolean derived) {
     Ranks.run(
         1,
         world -> {
@@ -90,8 +93,14 @@ class CallbackTest {
             Runnable timeOut =
                 () -> {
                   CompletableFuture<Delivery> never = engine.receive(0, 0);
-                  var _ = never.whenComplete((_, _) -> slowlySubmit(engine, 50, delivered));
-                  var _ = never.orTimeout(1, TimeUnit.MILLISECONDS);
+                  CompletableFuture<?> timed = derived ? never.thenApply(Delivery::tag) : never;
+                  var _ =
+                      timed.whenComplete(
+                          (_, _) -> {
+                            never.cancel(false);
+                            slowlySubmit(engine, 50, delivered);
+                          });
+                  var _ = timed.orTimeout(1, TimeUnit.MILLISECONDS);
                   Patience.poll(never::isDone);
                 };
             timeOut.run();
@@ -100,6 +109,36 @@ class CallbackTest {
             timeOut.run();
           }
           assertThat(delivered).hasValue(2);
+        });
+  }
+
+  /** Listens until a message comes or a renewal is refused. */
+  private static void renewOnTimeout(ProgressEngine engine) {
+    var _ =
+        engine
+            .receive(1, 0)
+            .orTimeout(20, TimeUnit.MILLISECONDS)
+            .exceptionally(
+                _ -> {
+                  renewOnTimeout(engine);
+                  return null;
+                });
+  }
+
+  /** Rank 1 closes only once rank 0 has said that it can send no more. */
+  @Test
+  void closeEndsAReceiveThatRenewsItselfOnEachTimeout() {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              renewOnTimeout(engine);
+            } else {
+              assertThatThrownBy(() -> engine.receive(0, 0).get(20, TimeUnit.SECONDS))
+                  .hasMessageContaining("closed with nothing sent");
+            }
+          }
         });
   }
 

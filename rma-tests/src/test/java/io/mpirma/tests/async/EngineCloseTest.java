@@ -20,6 +20,7 @@ import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -84,7 +85,10 @@ class EngineCloseTest {
             () -> {
               try (Mpi mpi = Mpi.init();
                   ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                var _ = engine.receive(1 - mpi.world().rank(), 0);
+                CompletableFuture<?> first = engine.receive(1 - mpi.world().rank(), 0);
+                CompletableFuture<?> second = engine.receive(1 - mpi.world().rank(), 1);
+                // Failing the first must not wait for the second, which is failed after it.
+                var _ = first.whenComplete((_, _) -> second.join());
                 assertThat(mpi.world().rank()).as("my check").isZero();
                 engine.quiesce();
               }
@@ -165,15 +169,19 @@ class EngineCloseTest {
         .assertFailure("my bug", "messages under way in native segments");
   }
 
-  @Test
-  void aReceiveThatFailedBeforeTheCloseIsStillReported() {
+  /** With {@code refused}, a callback submits it when its sender is known to have closed. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aReceiveThatFailedBeforeTheCloseIsStillReported(boolean refused) {
     Run.Result result =
         Job.of(2)
             .run(
                 () -> {
                   try (Mpi mpi = Mpi.init();
                       ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                    if (mpi.world().rank() == 1) {
+                    if (mpi.world().rank() == 1 && refused) {
+                      retryUntilRefused(engine).join();
+                    } else if (mpi.world().rank() == 1) {
                       engine.receive(0, 42).handle((_, _) -> true).join();
                     }
                   }
@@ -182,7 +190,21 @@ class EngineCloseTest {
         .contains("on rank 1", "nothing sent for the receive from rank 0 with tag 42");
   }
 
+  /** No receive from rank 0 is pending when its farewell is read, so only the refusal tells. */
+  private static CompletableFuture<Boolean> retryUntilRefused(ProgressEngine engine) {
+    CompletableFuture<Boolean> refusal =
+        engine
+            .receive(1, 0)
+            .thenRun(() -> engine.receive(0, 42).cancel(false))
+            .handle((_, failure) -> failure != null);
+    var _ = engine.send(1, 0, new byte[0]);
+    return refusal.thenComposeAsync(
+        refused -> refused ? refusal : retryUntilRefused(engine),
+        CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS));
+  }
+
   @Test
+  @Tag(Setup.MATRIX)
   void whenTheThreadFailsEveryPendingFutureFailsWithTheCause() {
     CCompiler.fakeMpi(2, "probe")
         .run(

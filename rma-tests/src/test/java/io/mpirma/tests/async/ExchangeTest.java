@@ -78,8 +78,13 @@ class ExchangeTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"true, receive from rank 0 with tag 5", "false, send to rank 0 with tag 5"})
-  void anAwaitThatGivesUpNamesTheMessageWithoutAPartner(boolean receive, String message) {
+  @CsvSource({
+    "true, await, receive from rank 0 with tag 5",
+    "false, await, send to rank 0 with tag 5",
+    "true, close, closing because it threw"
+  })
+  void aWaitThatGivesUpNamesTheMessageWithoutAPartner(
+      boolean receive, String call, String message) {
     Ranks.run(
         1,
         world -> {
@@ -93,7 +98,8 @@ class ExchangeTest {
                 (receive ? builder.receive(0, 5, large) : builder.send(0, 5, large)).build()) {
               exchange.start();
               System.setProperty("io.mpirma.closeTimeout", "0.5");
-              assertThatThrownBy(exchange::await).hasMessageContaining(message);
+              assertThatThrownBy(call.equals("await") ? exchange::await : exchange::close)
+                  .hasMessageContainingAll("Exchange." + call, message);
             } finally {
               System.clearProperty("io.mpirma.closeTimeout");
             }

@@ -9,8 +9,10 @@ import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -64,6 +66,26 @@ class LimitTest {
                 engine.receive(0, 0).thenRun(send).thenRun(send).thenRun(send);
             var _ = engine.send(0, 0, new byte[0]);
             assertThatThrownBy(callback::join).hasMessageContaining("its limit of 512 MiB");
+            engine.receive(0, 1, MemorySegment.ofArray(data)).join();
+            engine.receive(0, 1, MemorySegment.ofArray(data)).join();
+          }
+        });
+  }
+
+  /** If it waited, so would every timeout of the JVM, since they share one thread. */
+  @Test
+  void aTimeoutsCallbackHasTwiceTheRoomToo() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            byte[] data = new byte[129 << 20];
+            Runnable send = () -> assertThat(engine.send(0, 1, data)).isNotDone();
+            send.run();
+            CompletableFuture<?> never = engine.receive(0, 0);
+            CompletableFuture<Void> callback = never.handle((_, _) -> true).thenRun(send);
+            var _ = never.orTimeout(1, TimeUnit.MILLISECONDS);
+            assertThat(callback).succeedsWithin(Duration.ofSeconds(20));
             engine.receive(0, 1, MemorySegment.ofArray(data)).join();
             engine.receive(0, 1, MemorySegment.ofArray(data)).join();
           }

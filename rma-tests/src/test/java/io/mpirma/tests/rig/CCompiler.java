@@ -12,8 +12,8 @@ public final class CCompiler {
     Path output = Scratch.file("bin");
     String compiler =
         switch (Setup.NAME) {
-          case "openmpi5" -> Setup.CACHE + "/openmpi5/bin/mpicc";
-          case "mpich" -> Setup.CACHE + "/mpich/bin/mpicc";
+          case "openmpi5", "openmpi5-hosts" -> Setup.CACHE + "/openmpi5/bin/mpicc";
+          case "mpich", "mpich-tcp", "mpich-hosts" -> Setup.CACHE + "/mpich/bin/mpicc";
           case "abi" -> Setup.CACHE + "/mpich/bin/mpicc_abi";
           default -> "mpicc";
         };
