@@ -77,11 +77,6 @@ final class CallWire implements Wire {
   }
 
   @Override
-  public int written(long slot) {
-    return 0;
-  }
-
-  @Override
   public void read(long slot, byte[] into, int from, int to) {
     MemorySegment.copy(own, JAVA_BYTE, slot + Layout.PAYLOAD + from, into, from, to - from);
   }

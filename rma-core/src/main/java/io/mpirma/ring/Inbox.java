@@ -7,8 +7,6 @@ final class Inbox {
   /** Up to here a lane's buffer is made with the ring, so that no poll allocates. */
   private static final int EAGER_BUFFER_BYTES = 1 << 20;
 
-  private static final int WARM_SLOTS = 8;
-
   final AtomicLong lost = new AtomicLong();
   final AtomicLong corrupt = new AtomicLong();
   final AtomicLong maxLag = new AtomicLong();
@@ -45,11 +43,16 @@ final class Inbox {
 
   /**
    * Delivers what has arrived, unless another call is doing so. With {@code fresh}, each payload
-   * gets an array of its own.
+   * gets an array of its own, and the handler only keeps it.
    */
   int drain(Ring.Handler handler, boolean fresh) {
     long next = passed.get() + 1;
-    long stamp = wire.peek(nextSlot);
+    long stamp;
+    try {
+      stamp = wire.peek(nextSlot);
+    } catch (IllegalStateException _) {
+      return 0; // Closed since the poll began.
+    }
     if ((stamp >= 0 && stamp < next) || !reading.tryTake()) {
       return 0;
     }
@@ -80,13 +83,17 @@ final class Inbox {
           break;
         }
         // A second message in one poll means a stream, which more are likely to follow.
-        if ((delivered & (WARM_SLOTS - 1)) == 1) {
-          wire.warmToRead(layout.after(slot), WARM_SLOTS, length);
+        if (delivered % Wire.WARM_SLOTS == 1) {
+          wire.warmToRead(layout.after(slot), Wire.WARM_SLOTS, length);
+        }
+        if (fresh) {
+          // Before it counts as delivered, since keeping it may run out of heap.
+          handler.onMessage(lane.source(), next, data, length);
         }
         nextSlot = layout.after(slot);
         passed.setRelease(next); // Release: an ack by another thread follows the copy.
         delivered++;
-        if (!hand(handler, next, data, length)) {
+        if (!fresh && !hand(handler, next, data, length)) {
           break;
         }
       } else if (stamp != Wire.TORN && Math.abs(stamp) > next) {

@@ -9,8 +9,6 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** The sending end of a lane. Any thread may call it. */
 final class Outbox {
-  private static final int WARM_SLOTS = 8;
-
   final Lane lane;
   final AtomicLong waits = new AtomicLong();
   final AtomicLong waitNanos = new AtomicLong();
@@ -63,7 +61,7 @@ final class Outbox {
     }
     // Between single messages, warming would take away the slot that the receiver looks at next.
     if (streaming && !full) {
-      lastPrepared = Math.min(lastPermitted, sent + WARM_SLOTS);
+      lastPrepared = Math.min(lastPermitted, sent + Wire.WARM_SLOTS);
       wire.warmToWrite(nextSlot, (int) (lastPrepared - sent), length);
     } else {
       lastPrepared = lastPermitted;
@@ -114,7 +112,7 @@ final class Outbox {
         }
       }
     } finally {
-      if (limitNanos > 0) {
+      if (waited > 0) {
         waits.incrementAndGet();
         waitNanos.addAndGet(waited);
       }

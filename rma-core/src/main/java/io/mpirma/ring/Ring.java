@@ -12,7 +12,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
@@ -21,7 +20,7 @@ import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
  * ring never waits: unread slots are overwritten. Neither ever delivers a damaged message.
  *
  * <p>Only construction and {@link #close} are collective. Any number of threads may send, poll and
- * acknowledge. Before anything is sent, a call throws {@link io.mpirma.RankException} for a rank
+ * acknowledge. Before anything is sent, a send throws {@link io.mpirma.RankException} for a rank
  * outside the communicator, {@link IllegalArgumentException} for a missing lane or a payload above
  * its capacity, and {@link IllegalStateException} once the ring is closed.
  */
@@ -62,7 +61,7 @@ public final class Ring implements AutoCloseable {
       return lost;
     }
 
-    /** {@return the reads that met a slot as it was written, and delivered nothing} */
+    /** {@return the reads that were rejected, because their slot was torn or changed under them} */
     public long corrupt() {
       return corrupt;
     }
@@ -93,7 +92,6 @@ public final class Ring implements AutoCloseable {
 
   private final Ends ends;
   private final boolean safe;
-  private final AtomicBoolean announced = new AtomicBoolean();
 
   private Ring(Communicator comm, List<Lane> lanes, boolean safe) {
     List<Lane> copy = List.copyOf(lanes);
@@ -244,13 +242,21 @@ public final class Ring implements AutoCloseable {
 
   /**
    * Takes what has arrived, by origin and then in sequence, reading local memory only. It never
-   * waits, and skips a lane that another poll is draining. It takes at most a lane's depth from it.
+   * waits, and skips a lane that another poll is draining. It takes at most a lane's depth from it,
+   * and leaves what the heap cannot hold for the next poll.
    *
    * @return the messages; often none
    */
   public List<Message> poll() {
     List<Message> messages = new ArrayList<>();
-    drain((origin, sequence, data, _) -> messages.add(new Message(origin, sequence, data)), true);
+    try {
+      drain((origin, sequence, data, _) -> messages.add(new Message(origin, sequence, data)), true);
+    } catch (OutOfMemoryError e) {
+      // Those in the list count as delivered, and would be lost with it.
+      if (messages.isEmpty()) {
+        throw e;
+      }
+    }
     return messages;
   }
 
@@ -318,7 +324,8 @@ public final class Ring implements AutoCloseable {
   @Override
   public void close() {
     try {
-      if (safe && ends.resource.canCloseWithPeers() && !announced.getAndSet(true)) {
+      // By every thread that closes: any of them may be the first to shut the lanes.
+      if (safe && ends.resource.canCloseWithPeers()) {
         for (Inbox inbox : ends.inboxes) {
           inbox.announceClose();
         }

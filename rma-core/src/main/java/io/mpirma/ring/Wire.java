@@ -12,6 +12,9 @@ sealed interface Wire permits SharedWire, CallWire {
   /** What {@link #stamp} gives for a header that is being written. */
   long TORN = Long.MIN_VALUE;
 
+  /** How many slots are warmed at a time. */
+  int WARM_SLOTS = 8;
+
   // At the source.
 
   /** Writes from a {@code byte[]} or a segment. Complete at the destination on return. */
@@ -45,7 +48,9 @@ sealed interface Wire permits SharedWire, CallWire {
   int length(long slot);
 
   /** How many bytes of an unfinished slot's payload are final. */
-  int written(long slot);
+  default int written(long slot) {
+    return 0;
+  }
 
   /**
    * Copies bytes {@code from} to {@code to} of a payload to the same place in an array. On a safe

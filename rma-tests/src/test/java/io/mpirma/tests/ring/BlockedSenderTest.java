@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Communicator;
 import io.mpirma.RmaException;
+import io.mpirma.internal.base.Patience;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
@@ -18,6 +19,7 @@ import io.mpirma.tests.rig.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Tag;
 
 @Tag(Setup.MATRIX)
@@ -41,7 +43,11 @@ class BlockedSenderTest {
           try (Ring ring = full(world, access)) {
             if (world.rank() == 0) {
               assertThat(ring.trySend(1, bytes(2))).isZero();
-              assertThat(ring.stats().waits()).isZero();
+              Thread.currentThread().interrupt();
+              assertThatThrownBy(() -> ring.send(1, bytes(2)))
+                  .hasCauseInstanceOf(InterruptedException.class);
+              assertThat(Thread.interrupted()).isTrue();
+              assertThat(ring.stats().waits()).as("neither of them blocked").isZero();
               assertThatThrownBy(() -> ring.send(1, bytes(3), Duration.ofMillis(20)))
                   .isInstanceOf(RmaException.class)
                   .hasCauseInstanceOf(TimeoutException.class);
@@ -121,6 +127,31 @@ class BlockedSenderTest {
                   .isThrownBy(() -> ring.send(1, bytes(2)))
                   .withMessageContaining("that rank closed the ring");
               assertThatIllegalStateException().isThrownBy(() -> ring.trySend(1, bytes(2)));
+            }
+          }
+        });
+  }
+
+  @OnEachPath
+  void isReleasedWhenTwoOfTheReceiversThreadsCloseAtOnce(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          for (int round = 0; round < Setup.scaled(60, 3); round++) {
+            try (Ring ring = full(world, access)) {
+              if (world.rank() == 0) {
+                assertThatIllegalStateException()
+                    .isThrownBy(() -> ring.send(1, bytes(2), Duration.ofSeconds(20)));
+              } else {
+                AtomicInteger ready = new AtomicInteger();
+                Threads.run(
+                    2,
+                    _ -> {
+                      ready.incrementAndGet();
+                      Patience.poll(() -> ready.get() == 2);
+                      close(ring);
+                    });
+              }
             }
           }
         });

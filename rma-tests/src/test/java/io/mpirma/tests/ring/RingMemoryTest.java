@@ -14,9 +14,13 @@ import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -71,6 +75,31 @@ class RingMemoryTest {
                     .isInstanceOf(OutOfMemoryError.class);
               }
               assertThat(Progress.isBusy()).isFalse();
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void aPollThatRunsOutOfHeapLosesNoMessage() {
+    Job.of(1)
+        .environment("JAVA_TOOL_OPTIONS", "-Xmx48m")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Arena arena = Arena.ofConfined();
+                  Ring ring = Ring.safe(mpi.world(), List.of(new Lane(0, 0, 16, 4 * MIB)))) {
+                MemorySegment payload = arena.allocate(4 * MIB);
+                for (int i = 0; i < 16; i++) {
+                  ring.send(0, payload);
+                }
+                List<Long> sequences = new ArrayList<>();
+                int polls = 0;
+                for (; polls < 16 && sequences.size() < 16; polls++) {
+                  ring.poll().forEach(message -> sequences.add(message.sequence()));
+                }
+                assertThat(sequences).isEqualTo(LongStream.rangeClosed(1, 16).boxed().toList());
+                assertThat(polls).as("the heap cannot hold them all").isGreaterThan(1);
+              }
             })
         .assertSuccess();
   }

@@ -226,7 +226,7 @@ class RingTest {
             try {
               assertThat(poll.get()).isSubsetOf(new Message(0, 1, payload));
             } catch (ExecutionException e) {
-              assertThat(e).hasCauseInstanceOf(IllegalStateException.class);
+              assertThat(e).cause().hasMessage("poll on a closed ring");
             }
           }
         });
@@ -238,18 +238,71 @@ class RingTest {
         1,
         world -> {
           access.select();
-          Random random = new Random(1);
-          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, 2, 8193)))) {
-            for (int length : List.of(31, 32, 33, 95, 96, 97, 4095, 4096, 4097, 8191, 8192, 8193)) {
-              byte[] payload = new byte[length];
-              random.nextBytes(payload);
-              long first = ring.send(0, payload);
-              ring.send(0, MemorySegment.ofArray(payload));
-              assertThat(ring.poll())
-                  .containsExactly(
-                      new Message(0, first, payload), new Message(0, first + 1, payload));
-              ring.ack(0, first + 1);
+          for (int capacity : List.of(4095, 4096, 8193)) {
+            List<Lane> lanes = List.of(new Lane(0, 0, 2, capacity));
+            try (Ring safe = Ring.safe(world, lanes);
+                Ring raw = Ring.raw(world, lanes)) {
+              for (int length :
+                  List.of(31, 32, 33, 95, 96, 97, 4095, 4096, 4097, 8191, 8192, 8193)) {
+                assertArrivesWhole(safe, Math.min(length, capacity));
+                assertArrivesWhole(raw, Math.min(length, capacity));
+              }
             }
+          }
+        });
+  }
+
+  /** From a range of an array and from a segment, to each kind of poll. */
+  private static void assertArrivesWhole(Ring ring, int length) {
+    byte[] array = new byte[3 + length];
+    new Random(length).nextBytes(array);
+    byte[] payload = Arrays.copyOfRange(array, 3, array.length);
+    for (boolean byHandler : List.of(false, true)) {
+      long first = ring.send(0, array, 3, length);
+      ring.send(0, MemorySegment.ofArray(array).asSlice(3));
+      List<Message> messages = new ArrayList<>();
+      if (byHandler) {
+        ring.poll(
+            (origin, sequence, data, size) ->
+                messages.add(new Message(origin, sequence, Arrays.copyOf(data, size))));
+      } else {
+        messages.addAll(ring.poll());
+      }
+      assertThat(messages)
+          .containsExactly(new Message(0, first, payload), new Message(0, first + 1, payload));
+      ring.ack(0, first + 1);
+    }
+  }
+
+  @OnEachPath
+  void aHandlerMaySendAndItsOwnPollSkipsTheLane(Access access) {
+    Ranks.run(
+        1,
+        world -> {
+          access.select();
+          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, 1, 1)))) {
+            ring.send(0, bytes(1));
+            ring.poll(
+                (origin, sequence, data, _) -> {
+                  ring.ack(origin, sequence);
+                  ring.send(0, bytes(2));
+                  assertThat(ring.poll()).isEmpty();
+                  assertThat(data).containsExactly(1);
+                });
+            assertThat(ring.poll()).containsExactly(new Message(0, 2, bytes(2)));
+          }
+        });
+  }
+
+  @Test
+  void anAckOnARawRingDoesNothingWhateverItNames() {
+    Ranks.run(
+        1,
+        world -> {
+          try (Ring ring = Ring.raw(world, List.of(new Lane(0, 0, 1, 1)))) {
+            ring.send(0, bytes(1));
+            ring.ack(0, 9);
+            assertThat(ring.poll()).containsExactly(new Message(0, 1, bytes(1)));
           }
         });
   }

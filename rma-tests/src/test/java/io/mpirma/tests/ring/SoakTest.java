@@ -33,7 +33,7 @@ class SoakTest {
     long seed = (sequence * 4 + origin) * 0x9e3779b97f4a7c15L;
     int length = (int) ((seed >>> 33) % (payload.length + 1));
     for (int i = 0; i < length; i++) {
-      payload[i] = (byte) ((seed >>> 56) + i);
+      payload[i] = (byte) ((seed >>> 56) + i + (i >>> 8) + (i >>> 16)); // Pieces differ.
     }
     return length;
   }
@@ -115,17 +115,37 @@ class SoakTest {
         });
   }
 
+  /** Each rank's sender is a thread that does nothing else. */
   @OnEachPath
   void aRawRingDeliversNothingDamagedAndCountsEveryLoss(Access access) {
     Ranks.run(
         4,
         world -> {
           access.select();
+          int each = each(access);
           try (Ring ring = Ring.raw(world, allToAll(2))) {
-            assertThat(exchange(world, ring, each(access)).delivered + ring.stats().lost())
-                .isEqualTo(3L * each(access));
+            Threads sender =
+                Threads.start(Thread.ofPlatform(), 1, _ -> sendFlatOut(ring, world.rank(), each));
+            Checker checker = new Checker(ring, CAPACITY);
+            while (Arrays.stream(checker.last).sum() < 3L * each) {
+              if (ring.poll(checker) == 0) {
+                Thread.yield();
+              }
+            }
+            sender.join();
+            assertThat(checker.delivered + ring.stats().lost()).isEqualTo(3L * each);
           }
         });
+  }
+
+  private static void sendFlatOut(Ring ring, int rank, int each) {
+    byte[] payload = new byte[CAPACITY];
+    for (int sequence = 1; sequence <= each; sequence++) {
+      int length = fill(payload, rank, sequence);
+      for (int step = 1; step < 4; step++) {
+        ring.send((rank + step) % 4, payload, 0, length);
+      }
+    }
   }
 
   /** Large slots and one reader on its own core, so that reads really meet writes. */
