@@ -10,15 +10,18 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.mpirma.Mpi;
 import io.mpirma.RangeException;
 import io.mpirma.RankException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.tests.rig.Access;
+import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Elements;
 import io.mpirma.tests.rig.OnEachPath;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -27,10 +30,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 @Tag(Setup.MATRIX)
 class WindowRequestTest {
@@ -197,5 +202,41 @@ class WindowRequestTest {
                 .isThrownBy(() -> engine.put(window, 0, 0, one).join());
           }
         });
+  }
+
+  /** The puts are to different elements; the gets and the adds all to one. */
+  @Test
+  void operationsThatWaitForOneTargetShareOneFlushAndCompleteAfterIt() {
+    Run.Result result =
+        CCompiler.fakeMpi(1, "flushes")
+            .property("io.mpirma.direct", false)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 100);
+                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                    submitAHundred(engine, i -> engine.put(window, 0, i, new long[1]));
+                    submitAHundred(engine, _ -> engine.get(window, 0, 0, new long[1]));
+                    submitAHundred(
+                        engine, _ -> engine.fetchAdd(window, 0, 0, new long[1], new long[1]));
+                  }
+                });
+    assertThat(result.assertSuccess().err())
+        .contains(("begin\nMPI_Win_flush\n" + "complete\n".repeat(100)).repeat(3));
+  }
+
+  /** From a callback, so that all of them wait at once. */
+  private static void submitAHundred(
+      ProgressEngine engine, IntFunction<CompletableFuture<?>> operation) {
+    System.err.println("begin");
+    Runnable all =
+        () -> {
+          for (int i = 0; i < 100; i++) {
+            var _ = operation.apply(i).thenRun(() -> System.err.println("complete"));
+          }
+        };
+    var _ = engine.receive(0, 0).thenRun(all);
+    var _ = engine.send(0, 0, new byte[0]);
+    engine.quiesce();
   }
 }

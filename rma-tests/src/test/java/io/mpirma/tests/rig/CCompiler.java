@@ -10,18 +10,24 @@ public final class CCompiler {
 
   public static Path compile(Path source, String... flags) {
     Path output = Scratch.file("bin");
-    String compiler =
+    List<String> command = new ArrayList<>(List.of("env", "OMPI_CC=cc", "MPICH_CC=cc"));
+    command.addAll(
         switch (Setup.NAME) {
-          case "openmpi5", "openmpi5-hosts" -> Setup.CACHE + "/openmpi5/bin/mpicc";
-          case "mpich", "mpich-tcp", "mpich-hosts" -> Setup.CACHE + "/mpich/bin/mpicc";
-          case "abi" -> Setup.CACHE + "/mpich/bin/mpicc_abi";
-          default -> "mpicc";
-        };
-    List<String> command = new ArrayList<>(List.of("env", "OMPI_CC=cc", "MPICH_CC=cc", compiler));
+          case "openmpi5", "openmpi5-hosts" -> fromConda("openmpi5", "mpicc");
+          case "mpich", "mpich-tcp", "mpich-hosts" -> fromConda("mpich", "mpicc");
+          case "abi" -> fromConda("mpich", "mpicc_abi");
+          default -> List.of("mpicc");
+        });
     command.addAll(List.of(flags));
     command.addAll(List.of("-o", output.toString(), source.toString()));
     Run.of(command.toArray(String[]::new)).assertSuccess();
     return output;
+  }
+
+  /** MPICH's wrappers do not record where their library is. */
+  private static List<String> fromConda(String environment, String compiler) {
+    String prefix = Setup.CACHE + "/" + environment;
+    return List.of(prefix + "/bin/" + compiler, "-Wl,-rpath," + prefix + "/lib");
   }
 
   /** A job whose MPI is {@code fake-mpi.c} in front of the real one. */

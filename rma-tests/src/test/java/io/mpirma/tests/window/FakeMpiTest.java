@@ -10,17 +10,12 @@ import io.mpirma.Mpi;
 import io.mpirma.MpiException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
-import io.mpirma.async.ProgressEngine;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
-import io.mpirma.tests.rig.Run;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** What no build here produces on demand, from {@code fake-mpi.c} in front of the real library. */
 class FakeMpiTest {
@@ -100,42 +95,6 @@ class FakeMpiTest {
               }
             })
         .assertSuccess();
-  }
-
-  /** The puts are to different elements; the gets and the adds all to one. */
-  @ParameterizedTest
-  @ValueSource(strings = {"put", "get", "fetchAdd"})
-  void operationsThatWaitForOneTargetShareOneFlushAndCompleteAfterIt(String kind) {
-    Run.Result result =
-        CCompiler.fakeMpi(1, "flushes")
-            .property("io.mpirma.direct", false)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init();
-                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 100);
-                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                    Runnable operations =
-                        () -> {
-                          for (int i = 0; i < 100; i++) {
-                            CompletableFuture<Void> done =
-                                switch (kind) {
-                                  case "put" -> engine.put(window, 0, i, new long[1]);
-                                  case "get" -> engine.get(window, 0, 0, new long[1]);
-                                  default ->
-                                      engine.fetchAdd(window, 0, 0, new long[1], new long[1]);
-                                };
-                            var _ = done.thenRun(() -> System.err.println("complete"));
-                          }
-                        };
-                    // From a callback, so that all of them wait at once.
-                    var _ = engine.receive(0, 0).thenRun(operations);
-                    var _ = engine.send(0, 0, new byte[0]);
-                    engine.quiesce();
-                  }
-                });
-    assertThat(result.assertSuccess().err())
-        .containsOnlyOnce("MPI_Win_flush")
-        .contains("MPI_Win_flush\n" + "complete\n".repeat(100));
   }
 
   @Test
