@@ -10,6 +10,7 @@ import io.mpirma.internal.job.Progress;
 import io.mpirma.internal.job.Resource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * Closes an engine: drains it until nothing more can happen on any rank, then reports the sends and
@@ -122,7 +123,7 @@ final class Shutdown implements Resource.Teardown, Progress.Task {
         requireHealthy();
         throw Failure.OTHER.of("the engine closed undrained, because another rank's has failed");
       }
-      if (now.equals(before)
+      if (Objects.equals(now, before)
           && now.sent() == now.seen()
           && now.busy() == 0
           && now.unexplained() <= 0) {
