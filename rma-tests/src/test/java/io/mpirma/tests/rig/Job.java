@@ -18,6 +18,9 @@ public final class Job {
   public static final String JAVA =
       Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
+  /** From {@code scripts/test}; it shortens each launch. */
+  private static final Path JDK_CLASSES = Setup.ROOT.resolve("rma-tests/target/jdk.jsa");
+
   /** The body of a {@code main} method. It may capture only serializable values. */
   public interface Program extends Serializable {
     void main() throws Exception;
@@ -105,6 +108,9 @@ public final class Job {
       throw new UncheckedIOException(e);
     }
     property("on", setup);
+    if (Files.exists(JDK_CLASSES)) {
+      options.add("-XX:SharedArchiveFile=" + JDK_CLASSES);
+    }
     return launch(
         List.of(
             "--enable-native-access=ALL-UNNAMED",

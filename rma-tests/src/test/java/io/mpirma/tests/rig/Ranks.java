@@ -42,7 +42,8 @@ public final class Ranks {
     String socket = Scratch.FOLDER.resolve(System.nanoTime() + ".socket").toString();
     try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       server.bind(UnixDomainSocketAddress.of(socket)).configureBlocking(false);
-      job = Job.of(size).optimized().withHugePages().start(() -> RankServer.serve(socket));
+      Job kept = Job.of(size).withHugePages();
+      job = (Setup.isOptimized() ? kept.optimized() : kept).start(() -> RankServer.serve(socket));
       long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(LIMIT_SECONDS);
       while (channels.size() < size) {
         SocketChannel channel = server.accept();

@@ -27,6 +27,14 @@ public final class Setup {
     return spansHosts() || NAME.endsWith("tcp");
   }
 
+  /**
+   * Whether kept jobs use the optimizing compiler, which exposes faults of ordering but takes a
+   * quarter of their time. These two set-ups reach both access paths and the progress thread.
+   */
+  static boolean isOptimized() {
+    return NAME.equals("default") || NAME.equals("tcp");
+  }
+
   /** Picks an amount of work that the set-up gets through in about the same time. */
   public static int scaled(int onSharedMemory, int onNetwork) {
     return isNetwork() ? onNetwork : onSharedMemory;
