@@ -12,10 +12,17 @@ import java.util.function.BooleanSupplier;
  * other thread that waits for it or ends it may run its callbacks, and so is known to the ledger.
  */
 class GuardedFuture<T> extends CompletableFuture<T> {
+  private static final ScopedValue<Boolean> FAILING = ScopedValue.newInstance();
+
   private final Ledger ledger;
 
   GuardedFuture(Ledger ledger) {
     this.ledger = ledger;
+  }
+
+  /** Fails futures one by one, so a callback that waited for a later one would never return. */
+  static void withoutWaits(Runnable failAll) {
+    ScopedValue.where(FAILING, true).run(failAll);
   }
 
   @Override
@@ -109,6 +116,11 @@ class GuardedFuture<T> extends CompletableFuture<T> {
 
   private Guest beginWait() {
     Progress.refuseOnOwnThread("waiting for a future");
+    if (FAILING.isBound()) {
+      throw new IllegalStateException(
+          "waiting for a future would block the thread that is failing the requests of a stopped"
+              + " engine");
+    }
     return ledger.hostWaiter(this::isDone);
   }
 }

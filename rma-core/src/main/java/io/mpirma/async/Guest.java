@@ -27,7 +27,7 @@ final class Guest {
     return active.getAsBoolean();
   }
 
-  /** Whether the calling thread is this guest, and its requests count as a callback's. */
+  /** Whether the calling thread is this guest, and may submit during a close. */
   boolean vouchesForCaller() {
     return maySubmit && isCaller();
   }

@@ -41,8 +41,19 @@ final class Ledger {
 
   /** Waits for room, prepares the request and records it. */
   void admit(Request<?> request) {
-    if (!tryReserve(request.cost, 1)) {
-      reserveWhenFull(request.cost);
+    if (!tryReserve(request.cost)) {
+      int scale = scale();
+      String full =
+          "rank %d's engine holds its limit of %d MiB of copies or %d requests"
+              .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
+      if (Progress.isOwnThread()) {
+        throw new IllegalStateException(
+            full + ", and a callback cannot wait for room; submit more as earlier ones complete");
+      }
+      if (!Patience.await(
+          () -> tryReserve(request.cost), () -> full + "; a submitter still waits")) {
+        throw Failure.OTHER.of(full + "; the submitter gives up, as -Dio.mpirma.closeTimeout asks");
+      }
     }
     try {
       request.prepare();
@@ -57,22 +68,9 @@ final class Ledger {
     }
   }
 
-  private void reserveWhenFull(long cost) {
-    // A callback that waits holds up others, so it has room that other threads cannot fill.
-    int scale = isInCallback() ? 2 : 1;
-    if (tryReserve(cost, scale)) {
-      return;
-    }
-    String full =
-        "rank %d's engine holds its limit of %d MiB of copies or %d requests"
-            .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
-    if (Progress.isOwnThread()) {
-      throw new IllegalStateException(
-          full + ", and a callback cannot wait for room; submit more as earlier ones complete");
-    }
-    if (!Patience.await(() -> tryReserve(cost, scale), () -> full + "; a submitter still waits")) {
-      throw Failure.OTHER.of(full + "; the submitter gives up, as -Dio.mpirma.closeTimeout asks");
-    }
+  /** The progress thread cannot wait, so it has room that other threads cannot fill. */
+  private static int scale() {
+    return Progress.isOwnThread() ? 2 : 1;
   }
 
   void requireRunning() {
@@ -82,11 +80,12 @@ final class Ledger {
     }
   }
 
-  private synchronized boolean tryReserve(long cost, int scale) {
+  private synchronized boolean tryReserve(long cost) {
     requireRunning();
     if (door == Door.NOBODY || (door == Door.CALLBACKS && !isInCallback())) {
       throw new IllegalStateException("request on a closed engine");
     }
+    int scale = scale();
     // A request that copies nothing never waits for bytes: a receive may be what frees them.
     if (occupied >= scale * MOST_REQUESTS
         || (cost > 0 && bytes > 0 && bytes + cost > scale * MOST_BYTES)) {
@@ -98,7 +97,7 @@ final class Ledger {
     return true;
   }
 
-  private synchronized boolean isInCallback() {
+  private boolean isInCallback() {
     return Progress.isOwnThread() || guests.stream().anyMatch(Guest::vouchesForCaller);
   }
 

@@ -156,8 +156,7 @@ final class Loop implements Progress.Task {
               .flatMap(request -> request.lentScope().stream())
               .toList());
     }
-    // There a callback that waits for one of the later futures gets an error.
-    Progress.runAndWait(() -> pending.forEach(request -> request.fail(cause, false)));
+    GuardedFuture.withoutWaits(() -> pending.forEach(request -> request.fail(cause, false)));
   }
 
   /**

@@ -40,9 +40,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * {@code ...Async} stages; join those first.
  *
  * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
- * would exceed 256 MiB. One larger copy is accepted when it is the only one. A callback has twice
- * the room; past that, one on the progress thread gets an exception. Messages that are arriving do
- * not count.
+ * would exceed 256 MiB. One larger copy is accepted when it is the only one. The progress thread
+ * cannot wait; its callbacks have twice the room, and then get an exception. Messages that are
+ * arriving do not count.
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
@@ -269,9 +269,9 @@ public final class ProgressEngine implements AutoCloseable {
   /**
    * Collective. Refuses new requests except from callbacks, and drains until nothing more can
    * happen on any rank. While this rank waits for the others, their receives from it that can no
-   * longer be answered fail through their futures, and their own close then warns instead of
-   * throwing. The callbacks of a timeout or cancel that comes after this call has begun are refused
-   * too. A second call does nothing.
+   * longer be answered fail, and their own close then warns instead of throwing. A timeout, or a
+   * cancel on another thread than the progress thread, that comes after this call has begun may
+   * submit nothing from its callbacks. A second call does nothing.
    *
    * @throws IllegalStateException on every rank, after closing, if a send was never received or a
    *     receive never sent to; it gives ranks and tags, and futures still pending fail likewise

@@ -60,31 +60,6 @@ public final class Progress {
     awaitPass(Long.MAX_VALUE);
   }
 
-  /** Runs {@code step} once on the thread, unless the process is exiting, and waits for it. */
-  public static void runAndWait(Runnable step) {
-    if (isOwnThread()) {
-      step.run();
-      return;
-    }
-    Task once =
-        new Task() {
-          @Override
-          public long poll() {
-            step.run();
-            remove(this);
-            return 0;
-          }
-
-          @Override
-          public void failed(Throwable cause) {
-            Patience.warn("a step on the progress thread failed: " + cause);
-          }
-        };
-    add(once);
-    Patience.poll(() -> !Arrays.asList(tasks).contains(once));
-    awaitPass(Long.MAX_VALUE);
-  }
-
   /** Drops every task, because the process is exiting. */
   static void halt() {
     synchronized (LOCK) {

@@ -21,6 +21,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -94,6 +95,27 @@ class EngineCloseTest {
               }
             })
         .assertFailure("my check", "ProgressEngine.close()");
+  }
+
+  @Test
+  void aRankThatThrowsUnderALockThatItsCallbackTakesIsHeard() {
+    Job.of(2)
+        .within(15)
+        .run(
+            () -> {
+              ReentrantLock lock = new ReentrantLock();
+              lock.lock();
+              try (Mpi mpi = Mpi.init();
+                  ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                var _ =
+                    engine.receive(1 - mpi.world().rank(), 0).whenComplete((_, _) -> lock.lock());
+                assertThat(mpi.world().rank()).as("my check").isZero();
+                engine.quiesce();
+              } finally {
+                lock.unlock();
+              }
+            })
+        .assertFailure("my check");
   }
 
   @Test

@@ -9,10 +9,8 @@ import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -72,9 +70,8 @@ class LimitTest {
         });
   }
 
-  /** If it waited, so would every timeout of the JVM, since they share one thread. */
   @Test
-  void aTimeoutsCallbackHasTwiceTheRoomToo() {
+  void aCallbackOnAnotherThreadWaitsAndLeavesTheProgressThreadItsRoom() {
     Ranks.run(
         1,
         world -> {
@@ -84,10 +81,10 @@ class LimitTest {
             send.run();
             CompletableFuture<?> never = engine.receive(0, 0);
             CompletableFuture<Void> callback = never.handle((_, _) -> true).thenRun(send);
-            var _ = never.orTimeout(1, TimeUnit.MILLISECONDS);
-            assertThat(callback).succeedsWithin(Duration.ofSeconds(20));
-            engine.receive(0, 1, MemorySegment.ofArray(data)).join();
-            engine.receive(0, 1, MemorySegment.ofArray(data)).join();
+            Runnable receive = () -> engine.receive(0, 1, MemorySegment.ofArray(data)).join();
+            assertHeldUntil(() -> never.cancel(false), receive);
+            callback.join();
+            receive.run();
           }
         });
   }

@@ -132,6 +132,7 @@ class BlockedSenderTest {
         });
   }
 
+  /** The two meet in the narrow place about once in 200 rounds, so the matrix has its chances. */
   @OnEachPath
   void isReleasedWhenTwoOfTheReceiversThreadsCloseAtOnce(Access access) {
     Ranks.run(
