@@ -137,9 +137,7 @@ public final class Exchange implements AutoCloseable {
   public void close() {
     try {
       if (state == State.STARTED) {
-        finishRound(
-            "Exchange.close()",
-            " (if this rank is closing because it threw, its exception is yet to be printed)");
+        finishRound("Exchange.close()", " (" + Patience.MAY_HAVE_THROWN + ")");
       }
     } finally {
       state = State.CLOSED;

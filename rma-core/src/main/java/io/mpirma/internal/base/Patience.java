@@ -8,6 +8,10 @@ import java.util.function.Supplier;
 public final class Patience {
   public static final long WARN_NANOS = 10_000_000_000L;
 
+  /** For a wait in a close, which try-with-resources may have begun. */
+  public static final String MAY_HAVE_THROWN =
+      "if this rank is closing because it threw, its exception is yet to be printed";
+
   private Patience() {}
 
   /** Polls until {@code done}; returns false if {@code closeTimeout} passes first. */

@@ -173,10 +173,7 @@ public final class Group {
         () ->
             "rank %d is still waiting in %s for its peers".formatted(rank, current)
                 + " (they may be slow, in other MPI calls or on another communicator"
-                + (current.isClose()
-                    ? "; if this rank is closing because it threw, its exception is yet to be"
-                        + " printed)"
-                    : ")");
+                + (current.isClose() ? "; " + Patience.MAY_HAVE_THROWN + ")" : ")");
     if (!NetworkPoll.serveUntil(exchange::isDone) && !Patience.await(exchange::isDone, wait)) {
       throw giveUp(wait.get());
     }

@@ -193,7 +193,7 @@ class CallbackTest {
         });
   }
 
-  private static CompletableFuture<Void> runOnEngine(ProgressEngine engine, Runnable callback) {
+  static CompletableFuture<Void> runOnEngine(ProgressEngine engine, Runnable callback) {
     CompletableFuture<Void> stage = engine.receive(0, 1).thenRun(callback);
     var _ = engine.send(0, 1, new byte[0]);
     return stage;

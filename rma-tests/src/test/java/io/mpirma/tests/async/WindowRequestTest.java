@@ -223,6 +223,7 @@ class WindowRequestTest {
                 });
     assertThat(result.assertSuccess().err())
         .contains(("begin\nMPI_Win_flush\n" + "complete\n".repeat(100)).repeat(3));
+    assertThat(result.err().lines()).filteredOn(line -> line.contains("MPI_Win_flush")).hasSize(3);
   }
 
   /** From a callback, so that all of them wait at once. */
@@ -235,8 +236,7 @@ class WindowRequestTest {
             var _ = operation.apply(i).thenRun(() -> System.err.println("complete"));
           }
         };
-    var _ = engine.receive(0, 0).thenRun(all);
-    var _ = engine.send(0, 0, new byte[0]);
+    var _ = CallbackTest.runOnEngine(engine, all);
     engine.quiesce();
   }
 }

@@ -226,7 +226,10 @@ class RingTest {
             try {
               assertThat(poll.get()).isSubsetOf(new Message(0, 1, payload));
             } catch (ExecutionException e) {
-              assertThat(e).cause().hasMessage("poll on a closed ring");
+              assertThat(e)
+                  .cause()
+                  .isInstanceOf(IllegalStateException.class)
+                  .hasMessage("poll on a closed ring");
             }
           }
         });
