@@ -48,10 +48,10 @@ public final class Bandwidth {
   }
 
   private void oneSided() {
-    boolean shared = Windows.canShare(bench.world());
-    try (Window<byte[]> window =
-            Windows.allocate(bench.world(), RmaElement.INT8, in.byteSize(), shared);
-        Baseline.CWindow rival = bench.c().allocate(in.byteSize(), shared)) {
+
+    try (Window<byte[]> window = Window.allocate(bench.world(), RmaElement.INT8, in.byteSize());
+        Baseline.CWindow rival =
+            bench.c().allocate(in.byteSize(), Windows.canShare(bench.world()))) {
       bench
           .report()
           .table("one-sided", Windows.pathOf(window) + "; a barrier ends each step", COUNTING);

@@ -76,6 +76,12 @@ final class Baseline {
       c.call("window_repeat", handle, operation.ordinal(), address, bytes, times);
     }
 
+    /** On a shared window: the same with a load, a store or a CPU atomic of 8 bytes. */
+    @SuppressWarnings("EnumOrdinal") // The C file numbers them alike.
+    void repeatBare(Operation operation, int times) {
+      c.call("bare_repeat", handle, operation.ordinal(), times);
+    }
+
     @Override
     public void close() {
       c.call("window_close", handle);

@@ -51,6 +51,10 @@ public final class Bench {
     return world.rank();
   }
 
+  public int ranks() {
+    return world.size();
+  }
+
   boolean quick() {
     return quick;
   }

@@ -28,15 +28,15 @@ public final class Charts {
       List.of(
           new Chart(
               "latency",
-              "allocateShared",
-              "8-byte operations on a shared window (lower is better)",
+              "allocate",
+              "8-byte operations on one host (lower is better)",
               "ns",
               figure -> figure.bytes() == Long.BYTES ? figure.row() : "",
-              List.of("ours ns", "C ns", "mpi.Win ns")),
+              List.of("ours ns", "C ns", "mpi.Win ns", "bare C ns")),
           new Chart(
               "ring",
               "ring goodput",
-              "Ring goodput beside MPI_Send (higher is better)",
+              "Ring goodput beside C's messages (higher is better)",
               "GiB/s",
               Figure::size,
               List.of("safe GiB/s", "C GiB/s")),
@@ -88,7 +88,9 @@ public final class Charts {
     style.setLegendBorderColor(Color.WHITE);
     style.setPlotGridVerticalLinesVisible(false);
     style.setSeriesColors(
-        new Color[] {new Color(0x0072b2), new Color(0xe69f00), new Color(0x999999)});
+        new Color[] {
+          new Color(0x0072b2), new Color(0xe69f00), new Color(0x999999), new Color(0x009e73)
+        });
     for (String column : chart.columns()) {
       List<Figure> bars = figures.stream().filter(it -> it.column().equals(column)).toList();
       if (!bars.isEmpty()) {

@@ -34,7 +34,7 @@ public final class Report {
     int hosts = Hosts.count(world);
     if (speaks) {
       System.out.printf(
-          "%s; %s %s; %d ranks on %d host(s)%n",
+          "%s; %s %s; %d ranks on %d host(s); C too runs under MPI_THREAD_MULTIPLE%n",
           Hosts.shortVersion(mpi),
           System.getProperty("java.vm.name"),
           Runtime.version(),

@@ -27,7 +27,13 @@ public final class RingSpeed {
     }
     String payload = rewrite ? "written before each send" : "the same for every send";
     RingSpeed speed = new RingSpeed(bench, depth, rewrite);
-    bench.report().table("ring goodput", method, "the payload is " + payload);
+    bench
+        .report()
+        .table(
+            "ring goodput",
+            method,
+            "the payload is " + payload,
+            "C: the better of MPI_Send and as many MPI_Isends in flight as the ring is deep");
     sizes.forEach(speed::goodput);
     bench.report().table("ring latency", "half of a round trip on a safe ring");
     sizes.forEach(speed::latency);
@@ -41,31 +47,37 @@ public final class RingSpeed {
         Arena arena = Arena.ofConfined()) {
       RingEnd safeEnd = new RingEnd(safe, 1 - bench.rank(), size, rewrite);
       RingEnd rawEnd = new RingEnd(raw, 1 - bench.rank(), size, rewrite);
-      MemorySegment buffer = arena.allocate(size, 64).fill((byte) 1);
-      Baseline c = bench.c();
+      MemorySegment buffer = arena.allocate((long) depth * size, 64).fill((byte) 1);
+
       long[] rawSent = {0};
       IntConsumer rawStream = sends ? rawEnd::send : rawEnd::receive;
       Samples samples =
           bench
               .contest("goodput at " + size + " B")
               .add("safe", sends ? safeEnd::send : safeEnd::receive)
-              .add(
-                  "C",
-                  times ->
-                      c.call("stream", c.comm(), buffer.address(), size, times, rewrite ? 1 : 0))
+              .add("Send", times -> inC("stream", buffer, size, times))
+              .add("Isend", times -> inC("deep_stream", buffer, size, times))
               .add("raw", rawStream.andThen(times -> rawSent[0] += times))
               .run();
       safeEnd.checkLast();
+      String better = samples.nanos("Send") <= samples.nanos("Isend") ? "Send" : "Isend";
       long lost = bench.world().allGather(raw.stats().lost())[1];
       bench
           .report()
           .row("stream", size)
           .set("safe GiB/s", samples.gibPerSecond("safe", size))
-          .set("C GiB/s", samples.gibPerSecond("C", size))
-          .set("goodput/C", samples.ratio("C", "safe"))
+          .set("Send GiB/s", samples.gibPerSecond("Send", size))
+          .set("Isend GiB/s", samples.gibPerSecond("Isend", size))
+          .set("C GiB/s", samples.gibPerSecond(better, size))
+          .set("goodput/C", samples.ratio(better, "safe"))
           .set("raw sent GiB/s", samples.gibPerSecond("raw", size))
           .set("raw lost %", 100.0 * (double) lost / (double) rawSent[0]);
     }
+  }
+
+  private void inC(String function, MemorySegment buffers, int size, int times) {
+    Baseline c = bench.c();
+    c.call(function, c.comm(), buffers.address(), size, times, rewrite ? 1 : 0, depth);
   }
 
   private void latency(int size) {

@@ -16,6 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.BiFunction;
 import java.util.function.IntConsumer;
+import java.util.stream.Stream;
 
 /** How a window's speed holds with many elements, two threads and many types in one program. */
 public final class Scaling {
@@ -27,9 +28,44 @@ public final class Scaling {
     bench.requireTwoRanks();
     bulkAdds(bench);
     if (Windows.canShare(bench.world())) {
+      manyWindows(bench);
       threads(bench);
       leaves(bench);
     }
+  }
+
+  private static void manyWindows(Bench bench) {
+    Samples samples = new Samples();
+    for (int round = bench.quick() ? 0 : -2; round < (bench.quick() ? 1 : 5); round++) {
+      double first = allocationNanos(bench);
+      List<Window.OfLong> open =
+          Stream.generate(() -> Window.allocate(bench.world(), RmaElement.INT64, 1))
+              .limit(bench.quick() ? 10 : 1_000)
+              .toList();
+      double later = allocationNanos(bench);
+      open.forEach(Window::close);
+      if (round >= 0) { // The others warm up.
+        samples.add("first", first);
+        samples.add("later", later);
+      }
+    }
+    bench.report().table("an allocation with 1,000 windows open");
+    bench
+        .report()
+        .row("allocate", Long.BYTES)
+        .set("none open us", samples.nanos("first") / 1e3)
+        .set("1,000/none", samples.ratio("later", "first"));
+  }
+
+  private static double allocationNanos(Bench bench) {
+    Samples samples = new Samples();
+    for (int i = 0; i < 25; i++) {
+      long start = System.nanoTime();
+      try (Window.OfLong _ = Window.allocate(bench.world(), RmaElement.INT64, 1)) {
+        samples.add("allocate", (double) (System.nanoTime() - start));
+      }
+    }
+    return samples.nanos("allocate");
   }
 
   private static void bulkAdds(Bench bench) {

@@ -22,6 +22,10 @@ final class LatencyCommand extends BenchmarkCommand {
 
   @Override
   void measure(Bench bench, Optional<Bindings> bindings) {
+    if (bench.ranks() > 2) {
+      Latency.runOnNeighbour(bench);
+      return;
+    }
     Latency.run(bench, bindings, sizes);
     SleepingTarget.run(bench);
   }

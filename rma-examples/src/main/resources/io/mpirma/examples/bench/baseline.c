@@ -48,6 +48,20 @@ int64_t window_repeat(args a) {
   return previous;
 }
 
+/* window, operation, times: as window_repeat, through a pointer into a shared window. A store is
+ * sequentially consistent, since a put is complete when it returns. */
+int64_t bare_repeat(args a) {
+  MPI_Aint size;
+  int unit, operation = a[1], times = a[2];
+  int64_t *word, sum = 0;
+  MPI_Win_shared_query(WIN(a[0]), 1, &size, &unit, &word);
+  for (int i = 0; operation == PUT && i < times; i++) __atomic_store_n(word, i, __ATOMIC_SEQ_CST);
+  for (int i = 0; operation == GET && i < times; i++) sum += __atomic_load_n(word, __ATOMIC_SEQ_CST);
+  for (int i = 0; operation == FETCH_ADD && i < times; i++)
+    sum += __atomic_fetch_add(word, 1, __ATOMIC_SEQ_CST);
+  return sum;
+}
+
 static int rank_in(MPI_Comm comm) {
   int rank;
   MPI_Comm_rank(comm, &rank);
@@ -66,6 +80,24 @@ int64_t stream(args a) {
   for (int i = 0; i < a[3]; i++) {
     if (rank == 0) send_to(1, BYTES(a[1]), a[2], a[4], comm);
     else MPI_Recv(BYTES(a[1]), a[2], MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
+  }
+  return 0;
+}
+
+/* comm, buffers, bytes, times, rewrite, depth: as stream, with `depth` messages in flight. */
+int64_t deep_stream(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  int rank = rank_in(comm), bytes = a[2], depth = a[5];
+  MPI_Request requests[depth];
+  for (int i = 0; i < a[3] + depth; i++) {
+    MPI_Request *request = requests + i % depth;
+    char *buffer = BYTES(a[1]) + (rank == 1 || a[4] ? (int64_t)(i % depth) * bytes : 0);
+    if (i >= depth) MPI_Wait(request, MPI_STATUS_IGNORE);
+    *request = MPI_REQUEST_NULL;
+    if (i >= a[3]) continue;
+    if (rank == 0 && a[4]) memset(buffer, 1, bytes);
+    if (rank == 0) MPI_Isend(buffer, bytes, MPI_BYTE, 1, 0, comm, request);
+    else MPI_Irecv(buffer, bytes, MPI_BYTE, 0, 0, comm, request);
   }
   return 0;
 }
