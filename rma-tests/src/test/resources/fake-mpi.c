@@ -2,8 +2,9 @@
  * variable FAKE chooses:
  *   separate  the separate memory model
  *   failing   MPI_Put fails
- *   unbacked  the kernel refuses to back rank 1's memory
- *   lonely    MPI_Win_allocate_shared fails on rank 1 alone
+ *   unbacked  the kernel refuses to back a large window on rank 1
+ *   unmapped  rank 1's memory is in a mapping that no peer has
+ *   lonely    MPI_Win_allocate fails on rank 1 alone
  *   probe     MPI_Improbe fails on rank 1
  *   torn      the last byte of the first put never arrives
  *   flushes   each MPI_Win_flush prints a line */
@@ -27,20 +28,22 @@ int MPI_Win_get_attr(MPI_Win win, int key, void *value, int *found) {
 static char *public_copy, *private_copy, *last_synced;
 static MPI_Aint bytes;
 
-int MPI_Win_allocate_shared(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base,
-                            MPI_Win *win) {
+int MPI_Win_allocate(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base,
+                     MPI_Win *win) {
   int rank;
   PMPI_Comm_rank(comm, &rank);
   if (is("lonely") && rank == 1) return MPI_ERR_NO_MEM;
-  int code = PMPI_Win_allocate_shared(size, unit, info, comm, base, win);
+  int code = PMPI_Win_allocate(size, unit, info, comm, base, win);
   if (is("separate")) {
     bytes = size;
     public_copy = memset(*(void **)base, 0x55, size);
     last_synced = memset(malloc(size), 0x55, size);
     *(void **)base = private_copy = memset(malloc(size), 0x55, size);
-  } else if (is("unbacked") && rank == 1) {
+  } else if (is("unbacked") && rank == 1 && size > 4096) {
     /* A mapping past the end of its file raises SIGBUS, as one in a full /dev/shm does. */
     *(void **)base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(tmpfile()), 0);
+  } else if (is("unmapped") && rank == 1) {
+    *(void **)base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   }
   return code;
 }

@@ -57,7 +57,8 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
 
   /**
    * Collective. Allocates a window with {@code MPI_Win_allocate}. Its memory is zero on every rank
-   * before any rank returns.
+   * before any rank returns. Ranks of this host whose memory MPI maps are then reached with plain
+   * loads and stores, and if that is all of them, with CPU atomics.
    *
    * @param <T> the primitive array type that carries the elements
    * @param comm the ranks; it may be closed before the window
@@ -413,7 +414,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
     resource.close();
   }
 
-  /** {@return the type, this rank's length and the access path, in no fixed format} */
+  /** {@return the type, this rank's length and which ranks are reached how, in no fixed format} */
   @Override
   public final String toString() {
     return "Window[" + element + " x " + length() + ", " + storage.path() + "]";

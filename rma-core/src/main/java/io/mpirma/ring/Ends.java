@@ -1,6 +1,5 @@
 package io.mpirma.ring;
 
-import io.mpirma.AllocationException;
 import io.mpirma.internal.base.Failure;
 import io.mpirma.internal.job.Collective;
 import io.mpirma.internal.job.Group;
@@ -78,13 +77,7 @@ final class Ends {
   }
 
   private static Storage allocate(Group group, long bytes) {
-    Allocation allocation = new Allocation(group, "INT8", Cell.BYTE, bytes);
-    Storage storage;
-    try {
-      storage = allocation.allocate(true);
-    } catch (AllocationException _) {
-      storage = allocation.allocate(false); // Every rank was refused, and so gets here.
-    }
+    Storage storage = new Allocation(group, "INT8", Cell.BYTE, bytes).allocate(false);
     if (!storage.isUnified()) {
       storage.stop();
       storage.free();
@@ -97,7 +90,7 @@ final class Ends {
 
   private static Wire wire(Layout layout, boolean safe, Storage storage) {
     Lane lane = layout.lane();
-    return storage.isDirect()
+    return storage.isDirect(lane.source()) && storage.isDirect(lane.destination())
         ? new SharedWire(
             layout, safe, storage.part(lane.source()), storage.part(lane.destination()))
         : new CallWire(layout, storage);

@@ -2,6 +2,7 @@ package io.mpirma.ring;
 
 import io.mpirma.internal.base.Failure;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.Topology;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -31,7 +32,7 @@ record Plan(List<Layout> layouts, long ownBytes) {
       slotsAt[lane.destination()] += lane.depth();
     }
 
-    boolean oneHost = group.isOnOneHost();
+    Topology topology = group.topology();
     long[] used = new long[group.size()];
     List<Layout> layouts = new ArrayList<>();
     for (Lane lane : lanes) {
@@ -40,6 +41,7 @@ record Plan(List<Layout> layouts, long ownBytes) {
             "the lane from rank %d to rank %d is listed twice"
                 .formatted(lane.source(), lane.destination()));
       }
+      boolean oneHost = topology.shareHost(lane.source(), lane.destination());
       long stride = Layout.stride(lane, slotsAt[lane.destination()], oneHost);
       long bytes = lane.depth() * stride;
       long receipt = reserve(used, lane.source(), Layout.RECEIPT_BYTES);

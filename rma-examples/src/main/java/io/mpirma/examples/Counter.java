@@ -1,6 +1,5 @@
 package io.mpirma.examples;
 
-import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
@@ -13,7 +12,8 @@ public final class Counter {
   /** Returns false, on rank 0, unless every ticket was drawn exactly once. */
   public static boolean run(Communicator world, int increments) {
     long[] tickets = new long[increments];
-    try (Window.OfLong counter = fastest(world, world.rank() == 0 ? 1 : 0);
+    try (Window.OfLong counter =
+            Window.allocate(world, RmaElement.INT64, world.rank() == 0 ? 1 : 0);
         Window.OfLong drawn = Window.allocate(world, RmaElement.INT64, increments)) {
       long start = System.nanoTime();
       for (int i = 0; i < increments; i++) {
@@ -44,15 +44,6 @@ public final class Counter {
       }
       System.out.printf("%d of %d tickets drawn exactly once%n", seen.cardinality(), expected);
       return total == expected && seen.cardinality() == expected;
-    }
-  }
-
-  /** Shared memory on one host. Elsewhere every rank is refused, and all fall back together. */
-  private static Window.OfLong fastest(Communicator world, long length) {
-    try {
-      return Window.allocateShared(world, RmaElement.INT64, length);
-    } catch (AllocationException _) {
-      return Window.allocate(world, RmaElement.INT64, length);
     }
   }
 }

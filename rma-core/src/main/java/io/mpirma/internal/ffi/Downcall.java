@@ -33,19 +33,18 @@ final class Downcall {
   }
 
   /** Links an MPI function for a {@code static final} field, where the JIT can inline it. */
-  static MethodHandle link(String name, int words, Linker.Option... options) {
-    return link(MpiLibrary.loaded().function(name), JAVA_INT, words, options);
+  static MethodHandle link(String name, int words) {
+    return link(MpiLibrary.loaded().function(name), JAVA_INT, words);
   }
 
-  static MethodHandle link(
-      MemorySegment function, @Nullable MemoryLayout result, int words, Linker.Option... options) {
-    return link(function, describe(result, padded(words)), options);
+  static MethodHandle link(MemorySegment function, @Nullable MemoryLayout result, int words) {
+    return link(function, describe(result, padded(words)));
   }
 
+  /** Never {@code critical}: a call that waits for a peer would then stop every thread. */
   @SuppressWarnings("restricted") // Downcalls are this package's job.
-  static MethodHandle link(
-      MemorySegment function, FunctionDescriptor type, Linker.Option... options) {
-    return Linker.nativeLinker().downcallHandle(function, type, options);
+  static MethodHandle link(MemorySegment function, FunctionDescriptor type) {
+    return Linker.nativeLinker().downcallHandle(function, type);
   }
 
   /**

@@ -28,7 +28,7 @@ public final class Libc {
     return Downcall.link(symbol(name), result, words);
   }
 
-  private static MemorySegment symbol(String name) {
+  static MemorySegment symbol(String name) {
     return Linker.nativeLinker().defaultLookup().findOrThrow(name);
   }
 

@@ -29,7 +29,7 @@ public final class Group {
   private Collective current = Collective.DUPLICATE;
   private long opened;
   private int users;
-  private int ranksOnHost;
+  private @Nullable Topology topology;
 
   private volatile @Nullable String whyBroken;
 
@@ -153,19 +153,17 @@ public final class Group {
     return finish(WordExchange.gather(comm, Comms.size(comm), words));
   }
 
-  /** Within a collective: how many ranks MPI lets share memory with this one, itself included. */
-  public int ranksOnHost() {
-    if (ranksOnHost == 0) {
-      long host = Comms.splitByHost(comm);
-      ranksOnHost = Comms.size(host);
-      Comms.free(host);
-    }
-    return ranksOnHost;
-  }
-
   /** Within a collective. */
-  public boolean isOnOneHost() {
-    return ranksOnHost() == size;
+  public Topology topology() {
+    Topology known = topology;
+    if (known == null) {
+      long host = Comms.splitByHost(comm);
+      long last = finish(WordExchange.reduce(host, Handles.MAX, rank))[0];
+      Comms.free(host);
+      known = new Topology(gather(last));
+      topology = known;
+    }
+    return known;
   }
 
   private long[] finish(WordExchange exchange) {

@@ -12,12 +12,15 @@ import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.quirk.DisabledUcx;
 import io.mpirma.internal.quirk.SiblingWindows;
 import java.lang.invoke.VarHandle;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * Makes a window's storage, within a collective: one exchange of {@link Claim}s, MPI's allocation,
- * and one vote of constant size on the outcome and the access path.
+ * a vote on the outcome, and the search for the peers' memory.
  */
 public final class Allocation {
   /**
@@ -29,6 +32,7 @@ public final class Allocation {
   private final Group group;
   private final Cell cell;
   private final long[] lengths;
+  private final int[] neighbours;
   private final boolean oneHost;
 
   /** Exchanges and judges the claims. Throws on every rank or on none. */
@@ -37,20 +41,21 @@ public final class Allocation {
     if (refusal != null) {
       throw Failure.ALLOCATION.of(refusal);
     }
-    Claim own = Claim.ofThisRank(element, length, group.ranksOnHost() > 1);
+    this.neighbours = group.topology().ranksBeside(group.rank());
+    Claim own = Claim.ofThisRank(element, length, neighbours.length > 1);
     List<Claim> claims = Claim.fromWords(group.gather(own.words()));
     Admission.check(claims, cell);
     this.group = group;
     this.cell = cell;
     this.lengths = claims.stream().mapToLong(Claim::length).toArray();
-    this.oneHost = group.isOnOneHost();
+    this.oneHost = neighbours.length == group.size();
   }
 
   /** Allocates with {@code MPI_Win_allocate_shared} if {@code shared}. */
   public Storage allocate(boolean shared) {
     if (shared && !oneHost) {
-      long smallest = -group.max(-group.ranksOnHost())[0];
-      long rank = group.max(group.ranksOnHost() == smallest ? group.rank() : 0)[0];
+      long smallest = -group.max(-neighbours.length)[0];
+      long rank = group.max(neighbours.length == smallest ? group.rank() : 0)[0];
       throw Failure.ALLOCATION.of(
           "allocateShared needs all %d ranks on one host, but rank %d's has %d of them; use"
                   .formatted(group.size(), rank, smallest)
@@ -62,7 +67,7 @@ public final class Allocation {
     try {
       win = SiblingWindows.keptApart(() -> Win.open(group.comm(), bytes, shared));
     } catch (RuntimeException e) {
-      long[] worst = group.maxAfterFailure(group.rank(), -1, 1, 1, 1);
+      long[] worst = group.maxAfterFailure(group.rank(), -1, 1, 1);
       throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
     } finally {
       ConcurrentAllocation.endTurn();
@@ -77,8 +82,7 @@ public final class Allocation {
     }
     VarHandle.fullFence(); // The zeros are visible before the vote says so.
 
-    long[] bases = oneHost && unified ? mappedBases(win) : null;
-    Vote vote = vote(-1, backed ? -1 : group.rank(), unified, bases != null, Settings.direct());
+    Vote vote = vote(-1, backed ? -1 : group.rank(), unified, Settings.direct());
     if (vote.refused() >= 0) {
       throw refusedByMpi(
           vote.refused(), shared, null); // Leaks the window: freeing it would need that rank.
@@ -93,28 +97,43 @@ public final class Allocation {
                   HostCapacity.sharedFolder(),
                   Admission.size((double) padded(vote.unbacked()))));
     }
-    if (bases != null && vote.mapped() && vote.direct()) {
-      return new DirectStorage(new Region(group, win, cell, lengths, true, false, false), bases);
-    }
-    String component = win.component();
-    boolean passive =
-        group.size() == 1 || vote.mapped() || (oneHost && component.matches("sm|rdma"));
-    boolean polled = Settings.progress().orElse(!passive);
-    Storage storage =
-        new CallStorage(
-            new Region(group, win, cell, lengths, vote.unified(), !passive, polled), component);
-    if (polled) {
+    Region region = locate(win, vote);
+    if (region.polled()) {
       NetworkPoll.begin(group);
     }
-    return storage;
+    return new Storage(region);
+  }
+
+  /** Decides which ranks are reached directly. */
+  private Region locate(Win win, Vote vote) {
+    PeerMemory peers = new PeerMemory(group, win, this::padded);
+    long[] starts = new long[lengths.length];
+    Arrays.setAll(starts, rank -> alignUp(peers.baseAtOwner(rank)) - peers.baseAtOwner(rank));
+    long[] bases = IntStream.of(neighbours).mapToLong(peers::base).toArray();
+    // All or none, so that the two ends of a ring's lane take the same path.
+    boolean mapped = group.max(LongStream.of(bases).anyMatch(base -> base == 0) ? 1 : 0)[0] == 0;
+    long[] addresses = new long[lengths.length];
+    for (int i = 0; i < neighbours.length && vote.unified() && vote.direct(); i++) {
+      int rank = neighbours[i];
+      addresses[rank] = mapped || rank == group.rank() ? bases[i] + starts[rank] : 0;
+    }
+    boolean direct = LongStream.of(addresses).allMatch(address -> address != 0);
+    // Open MPI's osc ucx needs its target's help even where the memory is mapped.
+    String component = win.component();
+    boolean local =
+        direct
+            || group.size() == 1
+            || (oneHost && (component.isEmpty() ? mapped : component.matches("sm|rdma")));
+    boolean polled = !direct && Settings.progress().orElse(!local);
+    return new Region(group, win, cell, lengths, starts, addresses, vote.unified(), !local, polled);
   }
 
   /** The highest rank at fault or -1, and what holds on every rank. */
-  private record Vote(int refused, int unbacked, boolean unified, boolean mapped, boolean direct) {}
+  private record Vote(int refused, int unbacked, boolean unified, boolean direct) {}
 
-  private Vote vote(int refused, int unbacked, boolean unified, boolean mapped, boolean direct) {
-    long[] worst = group.max(refused, unbacked, unified ? 0 : 1, mapped ? 0 : 1, direct ? 0 : 1);
-    return new Vote((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0, worst[4] == 0);
+  private Vote vote(int refused, int unbacked, boolean unified, boolean direct) {
+    long[] worst = group.max(refused, unbacked, unified ? 0 : 1, direct ? 0 : 1);
+    return new Vote((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0);
   }
 
   private RuntimeException refusedByMpi(int rank, boolean shared, @Nullable Throwable cause) {
@@ -127,21 +146,9 @@ public final class Allocation {
     return cause == null ? Failure.ALLOCATION.of(message) : Failure.ALLOCATION.of(message, cause);
   }
 
-  /** With room to align the direct path in. */
+  /** With room to align the elements, and after them for the mark of {@link PeerMemory}. */
   private long padded(int rank) {
-    return alignUp(lengths[rank] << cell.shift) + ALIGNMENT;
-  }
-
-  /** Where each rank's elements start; the same place for all, since mappings start on pages. */
-  private long @Nullable [] mappedBases(Win win) {
-    long[] bases = new long[lengths.length];
-    for (int rank = 0; rank < bases.length; rank++) {
-      bases[rank] = alignUp(win.mappedBase(rank, padded(rank)));
-      if (bases[rank] == 0) {
-        return null;
-      }
-    }
-    return bases;
+    return alignUp(lengths[rank] << cell.shift) + 2 * ALIGNMENT;
   }
 
   private static long alignUp(long bytes) {

@@ -8,105 +8,83 @@ import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.PinnedTransfer;
 import io.mpirma.internal.quirk.WrongSums;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 
 /**
  * The path of MPI calls, each followed by a flush. Heap memory can move before the flush, so it
  * passes through a slot's native buffer, in pieces.
  */
-final class CallStorage extends Storage {
+final class CallPath {
   /** MPI counts in {@code int}. */
   private static final long LARGEST_CALL = 1 << 30;
 
   /** Below this, a copy costs less than holding a segment's arena open. */
   private static final long SMALLEST_PINNED = 8 * 1024;
 
-  private final String component;
-  private final boolean brief;
+  private final Slots slots;
+  private final long win;
+  private final int shift;
+  private final ValueLayout layout;
   private final long datatype;
   private final boolean fetchAndOp;
   private final long largestSum;
 
-  CallStorage(Region region, String component) {
-    super(region, region.win().base());
+  /** Each {@code at} below is a displacement in bytes. */
+  CallPath(Region region, Slots slots, String component) {
     Cell cell = region.cell();
-    this.component = component;
-    this.brief = component.equals("sm");
+    this.slots = slots;
+    this.win = region.win().handle();
+    this.shift = cell.shift;
+    this.layout = cell.layout();
     this.datatype = Handles.constant(cell.datatype);
     this.fetchAndOp = WrongSums.trustsFetchAndOp(component, cell == Cell.INT || cell == Cell.LONG);
     this.largestSum = Math.min(WrongSums.mostBytesPerSum(cell.bytes()), LARGEST_CALL);
   }
 
-  @Override
-  public String path() {
-    return component.isEmpty() ? "MPI calls" : "MPI calls (osc " + component + ")";
-  }
-
-  // A caller that has been using the direct path is recompiled before these three have a profile,
-  // and inlines nothing below them. With the work in one method, that costs one call and not five.
-
-  @Override
-  public void store(Cell cell, int rank, long index, long bits) {
-    putWord(rank, index, bits);
-  }
-
-  @Override
-  public long load(Cell cell, int rank, long index) {
-    return getWord(rank, index);
-  }
-
-  @Override
-  public long add(Cell cell, int rank, long index, long bits) {
-    return addWord(rank, index, bits);
-  }
-
   // The machine is little-endian, so a narrow element is the first bytes of its word.
 
-  private void putWord(int rank, long index, long bits) {
-    check("put", rank, index, 1);
+  void store(int rank, long at, long bits) {
     long slot = slots.claim();
     try {
       long word = slot + Slots.SCRATCH;
       ALL.set(JAVA_LONG_UNALIGNED, word, bits);
-      OneSided.put(word, 1L << shift, rank, index << shift, win, brief);
-      OneSided.flush(rank, win, brief);
+      OneSided.put(word, 1L << shift, rank, at, win);
+      OneSided.flush(rank, win);
     } finally {
       slots.release(slot);
     }
   }
 
-  private long getWord(int rank, long index) {
-    check("get", rank, index, 1);
+  long load(int rank, long at) {
     long slot = slots.claim();
     try {
       long word = slot + Slots.SCRATCH;
-      OneSided.get(word, 1L << shift, rank, index << shift, win, brief);
-      OneSided.flush(rank, win, brief);
+      OneSided.get(word, 1L << shift, rank, at, win);
+      OneSided.flush(rank, win);
       return ALL.get(JAVA_LONG_UNALIGNED, word);
     } finally {
       slots.release(slot);
     }
   }
 
-  private long addWord(int rank, long index, long bits) {
-    check("fetchAdd", rank, index, 1);
+  long add(int rank, long at, long bits) {
     long slot = slots.claim();
     try {
       long delta = slot + Slots.SCRATCH;
       long previous = delta + Long.BYTES;
       ALL.set(JAVA_LONG_UNALIGNED, delta, bits);
       if (fetchAndOp) {
-        OneSided.add(delta, previous, datatype, rank, index << shift, win, brief);
+        OneSided.add(delta, previous, datatype, rank, at, win);
       } else {
-        OneSided.addAll(delta, previous, 1, datatype, rank, index << shift, win);
+        OneSided.addAll(delta, previous, 1, datatype, rank, at, win);
       }
-      OneSided.flush(rank, win, brief);
+      OneSided.flush(rank, win);
       return ALL.get(JAVA_LONG_UNALIGNED, previous);
     } finally {
       slots.release(slot);
     }
   }
 
-  @Override
   void write(int rank, long at, Object array, int offset, int count) {
     long slot = slots.claim();
     try {
@@ -121,7 +99,6 @@ final class CallStorage extends Storage {
     }
   }
 
-  @Override
   void read(int rank, long at, Object array, int offset, int count) {
     long slot = slots.claim();
     try {
@@ -136,17 +113,7 @@ final class CallStorage extends Storage {
     }
   }
 
-  @Override
-  void write(int rank, long at, MemorySegment source) {
-    transfer(true, rank, at, source);
-  }
-
-  @Override
-  void read(int rank, long at, MemorySegment destination) {
-    transfer(false, rank, at, destination);
-  }
-
-  private void transfer(boolean put, int rank, long at, MemorySegment segment) {
+  void transfer(boolean put, int rank, long at, MemorySegment segment) {
     long bytes = segment.byteSize();
     boolean inPlace = segment.isNative() && bytes >= SMALLEST_PINNED;
     long slot = slots.claim();
@@ -168,7 +135,6 @@ final class CallStorage extends Storage {
     }
   }
 
-  @Override
   void addAll(int rank, long at, Object deltas, Object previous, int count) {
     long slot = slots.claim();
     try {
@@ -186,32 +152,30 @@ final class CallStorage extends Storage {
     }
   }
 
-  @Override
   void start(int rank, long at, long in, long out, long bytes) {
     for (long done = 0, piece; done < bytes; done += piece) {
       piece = Math.min(bytes - done, in != 0 && out != 0 ? largestSum : LARGEST_CALL);
       if (out == 0) {
-        OneSided.put(in + done, piece, rank, at + done, win, false);
+        OneSided.put(in + done, piece, rank, at + done, win);
       } else if (in == 0) {
-        OneSided.get(out + done, piece, rank, at + done, win, false);
+        OneSided.get(out + done, piece, rank, at + done, win);
       } else {
         OneSided.addAll(in + done, out + done, piece >> shift, datatype, rank, at + done, win);
       }
     }
   }
 
-  @Override
   void flush(int rank) {
-    OneSided.flush(rank, win, brief);
+    OneSided.flush(rank, win);
   }
 
   private void send(long buffer, long bytes, int rank, long at) {
-    OneSided.put(buffer, bytes, rank, at, win, brief);
-    OneSided.flush(rank, win, brief);
+    OneSided.put(buffer, bytes, rank, at, win);
+    OneSided.flush(rank, win);
   }
 
   private void fetch(long buffer, long bytes, int rank, long at) {
-    OneSided.get(buffer, bytes, rank, at, win, brief);
-    OneSided.flush(rank, win, brief);
+    OneSided.get(buffer, bytes, rank, at, win);
+    OneSided.flush(rank, win);
   }
 }

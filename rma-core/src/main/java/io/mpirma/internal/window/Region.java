@@ -2,6 +2,8 @@ package io.mpirma.internal.window;
 
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A window that every rank has allocated and zeroed.
@@ -10,6 +12,8 @@ import io.mpirma.internal.job.Group;
  * @param win MPI's window
  * @param cell the element
  * @param lengths each rank's length in elements
+ * @param starts the displacement of each rank's first element
+ * @param addresses the address of each rank's first element, or 0 where only MPI may reach it
  * @param unified whether the memory model is unified on every rank
  * @param networked whether operations may cross a network
  * @param polled whether this process must poll the network for its peers
@@ -20,6 +24,25 @@ record Region(
     Win win,
     Cell cell,
     long[] lengths,
+    long[] starts,
+    long[] addresses,
     boolean unified,
     boolean networked,
-    boolean polled) {}
+    boolean polled) {
+  /** Says which ranks are reached how. */
+  String describePaths(String component) {
+    String by = component.isEmpty() ? "" : " (osc " + component + ")";
+    List<String> direct =
+        IntStream.range(0, addresses.length)
+            .filter(rank -> addresses[rank] != 0)
+            .mapToObj(Integer::toString)
+            .toList();
+    if (direct.size() == addresses.length) {
+      return "direct" + by;
+    }
+    return direct.isEmpty()
+        ? "MPI calls" + by
+        : "direct to rank%s %s; MPI calls%s to the rest, and for every atomic"
+            .formatted(direct.size() == 1 ? "" : "s", String.join(", ", direct), by);
+  }
+}

@@ -11,31 +11,39 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.LongStream;
 
 /**
- * The memory of one window, and what its two access paths share: the checks, local reads and
- * closing. Every public operation checks all of its arguments before it writes.
+ * The memory of one window: checks each operation, picks its target's access path, and closes.
+ * Every public operation checks all of its arguments before it writes.
  *
  * <p>Scalars travel as their raw bits in a {@code long}. Callers pass the {@link Cell} as a
  * constant, so that the JIT drops the branches on it.
  */
-public abstract sealed class Storage implements Resource.Teardown
-    permits DirectStorage, CallStorage {
+public final class Storage implements Resource.Teardown {
   private final Region region;
   private final Arena arena = Arena.ofShared();
 
   /** Addresses as offsets. Closing the arena waits for accesses under way and fails later ones. */
-  final MemorySegment memory = Memory.all(arena);
+  private final MemorySegment memory = Memory.all(arena);
 
-  final Slots slots;
-  final long win;
-  final int shift;
-  final ValueLayout layout;
-
+  private final Slots slots;
+  private final CallPath calls;
+  private final String component;
+  private final int shift;
+  private final ValueLayout layout;
   private final long[] lengths;
+  private final long[] addresses;
   private final long localBase;
+
+  /** For each rank, its address and how many elements are reached directly: none once closed. */
+  private final long[] spans;
+
+  /** CPU atomics are not atomic against MPI's, so they serve only where all ranks can use them. */
+  private final boolean cpuAtomics;
 
   /** Deferred operations, for which closing waits. */
   private final AtomicInteger held = new AtomicInteger();
@@ -45,67 +53,124 @@ public abstract sealed class Storage implements Resource.Teardown
   /** Only for a clear message; the arena and the slots are the guards, so it may be read late. */
   private boolean stopped;
 
-  Storage(Region region, long localBase) {
+  Storage(Region region) {
     this.region = region;
     this.slots = new Slots(region.networked(), region.polled());
-    this.win = region.win().handle();
+    this.component = region.win().component();
+    this.calls = new CallPath(region, slots, component);
     this.shift = region.cell().shift;
     this.layout = region.cell().layout();
     this.lengths = region.lengths();
-    this.localBase = localBase;
+    this.addresses = region.addresses();
+    this.localBase = region.win().base() + region.starts()[region.group().rank()];
+    this.spans = new long[2 * lengths.length];
+    Arrays.setAll(
+        spans, i -> i % 2 == 0 || addresses[i / 2] == 0 ? addresses[i / 2] : lengths[i / 2]);
+    this.cpuAtomics = LongStream.of(addresses).allMatch(address -> address != 0);
   }
 
-  public abstract void store(Cell cell, int rank, long index, long bits);
+  public void store(Cell cell, int rank, long index, long bits) {
+    if (isDirect(rank, index)) {
+      DirectPath.store(cell, memory, spans[2 * rank], index, bits);
+    } else {
+      check("put", rank, index, 1);
+      calls.store(rank, displacement(rank, index << shift), bits);
+    }
+  }
 
-  public abstract long load(Cell cell, int rank, long index);
+  public long load(Cell cell, int rank, long index) {
+    if (isDirect(rank, index)) {
+      return DirectPath.load(cell, memory, spans[2 * rank], index);
+    }
+    check("get", rank, index, 1);
+    return calls.load(rank, displacement(rank, index << shift));
+  }
 
-  public abstract long add(Cell cell, int rank, long index, long bits);
+  public long add(Cell cell, int rank, long index, long bits) {
+    if (cpuAtomics && isDirect(rank, index)) {
+      return Atomics.add(cell, memory, spans[2 * rank] + (index << shift), bits);
+    }
+    check("fetchAdd", rank, index, 1);
+    return calls.add(rank, displacement(rank, index << shift), bits);
+  }
 
-  /** Describes the access path. */
-  public abstract String path();
+  /** Every check of a scalar at once. Whatever fails it gets its reason on the other path. */
+  private boolean isDirect(int rank, long index) {
+    long[] table = spans;
+    return rank >= 0
+        && rank < table.length >> 1
+        && Long.compareUnsigned(index, table[2 * rank + 1]) < 0;
+  }
 
-  // Checked already; `at` is in bytes. Each is complete on return.
+  public void put(int rank, long index, Object array, int offset, int count) {
+    long at = checkArray("put", rank, index, array, offset, count);
+    if (isDirect(rank)) {
+      DirectPath.write(memory, layout, addresses[rank] + at, array, offset, count);
+    } else {
+      calls.write(rank, displacement(rank, at), array, offset, count);
+    }
+  }
 
-  abstract void write(int rank, long at, Object array, int offset, int count);
+  public void get(int rank, long index, Object array, int offset, int count) {
+    long at = checkArray("get", rank, index, array, offset, count);
+    if (isDirect(rank)) {
+      DirectPath.read(memory, layout, addresses[rank] + at, array, offset, count);
+    } else {
+      calls.read(rank, displacement(rank, at), array, offset, count);
+    }
+  }
 
-  abstract void read(int rank, long at, Object array, int offset, int count);
+  public void put(int rank, long index, MemorySegment source) {
+    transfer(true, rank, index, source);
+  }
 
-  abstract void write(int rank, long at, MemorySegment source);
+  public void get(int rank, long index, MemorySegment destination) {
+    transfer(false, rank, index, destination);
+  }
 
-  abstract void read(int rank, long at, MemorySegment destination);
-
-  abstract void addAll(int rank, long at, Object deltas, Object previous, int count);
+  private void transfer(boolean put, int rank, long index, MemorySegment segment) {
+    long at = checkSegment(put, rank, index, segment);
+    if (isDirect(rank)) {
+      DirectPath.transfer(put, memory, slots, addresses[rank] + at, segment);
+    } else {
+      calls.transfer(put, rank, displacement(rank, at), segment);
+    }
+  }
 
   /**
    * Starts a {@link Deferred} operation on native memory: a put if only {@code in} is not 0, a get
    * if only {@code out} is not, and an add if neither is.
    */
-  abstract void start(int rank, long at, long in, long out, long bytes);
-
-  abstract void flush(int rank);
-
-  public final void put(int rank, long index, Object array, int offset, int count) {
-    write(rank, checkArray("put", rank, index, array, offset, count), array, offset, count);
+  void start(int rank, long at, long in, long out, long bytes) {
+    if (in != 0 && out != 0 ? cpuAtomics : isDirect(rank)) {
+      DirectPath.start(region.cell(), addresses[rank] + at, in, out, bytes);
+    } else {
+      calls.start(rank, displacement(rank, at), in, out, bytes);
+    }
   }
 
-  public final void get(int rank, long index, Object array, int offset, int count) {
-    read(rank, checkArray("get", rank, index, array, offset, count), array, offset, count);
+  void flush(int rank) {
+    VarHandle.fullFence(); // Completes what went the direct way.
+    if (!cpuAtomics) {
+      calls.flush(rank);
+    }
   }
 
-  public final void put(int rank, long index, MemorySegment source) {
-    write(rank, checkSegment(true, rank, index, source), source);
+  private long displacement(int rank, long at) {
+    return region.starts()[rank] + at;
   }
 
-  public final void get(int rank, long index, MemorySegment destination) {
-    read(rank, checkSegment(false, rank, index, destination), destination);
+  public void fetchAdd(int rank, long index, Object deltas, Object previous) {
+    long at = checkAdd(rank, index, deltas, previous);
+    int count = Array.getLength(deltas);
+    if (cpuAtomics) {
+      DirectPath.addAll(region.cell(), slots, addresses[rank] + at, deltas, previous, count);
+    } else {
+      calls.addAll(rank, displacement(rank, at), deltas, previous, count);
+    }
   }
 
-  public final void fetchAdd(int rank, long index, Object deltas, Object previous) {
-    addAll(
-        rank, checkAdd(rank, index, deltas, previous), deltas, previous, Array.getLength(deltas));
-  }
-
-  public final void readLocal(long index, Object array, boolean polling) {
+  public void readLocal(long index, Object array, boolean polling) {
     int count = Array.getLength(array);
     long at = checkArray("readLocal", region.group().rank(), index, array, 0, count);
     if (polling) {
@@ -117,41 +182,47 @@ public abstract sealed class Storage implements Resource.Teardown
     }
   }
 
-  public final void sync() {
+  public void sync() {
     checkOpen("sync");
     long slot = slots.claim();
     try {
-      OneSided.sync(win);
+      OneSided.sync(region.win().handle());
     } finally {
       slots.release(slot);
     }
   }
 
-  public final long length(int rank) {
+  public long length(int rank) {
     Bounds.checkRank("length", rank, lengths.length);
     return lengths[rank];
   }
 
-  public final boolean isDirect() {
-    return this instanceof DirectStorage;
+  /** Whether puts and gets to {@code rank} are stores and loads. It holds in both directions. */
+  public boolean isDirect(int rank) {
+    return addresses[rank] != 0;
   }
 
-  /** A rank's memory, until close. Off the direct path, only this rank's own can be had. */
+  /** Says which ranks are reached how. */
+  public String path() {
+    return region.describePaths(component);
+  }
+
+  /** The memory of this rank, or of one that is reached directly, until close. */
   public MemorySegment part(int rank) {
-    Objects.checkIndex(rank - group().rank(), 1);
-    return memory.asSlice(localBase, length(rank) << shift);
+    long base = rank == group().rank() ? localBase : addresses[rank];
+    return memory.asSlice(base, length(rank) << shift);
   }
 
-  public final Group group() {
+  public Group group() {
     return region.group();
   }
 
-  public final boolean isUnified() {
+  public boolean isUnified() {
     return region.unified();
   }
 
   /** Checks an access to {@code count} elements. */
-  final void check(String call, int rank, long index, long count) {
+  void check(String call, int rank, long index, long count) {
     checkOpen(call);
     Bounds.check(call, lengths, rank, index, count);
   }
@@ -173,14 +244,14 @@ public abstract sealed class Storage implements Resource.Teardown
 
   // These return the offset of the access in bytes.
 
-  final long checkArray(String call, int rank, long index, Object array, int offset, int count) {
+  long checkArray(String call, int rank, long index, Object array, int offset, int count) {
     checkType(call, array);
     Objects.checkFromIndexSize(offset, count, Array.getLength(array));
     check(call, rank, index, count);
     return index << shift;
   }
 
-  final long checkSegment(boolean put, int rank, long index, MemorySegment segment) {
+  long checkSegment(boolean put, int rank, long index, MemorySegment segment) {
     String call = put ? "put" : "get";
     Buffer.check(call, segment, !put);
     long count = segment.byteSize() >> shift;
@@ -193,7 +264,7 @@ public abstract sealed class Storage implements Resource.Teardown
     return index << shift;
   }
 
-  final long checkAdd(int rank, long index, Object deltas, Object previous) {
+  long checkAdd(int rank, long index, Object deltas, Object previous) {
     int count = Array.getLength(deltas);
     if (Array.getLength(previous) < count) {
       throw new IndexOutOfBoundsException(
@@ -206,7 +277,7 @@ public abstract sealed class Storage implements Resource.Teardown
     return index << shift;
   }
 
-  final void hold() {
+  void hold() {
     held.incrementAndGet(); // Before the flag is read, as stop writes the flag before it counts.
     if (stopping) {
       release();
@@ -214,21 +285,22 @@ public abstract sealed class Storage implements Resource.Teardown
     }
   }
 
-  final void release() {
+  void release() {
     held.decrementAndGet();
   }
 
   @Override
-  public final void stop() {
+  public void stop() {
     stopping = true;
     Patience.poll(() -> held.get() == 0);
     stopped = true;
-    slots.close();
+    slots.close(); // First, so that what now fails the direct test makes no MPI call either.
+    Arrays.setAll(spans, i -> i % 2 == 0 ? spans[i] : 0);
     arena.close();
   }
 
   @Override
-  public final void free() {
+  public void free() {
     try {
       region.win().unlock();
     } finally {
@@ -239,7 +311,7 @@ public abstract sealed class Storage implements Resource.Teardown
   }
 
   @Override
-  public final void abandon() {
+  public void abandon() {
     if (region.polled()) {
       NetworkPoll.end(region.group());
     }

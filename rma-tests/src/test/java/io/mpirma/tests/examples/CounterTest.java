@@ -17,7 +17,8 @@ class CounterTest {
   void theScriptRunsTheDemoThroughTheBindingsWhereTheyExist() {
     Run.Result result = Run.of(RUN, "counter", "--ranks", "4", "--increments", "10000");
     assertThat(result.assertSuccess().out())
-        .contains("total 40000", "40000 of 40000 tickets drawn exactly once", "tickets/s")
+        .contains(
+            "total 40000", "40000 of 40000 tickets drawn exactly once", "tickets/s", ", direct")
         .contains(Files.exists(Setup.CACHE.resolve("mpi.jar")) ? "Java bindings" : "Mpi.init()");
   }
 

@@ -18,6 +18,8 @@ class DoctorTest {
         .containsPattern(
             "workaround +" + (Setup.NAME.equals("hosts") ? "OMPI_MCA_osc=" : "UCX_ERROR_SIGNALS="))
         .contains("progress thread " + (Setup.isNetwork() ? "on" : "off"))
+        .containsPattern(
+            "allocate +path: direct" + (Setup.isNetwork() ? " to rank 0; MPI" : "[^t]"))
         .contains("passed: 12 types between all ranks");
   }
 }

@@ -44,7 +44,7 @@ class ProgressTest {
             System.setProperty("io.mpirma.progress", setting);
             try (Window.OfInt window = Window.allocate(world, RmaElement.INT32, 1)) {
               boolean wanted = setting.equals("auto") ? Setup.isNetwork() : setting.equals("on");
-              assertThreads(wanted && !window.toString().contains("direct") ? 1 : 0);
+              assertThreads(wanted && window.toString().contains("MPI calls") ? 1 : 0);
             }
             assertThreads(0);
           }

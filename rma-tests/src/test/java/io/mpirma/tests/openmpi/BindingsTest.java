@@ -32,6 +32,7 @@ class BindingsTest {
               Intracomm half = MPI.COMM_WORLD.split(rank % 2, rank);
               try (Communicator comm = OpenMpiBindings.communicator(half);
                   Window.OfLong window = Window.allocate(comm, RmaElement.INT64, 1)) {
+                assertThat(window.toString()).contains(", direct (osc ");
                 window.fetchAdd(0, 0, rank + 1);
                 half.barrier();
                 long[] total = {window.get(0, 0)};

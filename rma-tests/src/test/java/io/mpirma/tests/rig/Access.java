@@ -14,7 +14,7 @@ public enum Access {
   /** {@code allocate}, on whichever path the build allows. */
   DEFAULT;
 
-  /** Over a network all three would be the same, or refused. */
+  /** Over a network the first is refused, and the last makes MPI calls too. */
   public static List<Access> available() {
     return Setup.isNetwork() ? List.of(DEFAULT) : List.of(values());
   }

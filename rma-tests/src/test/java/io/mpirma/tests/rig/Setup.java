@@ -1,6 +1,7 @@
 package io.mpirma.tests.rig;
 
 import java.nio.file.Path;
+import java.util.stream.Stream;
 
 /** The MPI set-up under test: {@code -Don=NAME}, a name that {@code scripts/launch} knows. */
 public final class Setup {
@@ -33,6 +34,11 @@ public final class Setup {
    */
   static boolean isOptimized() {
     return NAME.equals("default") || NAME.equals("tcp");
+  }
+
+  /** On two hosts these give 1+1, 2+1 and 2+2 ranks. */
+  public static Stream<Integer> rankCounts() {
+    return spansHosts() ? Stream.of(2, 3, 4) : Stream.of(1, 2, 4);
   }
 
   /** Picks an amount of work that the set-up gets through in about the same time. */

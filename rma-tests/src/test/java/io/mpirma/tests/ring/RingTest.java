@@ -76,7 +76,7 @@ class RingTest {
               .isInstanceOf(AllocationException.class)
               .hasMessageContaining("rank 1 asks for a raw ring");
           try (Ring ring = Ring.safe(world, List.of(good))) {
-            assertThat(ring.toString()).contains(Setup.isNetwork() ? "MPI calls" : "direct");
+            assertThat(ring.toString()).contains(Setup.isNetwork() ? "MPI calls" : ", direct");
           }
         });
   }

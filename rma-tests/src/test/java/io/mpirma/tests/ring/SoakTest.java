@@ -62,10 +62,10 @@ class SoakTest {
     }
   }
 
-  private static List<Lane> allToAll(int depth) {
+  private static List<Lane> allToAll(Communicator world, int depth) {
     List<Lane> lanes = new ArrayList<>();
     for (int i = 0; i < 16; i++) {
-      if (i / 4 != i % 4) {
+      if (i / 4 != i % 4 && Math.max(i / 4, i % 4) < world.size()) {
         lanes.add(new Lane(i / 4, i % 4, depth, CAPACITY));
       }
     }
@@ -79,9 +79,10 @@ class SoakTest {
     long[] sent = new long[4];
     sent[world.rank()] = each;
     checker.last[world.rank()] = each;
-    while (Arrays.stream(sent).sum() + Arrays.stream(checker.last).sum() < 8L * each) {
+    while (Arrays.stream(sent).sum() + Arrays.stream(checker.last).sum()
+        < 2L * world.size() * each) {
       boolean busy = ring.poll(checker) > 0;
-      for (int peer = 0; peer < 4; peer++) {
+      for (int peer = 0; peer < world.size(); peer++) {
         if (peer != world.rank()) {
           ring.ack(peer, checker.last[peer]);
         }
@@ -98,18 +99,23 @@ class SoakTest {
     return checker;
   }
 
+  /** On two hosts these are 2+1 and 2+2 ranks, whose lanes take both paths at once. */
+  private static void onThreeAndFour(Ranks.Body body) {
+    Setup.rankCounts().filter(ranks -> ranks > 2).forEach(ranks -> Ranks.run(ranks, body));
+  }
+
   private static int each(Access access) {
     return Setup.scaled(access == Access.SHARED ? 84_000 : 5_000, 200); // Times 12 lanes.
   }
 
   @OnEachPath
   void aSafeRingDeliversEachOnceAndInOrder(Access access) {
-    Ranks.run(
-        4,
+    onThreeAndFour(
         world -> {
           access.select();
-          try (Ring ring = Ring.safe(world, allToAll(64))) {
-            assertThat(exchange(world, ring, each(access)).delivered).isEqualTo(3L * each(access));
+          try (Ring ring = Ring.safe(world, allToAll(world, 64))) {
+            assertThat(exchange(world, ring, each(access)).delivered)
+                .isEqualTo((world.size() - 1L) * each(access));
             assertThat(ring.stats().lost()).isZero();
           }
         });
@@ -118,32 +124,33 @@ class SoakTest {
   /** Each rank's sender is a thread that does nothing else. */
   @OnEachPath
   void aRawRingDeliversNothingDamagedAndCountsEveryLoss(Access access) {
-    Ranks.run(
-        4,
+    onThreeAndFour(
         world -> {
           access.select();
           int each = each(access);
-          try (Ring ring = Ring.raw(world, allToAll(2))) {
+          long all = (world.size() - 1L) * each;
+          try (Ring ring = Ring.raw(world, allToAll(world, 2))) {
             Threads sender =
-                Threads.start(Thread.ofPlatform(), 1, _ -> sendFlatOut(ring, world.rank(), each));
+                Threads.start(Thread.ofPlatform(), 1, _ -> sendFlatOut(ring, world, each));
             Checker checker = new Checker(ring, CAPACITY);
-            while (Arrays.stream(checker.last).sum() < 3L * each) {
+            while (Arrays.stream(checker.last).sum() < all) {
               if (ring.poll(checker) == 0) {
                 Thread.yield();
               }
             }
             sender.join();
-            assertThat(checker.delivered + ring.stats().lost()).isEqualTo(3L * each);
+            assertThat(checker.delivered + ring.stats().lost()).isEqualTo(all);
           }
         });
   }
 
-  private static void sendFlatOut(Ring ring, int rank, int each) {
+  private static void sendFlatOut(Ring ring, Communicator world, int each) {
+    int rank = world.rank();
     byte[] payload = new byte[CAPACITY];
     for (int sequence = 1; sequence <= each; sequence++) {
       int length = fill(payload, rank, sequence);
-      for (int step = 1; step < 4; step++) {
-        ring.send((rank + step) % 4, payload, 0, length);
+      for (int step = 1; step < world.size(); step++) {
+        ring.send((rank + step) % world.size(), payload, 0, length);
       }
     }
   }

@@ -14,6 +14,7 @@ import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
+import io.mpirma.tests.rig.Run;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -25,7 +26,7 @@ class FakeMpiTest {
         .run(
             () -> {
               try (Mpi mpi = Mpi.init();
-                  Window.OfLong window = Window.allocateShared(mpi.world(), RmaElement.INT64, 1)) {
+                  Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
                 Communicator world = mpi.world();
                 assertThat(window.memoryModel()).isEqualTo(MemoryModel.SEPARATE);
                 assertThat(window.toString()).contains("MPI calls");
@@ -70,12 +71,11 @@ class FakeMpiTest {
         .run(
             () -> {
               try (Mpi mpi = Mpi.init()) {
-                Window.allocateShared(mpi.world(), RmaElement.INT8, 1).close();
+                Window.allocate(mpi.world(), RmaElement.INT8, 1).close();
               }
             })
         .assertFailure(
-            "AllocationException: MPI refused the window on rank 1",
-            "MPI_Win_allocate_shared failed");
+            "AllocationException: MPI refused the window on rank 1", "MPI_Win_allocate failed");
   }
 
   @Test
@@ -105,10 +105,25 @@ class FakeMpiTest {
               try (Mpi mpi = Mpi.init()) {
                 AllocationTest.assertRefused(
                     mpi.world(),
-                    () -> Window.allocateShared(mpi.world(), RmaElement.INT8, 1 << 20),
+                    () -> Window.allocate(mpi.world(), RmaElement.INT8, 1 << 20),
                     "rank 1's host ran out of memory");
               }
             })
         .assertSuccess();
+  }
+
+  @Test
+  void oneRankThatCannotBeFoundSendsAllPeersToMpiCallsWithoutAWord() {
+    Run.Result result =
+        CCompiler.fakeMpi(3, "unmapped")
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+                    assertThat(window.toString())
+                        .contains("direct to rank " + mpi.world().rank() + "; MPI calls");
+                  }
+                });
+    assertThat(result.assertSuccess().err()).doesNotContain("WARNING");
   }
 }

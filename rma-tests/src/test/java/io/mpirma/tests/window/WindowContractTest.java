@@ -38,7 +38,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 record WindowContractTest(Access access, int ranks) implements Serializable {
   static Stream<Arguments> cases() {
     return Access.available().stream()
-        .flatMap(access -> Stream.of(1, 2, 4).map(ranks -> Arguments.of(access, ranks)));
+        .flatMap(access -> Setup.rankCounts().map(ranks -> Arguments.of(access, ranks)));
   }
 
   private interface Check extends Serializable {
