@@ -5,7 +5,7 @@
  *   unbacked  the kernel refuses to back a large window on rank 1
  *   unmapped  rank 1's memory is in a mapping that no peer has
  *   lonely    MPI_Win_allocate fails on rank 1 alone
- *   probe     MPI_Improbe fails on rank 1
+ *   probe     MPI_Improbe fails on rank 1 when it finds a message
  *   torn      the last byte of the first put never arrives
  *   flushes   each MPI_Win_flush prints a line */
 #include <mpi.h>
@@ -73,5 +73,6 @@ int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *mes
                 MPI_Status *status) {
   int rank;
   PMPI_Comm_rank(comm, &rank);
-  return PMPI_Improbe(is("probe") && rank == 1 ? 99 : source, tag, comm, found, message, status);
+  int code = PMPI_Improbe(source, tag, comm, found, message, status);
+  return is("probe") && rank == 1 && *found ? MPI_ERR_OTHER : code;
 }

@@ -7,7 +7,22 @@ package io.mpirma;
 public final class AllocationException extends RmaException {
   private static final long serialVersionUID = 1;
 
-  AllocationException(String message) {
+  /**
+   * Makes one.
+   *
+   * @param message what went wrong
+   */
+  public AllocationException(String message) {
     super(message);
+  }
+
+  /**
+   * Makes one with a cause.
+   *
+   * @param message what went wrong
+   * @param cause why
+   */
+  public AllocationException(String message, Throwable cause) {
+    super(message, cause);
   }
 }

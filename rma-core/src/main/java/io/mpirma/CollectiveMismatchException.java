@@ -8,7 +8,12 @@ package io.mpirma;
 public final class CollectiveMismatchException extends RmaException {
   private static final long serialVersionUID = 1;
 
-  CollectiveMismatchException(String message) {
+  /**
+   * Makes one.
+   *
+   * @param message what went wrong
+   */
+  public CollectiveMismatchException(String message) {
     super(message);
   }
 }

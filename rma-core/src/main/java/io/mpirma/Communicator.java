@@ -1,7 +1,7 @@
 package io.mpirma;
 
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
-import io.mpirma.internal.job.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Membership;
 import java.util.function.LongUnaryOperator;
@@ -36,8 +36,7 @@ public final class Communicator implements AutoCloseable {
    * @throws IllegalStateException if MPI is not running
    */
   public static Communicator fromHandle(long handle) {
-    Mpi.load();
-    return new Communicator(Membership.wrap(handle), true);
+    return new Communicator(Membership.wrap(handle, "Communicator.fromHandle()"), true);
   }
 
   /** {@return this process's rank, from 0} */
@@ -74,7 +73,7 @@ public final class Communicator implements AutoCloseable {
    */
   public long[] allGather(long value) {
     Group group = membership.intragroup(Collective.ALL_GATHER);
-    return group.collectively(Collective.ALL_GATHER, () -> group.gather(value));
+    return group.collectively(Collective.ALL_GATHER, () -> group.agreement().gather(value));
   }
 
   /**
@@ -98,7 +97,7 @@ public final class Communicator implements AutoCloseable {
     return derive(
         Collective.SPLIT,
         comm -> {
-          long culprit = membership.group().max(color < 0 ? rank() : -1)[0];
+          long culprit = membership.group().agreement().max(color < 0 ? rank() : -1)[0];
           if (culprit >= 0) {
             throw new IllegalArgumentException(
                 "rank " + culprit + " passed a negative color to split; a color is 0 or more");

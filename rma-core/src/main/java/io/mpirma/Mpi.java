@@ -1,7 +1,5 @@
 package io.mpirma;
 
-import io.mpirma.internal.base.Failure;
-import io.mpirma.internal.bridge.Backstage;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.job.Session;
@@ -11,10 +9,6 @@ import org.checkerframework.checker.mustcall.qual.NotOwning;
 /** A running MPI library. Safe to use from any thread. */
 @InheritableMustCall("close")
 public final class Mpi implements AutoCloseable {
-  static {
-    Failure.createWith(RmaException::of);
-    Backstage.convertWith(Mpi::counterpart);
-  }
 
   private final Session session;
   private final Communicator world;
@@ -59,18 +53,5 @@ public final class Mpi implements AutoCloseable {
   @Override
   public void close() {
     session.close();
-  }
-
-  /** Runs the static initializer, for a program that never calls {@link #init}. */
-  static void load() {}
-
-  @SuppressWarnings("return") // The caller casts a new Mpi back, and owns it.
-  private static Object counterpart(Object object) {
-    return switch (object) {
-      case Communicator communicator -> communicator.membership;
-      case Window<?> window -> window.storage;
-      case Session session -> new Mpi(session);
-      default -> throw new IllegalArgumentException(object.getClass().getName());
-    };
   }
 }

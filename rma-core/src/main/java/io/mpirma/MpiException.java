@@ -4,7 +4,22 @@ package io.mpirma;
 public final class MpiException extends RmaException {
   private static final long serialVersionUID = 1;
 
-  MpiException(String message) {
+  /**
+   * Makes one.
+   *
+   * @param message what went wrong
+   */
+  public MpiException(String message) {
     super(message);
+  }
+
+  /**
+   * Makes one with a cause.
+   *
+   * @param message what went wrong
+   * @param cause why
+   */
+  public MpiException(String message, Throwable cause) {
+    super(message, cause);
   }
 }

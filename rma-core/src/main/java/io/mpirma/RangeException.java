@@ -6,7 +6,12 @@ package io.mpirma;
 public final class RangeException extends RmaException {
   private static final long serialVersionUID = 1;
 
-  RangeException(String message) {
+  /**
+   * Makes one.
+   *
+   * @param message what went wrong
+   */
+  public RangeException(String message) {
     super(message);
   }
 }

@@ -7,7 +7,12 @@ package io.mpirma;
 public final class RankException extends RmaException {
   private static final long serialVersionUID = 1;
 
-  RankException(String message) {
+  /**
+   * Makes one.
+   *
+   * @param message what went wrong
+   */
+  public RankException(String message) {
     super(message);
   }
 }

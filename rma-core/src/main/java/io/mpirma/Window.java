@@ -1,10 +1,10 @@
 package io.mpirma;
 
-import io.mpirma.internal.job.Collective;
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.window.Allocation;
-import io.mpirma.internal.window.Cell;
+import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
@@ -38,7 +38,8 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
   private final Resource resource;
   private final RmaElement<T> element;
 
-  private Window(Communicator comm, RmaElement<T> element, Cell cell, long length, boolean shared) {
+  private Window(
+      Communicator comm, RmaElement<T> element, ElementKind kind, long length, boolean shared) {
     record Opened(Storage storage, Resource resource) {}
     String name = element.name();
     Collective call = shared ? Collective.ALLOCATE_SHARED : Collective.ALLOCATE;
@@ -47,8 +48,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
         group.collectively(
             call,
             () -> {
-              Storage made = new Allocation(group, name, cell, length).allocate(shared);
-              return new Opened(made, Resource.open(group, Collective.CLOSE_WINDOW, made));
+              Storage made = new Allocation(group, name, kind, length).allocate(shared);
+              return new Opened(
+                  made,
+                  Resource.open(
+                      group,
+                      Collective.CLOSE_WINDOW,
+                      rank -> "Window[" + name + " x " + made.length(rank) + "]",
+                      made));
             });
     this.storage = opened.storage();
     this.resource = opened.resource();
@@ -359,7 +366,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
 
   /**
    * As {@link #readLocal}, for polling: a loop of these sees a peer's write, and later reads see
-   * whatever that peer completed before it.
+   * whatever that peer completed before it. Across hosts, each call also serves the network.
    *
    * @param index the first element
    * @param destination receives as many values as it holds
@@ -423,7 +430,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
   /** A window of {@code byte} elements, with unboxed scalar operations. */
   public static final class OfByte extends Window<byte[]> {
     private OfByte(Communicator comm, RmaElement.OfByte element, long length, boolean shared) {
-      super(comm, element, Cell.BYTE, length, shared);
+      super(comm, element, ElementKind.BYTE, length, shared);
     }
 
     /**
@@ -434,7 +441,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, byte value) {
-      storage.store(Cell.BYTE, rank, index, value);
+      storage.store(ElementKind.BYTE, rank, index, value);
     }
 
     /**
@@ -444,7 +451,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public byte get(int rank, long index) {
-      return (byte) storage.load(Cell.BYTE, rank, index);
+      return (byte) storage.load(ElementKind.BYTE, rank, index);
     }
 
     /**
@@ -456,14 +463,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public byte fetchAdd(int rank, long index, byte delta) {
-      return (byte) storage.add(Cell.BYTE, rank, index, delta);
+      return (byte) storage.add(ElementKind.BYTE, rank, index, delta);
     }
   }
 
   /** A window of {@code short} elements, with unboxed scalar operations. */
   public static final class OfShort extends Window<short[]> {
     private OfShort(Communicator comm, RmaElement.OfShort element, long length, boolean shared) {
-      super(comm, element, Cell.SHORT, length, shared);
+      super(comm, element, ElementKind.SHORT, length, shared);
     }
 
     /**
@@ -474,7 +481,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, short value) {
-      storage.store(Cell.SHORT, rank, index, value);
+      storage.store(ElementKind.SHORT, rank, index, value);
     }
 
     /**
@@ -484,7 +491,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public short get(int rank, long index) {
-      return (short) storage.load(Cell.SHORT, rank, index);
+      return (short) storage.load(ElementKind.SHORT, rank, index);
     }
 
     /**
@@ -496,14 +503,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public short fetchAdd(int rank, long index, short delta) {
-      return (short) storage.add(Cell.SHORT, rank, index, delta);
+      return (short) storage.add(ElementKind.SHORT, rank, index, delta);
     }
   }
 
   /** A window of {@code int} elements, with unboxed scalar operations. */
   public static final class OfInt extends Window<int[]> {
     private OfInt(Communicator comm, RmaElement.OfInt element, long length, boolean shared) {
-      super(comm, element, Cell.INT, length, shared);
+      super(comm, element, ElementKind.INT, length, shared);
     }
 
     /**
@@ -514,7 +521,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, int value) {
-      storage.store(Cell.INT, rank, index, value);
+      storage.store(ElementKind.INT, rank, index, value);
     }
 
     /**
@@ -524,7 +531,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public int get(int rank, long index) {
-      return (int) storage.load(Cell.INT, rank, index);
+      return (int) storage.load(ElementKind.INT, rank, index);
     }
 
     /**
@@ -536,14 +543,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public int fetchAdd(int rank, long index, int delta) {
-      return (int) storage.add(Cell.INT, rank, index, delta);
+      return (int) storage.add(ElementKind.INT, rank, index, delta);
     }
   }
 
   /** A window of {@code long} elements, with unboxed scalar operations. */
   public static final class OfLong extends Window<long[]> {
     private OfLong(Communicator comm, RmaElement.OfLong element, long length, boolean shared) {
-      super(comm, element, Cell.LONG, length, shared);
+      super(comm, element, ElementKind.LONG, length, shared);
     }
 
     /**
@@ -554,7 +561,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, long value) {
-      storage.store(Cell.LONG, rank, index, value);
+      storage.store(ElementKind.LONG, rank, index, value);
     }
 
     /**
@@ -564,7 +571,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public long get(int rank, long index) {
-      return storage.load(Cell.LONG, rank, index);
+      return storage.load(ElementKind.LONG, rank, index);
     }
 
     /**
@@ -576,14 +583,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public long fetchAdd(int rank, long index, long delta) {
-      return storage.add(Cell.LONG, rank, index, delta);
+      return storage.add(ElementKind.LONG, rank, index, delta);
     }
   }
 
   /** A window of {@code float} elements, with unboxed scalar operations. */
   public static final class OfFloat extends Window<float[]> {
     private OfFloat(Communicator comm, RmaElement.OfFloat element, long length, boolean shared) {
-      super(comm, element, Cell.FLOAT, length, shared);
+      super(comm, element, ElementKind.FLOAT, length, shared);
     }
 
     /**
@@ -594,7 +601,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, float value) {
-      storage.store(Cell.FLOAT, rank, index, Float.floatToRawIntBits(value));
+      storage.store(ElementKind.FLOAT, rank, index, Float.floatToRawIntBits(value));
     }
 
     /**
@@ -604,7 +611,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public float get(int rank, long index) {
-      return Float.intBitsToFloat((int) storage.load(Cell.FLOAT, rank, index));
+      return Float.intBitsToFloat((int) storage.load(ElementKind.FLOAT, rank, index));
     }
 
     /**
@@ -617,14 +624,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      */
     public float fetchAdd(int rank, long index, float delta) {
       return Float.intBitsToFloat(
-          (int) storage.add(Cell.FLOAT, rank, index, Float.floatToRawIntBits(delta)));
+          (int) storage.add(ElementKind.FLOAT, rank, index, Float.floatToRawIntBits(delta)));
     }
   }
 
   /** A window of {@code double} elements, with unboxed scalar operations. */
   public static final class OfDouble extends Window<double[]> {
     private OfDouble(Communicator comm, RmaElement.OfDouble element, long length, boolean shared) {
-      super(comm, element, Cell.DOUBLE, length, shared);
+      super(comm, element, ElementKind.DOUBLE, length, shared);
     }
 
     /**
@@ -635,7 +642,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, double value) {
-      storage.store(Cell.DOUBLE, rank, index, Double.doubleToRawLongBits(value));
+      storage.store(ElementKind.DOUBLE, rank, index, Double.doubleToRawLongBits(value));
     }
 
     /**
@@ -645,7 +652,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public double get(int rank, long index) {
-      return Double.longBitsToDouble(storage.load(Cell.DOUBLE, rank, index));
+      return Double.longBitsToDouble(storage.load(ElementKind.DOUBLE, rank, index));
     }
 
     /**
@@ -658,7 +665,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      */
     public double fetchAdd(int rank, long index, double delta) {
       return Double.longBitsToDouble(
-          storage.add(Cell.DOUBLE, rank, index, Double.doubleToRawLongBits(delta)));
+          storage.add(ElementKind.DOUBLE, rank, index, Double.doubleToRawLongBits(delta)));
     }
   }
 }

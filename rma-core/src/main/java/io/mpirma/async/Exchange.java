@@ -1,14 +1,14 @@
 package io.mpirma.async;
 
-import io.mpirma.internal.base.Failure;
-import io.mpirma.internal.base.Patience;
-import io.mpirma.internal.job.Progress;
+import io.mpirma.RmaException;
+import io.mpirma.internal.progress.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
@@ -77,8 +77,9 @@ public final class Exchange implements AutoCloseable {
   private final List<Link> sends;
   private final List<Link> receives;
 
-  /** The receives and then the sends of the last round. */
-  private final List<CompletableFuture<?>> round = new ArrayList<>();
+  // The last round.
+  private final List<Receive<Receipt>> incoming = new ArrayList<>();
+  private final List<CompletableFuture<?>> outgoing = new ArrayList<>();
 
   private State state = State.READY;
 
@@ -107,12 +108,17 @@ public final class Exchange implements AutoCloseable {
   public void start() {
     require(State.READY, "start");
     state = State.FAILED;
-    round.clear();
-    for (Link link : receives) {
-      round.add(engine.receive(link.rank(), link.tag(), link.buffer()));
-    }
+    incoming.clear();
+    outgoing.clear();
+    // The sends first, since the neighbours are waiting for them.
     for (Link link : sends) {
-      round.add(engine.send(link.rank(), link.tag(), link.buffer()));
+      outgoing.add(engine.send(link.rank(), link.tag(), link.buffer()));
+    }
+    for (Link link : receives) {
+      Receive<Receipt> receive =
+          Receive.intoSegment(engine.task(), link.rank(), link.tag(), link.buffer());
+      var _ = engine.task().submit(receive);
+      incoming.add(receive);
     }
     state = State.STARTED;
   }
@@ -126,69 +132,87 @@ public final class Exchange implements AutoCloseable {
    */
   public void await() {
     require(State.STARTED, "await");
-    finishRound("Exchange.await()", "");
-  }
-
-  /**
-   * Awaits a round that is under way. On return nothing writes to the receive buffers, though after
-   * a failure the send buffers may be read until the engine closes. A second call does nothing.
-   */
-  @Override
-  public void close() {
-    try {
-      if (state == State.STARTED) {
-        finishRound("Exchange.close()", " (" + Patience.MAY_HAVE_THROWN + ")");
-      }
-    } finally {
-      state = State.CLOSED;
-      for (CompletableFuture<?> receive :
-          round.subList(0, Math.min(round.size(), receives.size()))) {
-        if (!receive.isDone() && !receive.cancel(false)) {
-          receive.handle((_, _) -> true).join(); // Matched, and so about to land.
-        }
-      }
-    }
-  }
-
-  private void finishRound(String call, String hint) {
-    Progress.refuseOnOwnThread(call);
+    engine.task().runtime.progress().requireOutsidePass("Exchange.await()");
     state = State.FAILED;
-    Supplier<String> wait = () -> call + " is still waiting for " + firstUnfinished() + hint;
-    if (!Patience.await(this::isRoundOver, wait)) {
-      throw Failure.OTHER.of(wait.get() + " and gives up, as -Dio.mpirma.closeTimeout asks");
+    if (!waiter().await(this::isRoundOver, () -> describeWait("await"))) {
+      throw new RmaException(describeWait("await") + Waiter.GIVES_UP);
     }
     state = State.READY;
   }
 
+  /**
+   * Awaits a round that is under way; if an exception is passing through this thread, only for
+   * about a second, after which the round goes on and what it receives is thrown away. On return
+   * nothing writes to the receive buffers, though after a failure the send buffers may be read
+   * until the engine closes. A second call does nothing.
+   */
+  @Override
+  public void close() {
+    Waiter.Outcome outcome = Waiter.Outcome.DONE;
+    try {
+      if (state == State.STARTED) {
+        outcome = waiter().awaitInClose(this::isRoundOver, () -> describeWait("close"));
+      }
+      if (outcome == Waiter.Outcome.TIMED_OUT) {
+        throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
+      }
+    } finally {
+      state = State.CLOSED;
+      for (Receive<Receipt> receive : incoming) {
+        CompletableFuture<Receipt> future = receive.future();
+        boolean released =
+            outcome == Waiter.Outcome.UNWINDING ? receive.detach() : future.cancel(false);
+        if (!released && !future.isDone()) { // Matched, and so about to land.
+          waiter().awaitSilently(future::isDone, Waiter.FOR_EVER);
+        }
+      }
+      incoming.clear();
+    }
+  }
+
+  private Waiter waiter() {
+    return engine.task().runtime.waiter();
+  }
+
   private boolean isRoundOver() {
     boolean over = true;
-    for (int i = 0; i < round.size(); i++) {
-      CompletableFuture<?> message = round.get(i);
-      Future.State outcome = message.state();
-      if (outcome == Future.State.FAILED) {
-        Throwable cause = message.exceptionNow();
-        throw cause instanceof RuntimeException failure
-            ? failure
-            : Failure.OTHER.of("the exchange failed: " + cause, cause);
-      }
-      if (outcome != Future.State.SUCCESS) {
+    for (int i = 0; i < incoming.size(); i++) {
+      CompletableFuture<Receipt> message = incoming.get(i).future();
+      if (hasSucceeded(message)) {
+        requireFull(receives.get(i), message.resultNow());
+      } else {
         over = false;
-      } else if (message.resultNow() instanceof Receipt receipt) {
-        requireFull(receives.get(i), receipt);
       }
+    }
+    for (CompletableFuture<?> message : outgoing) {
+      over &= hasSucceeded(message);
     }
     return over;
   }
 
-  private String firstUnfinished() {
-    int first = 0;
-    while (first < round.size() - 1 && round.get(first).isDone()) {
-      first++;
+  private static boolean hasSucceeded(CompletableFuture<?> message) {
+    Future.State outcome = message.state();
+    if (outcome == Future.State.FAILED) {
+      Throwable cause = message.exceptionNow();
+      throw cause instanceof RuntimeException failure
+          ? failure
+          : new RmaException("the exchange failed: " + cause, cause);
     }
-    boolean receiving = first < receives.size();
-    Link link = receiving ? receives.get(first) : sends.get(first - receives.size());
-    return "its %s rank %d with tag %d"
-        .formatted(receiving ? "receive from" : "send to", link.rank(), link.tag());
+    return outcome == Future.State.SUCCESS;
+  }
+
+  private String describeWait(String call) {
+    Stream<String> unreceived =
+        incoming.stream()
+            .filter(receive -> !receive.future().isDone())
+            .map(receive -> "its receive " + Receive.describe(receive.source, receive.tag));
+    Stream<String> unsent =
+        IntStream.range(0, outgoing.size())
+            .filter(i -> !outgoing.get(i).isDone())
+            .mapToObj(sends::get)
+            .map(link -> "its send to rank " + link.rank() + " with tag " + link.tag());
+    return "Exchange.%s() is still waiting for %s"
+        .formatted(call, Stream.concat(unreceived, unsent).findFirst().orElse("its round"));
   }
 
   private static void requireFull(Link link, Receipt receipt) {

@@ -2,9 +2,9 @@ package io.mpirma.async;
 
 import static io.mpirma.async.Receive.ANY_SOURCE;
 
-import io.mpirma.internal.ffi.Probe.Arrival;
 import java.util.BitSet;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -12,7 +12,12 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * truncates a message that is too large; here a match costs the same however many wait.
  */
 final class Mailbox {
+  /** Never seen: whoever withdraws a receive gives its future an outcome. */
+  @SuppressWarnings("StaticAssignmentOfThrowable") // So its stack trace does not matter.
+  private static final Throwable WITHDRAWN = new CancellationException();
+
   private final Incoming incoming;
+  private final Allowances allowances;
   private final Queues<Receive<?>> waiting = new Queues<>();
 
   /** Each message stands under its source, and again under {@code ANY_SOURCE}. */
@@ -28,7 +33,8 @@ final class Mailbox {
   private @Nullable Arrival firstDiscarded;
   private @Nullable Receive<?> firstOrphan;
 
-  Mailbox(Incoming incoming) {
+  Mailbox(Incoming incoming, Allowances allowances) {
+    this.allowances = allowances;
     this.incoming = incoming;
   }
 
@@ -39,7 +45,7 @@ final class Mailbox {
   void post(Receive<?> receive) {
     Arrival message = unclaimed.first(receive.source, receive.tag);
     if (message != null) {
-      if (receive.decide() && incoming.start(receive, message)) {
+      if (receive.match() && incoming.start(receive, message)) {
         claim(message);
         unreceived--;
       }
@@ -47,7 +53,7 @@ final class Mailbox {
       orphan(receive);
     } else {
       receive.order = posted++;
-      waiting.add(receive.source, receive.tag, receive);
+      receive.queued = waiting.add(receive.source, receive.tag, receive);
     }
   }
 
@@ -68,8 +74,8 @@ final class Mailbox {
 
   void arrive(Arrival message) {
     for (Receive<?> receive; (receive = oldestFor(message)) != null; ) {
-      waiting.remove(receive.source, receive.tag, receive);
-      if (receive.decide() && incoming.start(receive, message)) {
+      waiting.remove(receive.source, receive.tag, receive.queued);
+      if (receive.match() && incoming.start(receive, message)) {
         return;
       }
     }
@@ -77,15 +83,16 @@ final class Mailbox {
     if (discarding) {
       discard(message);
     } else {
-      unclaimed.add(message.source(), message.tag(), message);
-      unclaimed.add(ANY_SOURCE, message.tag(), message);
+      message.underSource = unclaimed.add(message.source, message.tag, message);
+      message.underAny = unclaimed.add(ANY_SOURCE, message.tag, message);
+      allowances.hold(message);
     }
   }
 
   /** Ends a receive that its caller has withdrawn. */
   void forget(Receive<?> receive) {
-    waiting.remove(receive.source, receive.tag, receive);
-    receive.drop();
+    waiting.remove(receive.source, receive.tag, receive.queued);
+    receive.fail(WITHDRAWN, true);
   }
 
   /** A rank is closing, and has sent its last message. */
@@ -96,8 +103,8 @@ final class Mailbox {
 
   /** Fails a receive that nobody will send to. */
   void orphan(Receive<?> receive) {
-    waiting.remove(receive.source, receive.tag, receive);
-    if (receive.decide()) {
+    waiting.remove(receive.source, receive.tag, receive.queued);
+    if (receive.match()) {
       noteOrphan(receive);
       receive.fail(receive.unanswered(), true);
     }
@@ -121,7 +128,7 @@ final class Mailbox {
   }
 
   List<Receive<?>> waiting() {
-    return waiting.all().stream().filter(receive -> !receive.isDecided()).toList();
+    return waiting.all().stream().filter(receive -> receive.isWaiting()).toList();
   }
 
   @Nullable Receive<?> anOrphan() {
@@ -139,20 +146,23 @@ final class Mailbox {
   }
 
   private @Nullable Receive<?> oldestFor(Arrival message) {
-    Receive<?> named = waiting.first(message.source(), message.tag());
-    Receive<?> any = waiting.first(ANY_SOURCE, message.tag());
+    Receive<?> named = waiting.first(message.source, message.tag);
+    Receive<?> any = waiting.first(ANY_SOURCE, message.tag);
     return named == null || (any != null && any.order < named.order) ? any : named;
   }
 
   private void claim(Arrival message) {
-    unclaimed.remove(message.source(), message.tag(), message);
-    unclaimed.remove(ANY_SOURCE, message.tag(), message);
+    unclaimed.remove(message.source, message.tag, message.underSource);
+    unclaimed.remove(ANY_SOURCE, message.tag, message.underAny);
+    allowances.release(message);
   }
 
   private void discard(Arrival message) {
     if (firstDiscarded == null) {
       firstDiscarded = message;
     }
-    incoming.discard(message);
+    if (message.data == null) {
+      incoming.discard(message.bytes, message.handle);
+    }
   }
 }

@@ -4,68 +4,107 @@ import io.mpirma.internal.ffi.InFlight;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.IntPredicate;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * Sends, in the order of submission. MPI is given a few at a time, because Open MPI retries every
- * send that found its buffers full on every poll.
+ * Sends, in the order of submission for each rank, and no faster than that rank takes them. After
+ * every so many messages comes a marker, a synchronous send that {@link Allowances} receives when
+ * it has room, and only a few markers may be unreceived. Open MPI loses the order of more than
+ * 65,536 outstanding messages, and every MPI slows down with them.
  */
 final class Outgoing {
-  private static final int AT_A_TIME = 64;
+  static final int MARKER_BYTES = 1;
 
-  /** Sends that stay this long may wait for receives that only a later send brings about. */
-  private static final long STALL_NANOS = 500_000;
+  private static final int MESSAGES_PER_MARKER = 128;
+  private static final int BYTES_PER_MARKER = 1 << 20;
+  private static final int MOST_MARKERS = 4;
 
   final InFlight flights = new InFlight();
 
   /** Messages handed to MPI. */
   long started;
 
-  /** Sends of requests that MPI has not completed. */
+  /** Sends of requests that MPI has been given and has not completed. */
   int requests;
 
   private final long comm;
+  private final int controlTag;
+  private final long scratch;
   private final Meter meter;
+  private final @Nullable Destination[] destinations;
+  private int heldBack;
 
   /** Whether a rank has thrown messages away, so that a send to it was not really received. */
   private IntPredicate discardedBy = _ -> false;
 
-  private final Queue<Send> backlog = new ArrayDeque<>();
-  private int mostInFlight = AT_A_TIME;
-  private long lastStart;
+  /** The state of the way to one rank. */
+  private static final class Destination {
+    final Queue<Send> backlog = new ArrayDeque<>();
+    int markers;
 
-  Outgoing(long comm, Meter meter) {
+    // Since the last marker.
+    int messages;
+    long bytes;
+  }
+
+  /** A marker's one byte, which nobody reads, is the first at {@code scratch}. */
+  Outgoing(long comm, int ranks, int controlTag, long scratch, Meter meter) {
     this.comm = comm;
+    this.controlTag = controlTag;
+    this.scratch = scratch;
     this.meter = meter;
+    this.destinations = new @Nullable Destination[ranks];
   }
 
   void add(Send send) {
-    backlog.add(send);
+    Destination to = destinations[send.rank];
+    if (to == null) {
+      to = new Destination();
+      destinations[send.rank] = to;
+    }
+    to.backlog.add(send);
+    heldBack++;
+    release(to);
   }
 
   boolean hasBacklog() {
-    return !backlog.isEmpty();
+    return heldBack > 0;
   }
 
-  /** Starts and completes what it can. Returns whether it did any, or soon will. */
-  boolean advance() {
-    boolean busy = !backlog.isEmpty();
-    if (busy) {
-      long now = System.nanoTime();
-      int room = flights.size() + AT_A_TIME;
-      mostInFlight = now - lastStart > STALL_NANOS ? room : Math.min(mostInFlight, room);
-      for (Send send; flights.size() < mostInFlight && (send = backlog.poll()) != null; ) {
-        lastStart = now;
-        start(send);
+  private void release(Destination to) {
+    for (Send send; to.markers < MOST_MARKERS && (send = to.backlog.poll()) != null; ) {
+      heldBack--;
+      start(send);
+      to.bytes += Allowances.heldBytes(send.data.bytes());
+      if (++to.messages == MESSAGES_PER_MARKER || to.bytes >= BYTES_PER_MARKER) {
+        mark(to, send.rank);
       }
     }
-    return flights.test() || busy;
+  }
+
+  private void mark(Destination to, int rank) {
+    to.messages = 0;
+    to.bytes = 0;
+    to.markers++;
+    Runnable received =
+        () -> {
+          to.markers--;
+          release(to);
+        };
+    flights.send(scratch, MARKER_BYTES, rank, controlTag, comm, true, received);
+    started++;
   }
 
   private void start(Send send) {
     try {
       flights.send(
-          send.data.address(), send.data.bytes(), send.rank, send.tag, comm, () -> sent(send));
-      send.started = true;
+          send.data.address(),
+          send.data.bytes(),
+          send.rank,
+          send.tag,
+          comm,
+          false,
+          () -> sent(send));
       started++;
       requests++;
     } catch (RuntimeException e) {
@@ -73,10 +112,12 @@ final class Outgoing {
     }
   }
 
-  /** An empty message that belongs to no request. */
-  void signal(int rank, int tag) {
-    flights.send(0, 0, rank, tag, comm, () -> {});
-    started++;
+  /** Tells every rank that this one has sent its last message. */
+  void sayFarewell() {
+    for (int rank = 0; rank < destinations.length; rank++) {
+      flights.send(0, 0, rank, controlTag, comm, false, () -> {});
+      started++;
+    }
   }
 
   void failSendsTo(IntPredicate ranks) {

@@ -2,17 +2,15 @@ package io.mpirma.async;
 
 import io.mpirma.Communicator;
 import io.mpirma.Window;
-import io.mpirma.internal.base.Patience;
-import io.mpirma.internal.bridge.Backstage;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
-import io.mpirma.internal.job.Collective;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.job.Progress;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.Buffer;
-import io.mpirma.internal.window.Deferred;
+import io.mpirma.internal.window.QueuedOperation;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -22,27 +20,29 @@ import org.checkerframework.checker.nullness.qual.NonNull;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * Window operations and tagged messages that return at once with a future. Any thread submits them;
- * the process's one progress thread posts them to MPI and completes the futures. Only {@link
- * #start}, {@link #quiesce} and {@link #close} are collective.
+ * Window operations and tagged messages that return at once with a future. Any thread submits them.
+ * A thread that waits in this library drives them itself, and otherwise the process's one progress
+ * thread does. Only {@link #start}, {@link #quiesce} and {@link #close} are collective.
  *
  * <p><b>Buffers.</b> An array or heap segment that is only read is copied, and may be reused as
- * soon as the call returns. A native segment is used in place, and anything that is written is
- * written later: leave these alone until the future completes, and <em>do not close a segment's
- * arena before then</em>. Open the arena before the engine, so that it closes after. A request that
- * is using the caller's memory ignores {@code orTimeout}; a timeout on a derived stage frees
- * nothing. Only a receive can be cancelled; a send or put that times out still takes place.
+ * soon as the call returns. Leave a native segment, and anything that is written, alone until the
+ * future completes. A segment of {@code Arena.ofAuto()} or {@code Arena.global()} is used in place.
+ * One of an arena that can be closed passes through a copy, and if the arena is closed before it
+ * has been written, the future fails. A request on a native segment, or one that writes, ignores
+ * {@code orTimeout}. Only a receive can be cancelled; a send or put that times out still takes
+ * place.
  *
- * <p><b>Callbacks</b> run on the progress thread, or on one that waits for the future, ends it or
- * finds it complete. They may submit requests, and one that throws fails only its own stage. They
- * must not block: on the progress thread, waiting for a future or calling a collective throws.
- * {@link #quiesce} and {@link #close} wait up to 5 s for one on another thread, and not at all for
- * {@code ...Async} stages; join those first.
+ * <p><b>Callbacks</b> run on the progress thread, or on one that ends the future or finds it
+ * complete. They may submit requests, and one that throws fails only its own stage. They must not
+ * block: on the progress thread, waiting for a future or calling a collective throws. {@link
+ * #quiesce} and {@link #close} wait up to 5 s for one on another thread, and not at all for {@code
+ * ...Async} stages; join those first.
  *
  * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
  * would exceed 256 MiB. One larger copy is accepted when it is the only one. The progress thread
- * cannot wait; its callbacks have twice the room, and then get an exception. Messages that are
- * arriving do not count.
+ * cannot wait; its callbacks have twice the room, and then get an exception. Sends are held back
+ * while their receiver holds 64 MiB of messages without a receive, shared among its peers; that
+ * limit grows if the receiver stops taking them.
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
@@ -51,12 +51,12 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 @InheritableMustCall("close")
 public final class ProgressEngine implements AutoCloseable {
   private final Group group;
-  private final Loop loop;
+  private final EngineTask task;
   private final Resource resource;
 
-  private ProgressEngine(Group group, Loop loop, Resource resource) {
+  private ProgressEngine(Group group, EngineTask task, Resource resource) {
     this.group = group;
-    this.loop = loop;
+    this.task = task;
     this.resource = resource;
   }
 
@@ -69,22 +69,24 @@ public final class ProgressEngine implements AutoCloseable {
    *     runs MPI below {@code MPI_THREAD_MULTIPLE}
    */
   public static ProgressEngine start(Communicator comm) {
-    record Started(Loop loop, Resource resource) {}
-    Group group = Backstage.membership(comm).intragroup(Collective.START_ENGINE);
+    record Started(EngineTask task, Resource resource) {}
+    Group group = Internals.membership(comm).intragroup(Collective.START_ENGINE);
     Started started =
         group.collectively(
             Collective.START_ENGINE,
             () -> {
-              long single = group.max(Environment.hasThreads() ? -1 : group.rank())[0];
+              long single = group.agreement().max(Environment.hasThreads() ? -1 : group.rank())[0];
               if (single >= 0) {
                 throw new IllegalStateException("rank " + single + Environment.LACKS_THREADS);
               }
-              Loop loop = new Loop(Comms.duplicate(group.comm()), group.rank(), group.size());
-              Progress.add(loop);
-              Shutdown shutdown = new Shutdown(group, loop);
-              return new Started(loop, Resource.open(group, Collective.CLOSE_ENGINE, shutdown));
+              EngineTask task = new EngineTask(group, Comms.duplicate(group.comm()));
+              group.runtime().progress().add(task);
+              EngineDrain drain = new EngineDrain(group, task);
+              return new Started(
+                  task,
+                  Resource.open(group, Collective.CLOSE_ENGINE, _ -> "ProgressEngine", drain));
             });
-    return new ProgressEngine(group, started.loop(), started.resource());
+    return new ProgressEngine(group, started.task(), started.resource());
   }
 
   /**
@@ -110,7 +112,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, MemorySegment data) {
     checkMessage("send", rank, tag, data);
-    return loop.submit(new Send(loop.ledger, rank, tag, new Buffer(data)));
+    return task.submit(new Send(task, rank, tag, new Buffer(data)));
   }
 
   /**
@@ -123,7 +125,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Delivery> receive(int source, int tag) {
     checkPeer("receive", source, tag);
-    return loop.submit(Receive.intoArray(loop, source, tag));
+    return task.submit(Receive.intoArray(task, source, tag));
   }
 
   /**
@@ -137,7 +139,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Receipt> receive(int source, int tag, MemorySegment into) {
     checkPeer("receive", source, tag);
-    return loop.submit(Receive.intoSegment(loop, source, tag, into));
+    return task.submit(Receive.intoSegment(task, source, tag, into));
   }
 
   /**
@@ -148,7 +150,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Delivery> receiveAny(int tag) {
     checkPeer("receiveAny", 0, tag);
-    return loop.submit(Receive.intoArray(loop, Receive.ANY_SOURCE, tag));
+    return task.submit(Receive.intoArray(task, Receive.ANY_SOURCE, tag));
   }
 
   /**
@@ -160,7 +162,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Receipt> receiveAny(int tag, MemorySegment into) {
     checkPeer("receiveAny", 0, tag);
-    return loop.submit(Receive.intoSegment(loop, Receive.ANY_SOURCE, tag, into));
+    return task.submit(Receive.intoSegment(task, Receive.ANY_SOURCE, tag, into));
   }
 
   /**
@@ -177,7 +179,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> put(
       Window<T> window, int rank, long index, T source) {
-    return submit(Deferred.put(Backstage.storage(window), rank, index, source));
+    return submit(QueuedOperation.put(Internals.storage(window), rank, index, source));
   }
 
   /**
@@ -191,7 +193,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> put(
       Window<?> window, int rank, long index, MemorySegment source) {
-    return submit(Deferred.put(Backstage.storage(window), rank, index, source));
+    return submit(QueuedOperation.put(Internals.storage(window), rank, index, source));
   }
 
   /**
@@ -206,7 +208,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> get(
       Window<T> window, int rank, long index, T destination) {
-    return submit(Deferred.get(Backstage.storage(window), rank, index, destination));
+    return submit(QueuedOperation.get(Internals.storage(window), rank, index, destination));
   }
 
   /**
@@ -220,7 +222,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> get(
       Window<?> window, int rank, long index, MemorySegment destination) {
-    return submit(Deferred.get(Backstage.storage(window), rank, index, destination));
+    return submit(QueuedOperation.get(Internals.storage(window), rank, index, destination));
   }
 
   /**
@@ -237,7 +239,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> fetchAdd(
       Window<T> window, int rank, long index, T deltas, T previous) {
-    return submit(Deferred.add(Backstage.storage(window), rank, index, deltas, previous));
+    return submit(QueuedOperation.add(Internals.storage(window), rank, index, deltas, previous));
   }
 
   /**
@@ -252,18 +254,21 @@ public final class ProgressEngine implements AutoCloseable {
     }
     // First, or a rank would wait for ever for a message from one that threw and is closing.
     group.meet(Collective.QUIESCE);
+    long start = System.nanoTime();
+    PendingRequests pending = task.pending;
     Supplier<String> wait =
-        () -> "rank " + group.rank() + " is still waiting in quiesce() for " + loop.ledger.oldest();
-    if (!Patience.await(loop.ledger::isSettled, wait)) {
-      throw group.giveUp(wait.get());
+        () ->
+            "rank " + group.rank() + " is still waiting in quiesce() for " + task.describeOldest();
+    if (!group.runtime().waiter().await(() -> pending.isSettled(start), wait)) {
+      throw group.agreement().giveUp(wait.get());
     }
     group.meet(Collective.QUIESCE);
-    loop.ledger.requireRunning();
+    pending.requireRunning();
   }
 
   /** {@return the messages and bytes so far, for each rank in order} It also works after close. */
   public List<Traffic> traffic() {
-    return loop.meter.read();
+    return task.meter.read();
   }
 
   /**
@@ -283,6 +288,10 @@ public final class ProgressEngine implements AutoCloseable {
     resource.close();
   }
 
+  EngineTask task() {
+    return task;
+  }
+
   void checkMessage(String call, int rank, int tag, MemorySegment data) {
     checkPeer(call, rank, tag);
     Buffer.check(call, data, call.equals("receive"));
@@ -295,13 +304,13 @@ public final class ProgressEngine implements AutoCloseable {
 
   private void checkPeer(String call, int rank, int tag) {
     Bounds.checkRank(call, rank, group.size());
-    if (tag < 0 || tag >= loop.farewellTag) {
+    if (tag < 0 || tag >= task.controlTag) {
       throw new IllegalArgumentException(
-          "%s has tag %d, but tags run from 0 to %d".formatted(call, tag, loop.farewellTag - 1));
+          "%s has tag %d, but tags run from 0 to %d".formatted(call, tag, task.controlTag - 1));
     }
   }
 
-  private CompletableFuture<@Nullable Void> submit(Deferred operation) {
-    return loop.submit(new Transfer(loop.ledger, operation));
+  private CompletableFuture<@Nullable Void> submit(QueuedOperation operation) {
+    return task.submit(new Transfer(task, operation));
   }
 }

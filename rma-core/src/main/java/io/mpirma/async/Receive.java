@@ -1,113 +1,153 @@
 package io.mpirma.async;
 
-import io.mpirma.internal.ffi.Probe.Arrival;
+import static io.mpirma.internal.ffi.Memory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
-import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A tagged message to receive. Until one is matched to it, it can be withdrawn. */
 final class Receive<T> extends Request<T> {
   static final int ANY_SOURCE = -1;
 
-  /**
-   * Where a matched message goes.
-   *
-   * @param buffer exactly as large as the message
-   * @param result what the future gives once it is there
-   */
-  record Landing<T>(Buffer buffer, T result) {}
+  private enum State {
+    WAITING,
+    /** Still waiting, but for a message that nobody will read. */
+    DETACHED,
+    MATCHED,
+    WITHDRAWN
+  }
 
   final int source;
   final int tag;
 
-  /** Its place among the receives that wait, which decides between a named source and any. */
+  // Guarded by the pass: its place among the receives that wait, and its age among them.
+  Chain.@Nullable Node<Receive<?>> queued;
   long order;
 
-  private final Loop loop;
-  private final Function<Arrival, Landing<T>> landing;
-  private final AtomicBoolean decided = new AtomicBoolean();
-  private Optional<MemorySegment.Scope> lent = Optional.empty();
+  private final BiFunction<Arrival, byte[], T> result;
+  private final AtomicReference<State> state = new AtomicReference<>(State.WAITING);
 
-  private Receive(Loop loop, int source, int tag, Function<Arrival, Landing<T>> landing) {
-    super(loop.ledger, 0);
-    this.loop = loop;
+  /** Null for a new array. */
+  private @Nullable MemorySegment segment;
+
+  private @Nullable Buffer buffer;
+
+  private Receive(
+      EngineTask engine,
+      int source,
+      int tag,
+      @Nullable MemorySegment segment,
+      BiFunction<Arrival, byte[], T> result) {
+    super(engine, 0);
     this.source = source;
     this.tag = tag;
-    this.landing = landing;
+    this.segment = segment;
+    this.result = result;
   }
 
-  static Receive<Delivery> intoArray(Loop loop, int source, int tag) {
+  static Receive<Delivery> intoArray(EngineTask engine, int source, int tag) {
     return new Receive<>(
-        loop,
-        source,
-        tag,
-        message -> {
-          byte[] data = new byte[message.bytes()];
-          return new Landing<>(
-              new Buffer(MemorySegment.ofArray(data)), new Delivery(message.source(), tag, data));
-        });
+        engine, source, tag, null, (it, data) -> new Delivery(it.source, it.tag, data));
   }
 
-  static Receive<Receipt> intoSegment(Loop loop, int source, int tag, MemorySegment segment) {
-    Buffer.check("receive", segment, true);
+  static Receive<Receipt> intoSegment(EngineTask engine, int source, int tag, MemorySegment into) {
+    Buffer.check("receive", into, true);
     return new Receive<>(
-        loop,
-        source,
-        tag,
-        message -> {
-          if (message.bytes() > segment.byteSize()) {
-            throw new IllegalArgumentException(
-                "the message from rank %d with tag %d has %d bytes, but the segment only %d; it"
-                        .formatted(message.source(), tag, message.bytes(), segment.byteSize())
-                    + " stays for another receive");
-          }
-          return new Landing<>(
-              new Buffer(segment.asSlice(0, message.bytes())),
-              new Receipt(message.source(), tag, message.bytes()));
-        });
+        engine, source, tag, into, (it, _) -> new Receipt(it.source, it.tag, it.bytes));
   }
 
   /** Wins the race against {@link #withdraw}, or not. */
-  boolean decide() {
-    return decided.compareAndSet(false, true);
+  boolean match() {
+    if (state.compareAndSet(State.WAITING, State.MATCHED)) {
+      return true;
+    }
+    segment = null;
+    return state.compareAndSet(State.DETACHED, State.MATCHED);
   }
 
-  boolean isDecided() {
-    return decided.get();
+  /** Makes it leave the caller's segment alone. Returns false if a message is matched already. */
+  boolean detach() {
+    return state.compareAndSet(State.WAITING, State.DETACHED);
   }
 
-  Landing<T> landing(Arrival message) {
-    Landing<T> place = landing.apply(message);
-    lent = place.buffer().nativeScope();
-    return place;
+  boolean isWaiting() {
+    return state.get() == State.WAITING || state.get() == State.DETACHED;
   }
 
-  @Override
-  Optional<MemorySegment.Scope> lentScope() {
-    return lent;
+  /**
+   * Takes a matched message, or starts to. Returns what the future will give, and throws if it
+   * cannot, having left the message alone.
+   */
+  T accept(Arrival message) {
+    byte[] small = message.data;
+    MemorySegment into = segment;
+    if (into == null) {
+      byte[] data = small == null ? new byte[message.bytes] : small;
+      buffer = small == null ? reserved(MemorySegment.ofArray(data)) : null;
+      return result.apply(message, data);
+    }
+    if (message.bytes > into.byteSize()) {
+      throw new IllegalArgumentException(
+          "the message from rank %d with tag %d has %d bytes, but the segment only %d; it"
+                  .formatted(message.source, tag, message.bytes, into.byteSize())
+              + " stays for another receive");
+    }
+    if (small == null) {
+      Buffer.requireAlive(into);
+      buffer = reserved(into.asSlice(0, message.bytes));
+    } else if (into.isAccessibleBy(Thread.currentThread())) {
+      MemorySegment.copy(small, 0, into, JAVA_BYTE, 0, small.length);
+    } else {
+      MemorySegment.copy(small, 0, ALL, JAVA_BYTE, engine.scratch, small.length);
+      Buffer.deliver(engine.scratch, into, small.length);
+    }
+    return result.apply(message, NOTHING);
+  }
+
+  private static final byte[] NOTHING = {};
+
+  private static Buffer reserved(MemorySegment destination) {
+    Buffer reserved = new Buffer(destination);
+    long _ = reserved.address(); // Its memory is had now, while the message can still be refused.
+    return reserved;
+  }
+
+  /** Where MPI is to put the accepted message; null if it was small, and is in place. */
+  @Nullable Buffer buffer() {
+    return buffer;
   }
 
   @Override
   boolean withdraw(boolean cancel) {
-    if (!decide()) {
-      return false;
+    boolean withdrawn = state.compareAndSet(State.WAITING, State.WITHDRAWN);
+    if (withdrawn) {
+      engine.execute(() -> engine.mailbox.forget(this));
     }
-    loop.execute(() -> loop.mailbox.forget(this));
-    return true;
+    return withdrawn;
   }
 
   @Override
-  void prepare() {}
-
-  @Override
-  void start(Loop loop) {
-    loop.mailbox.post(this);
+  void start() {
+    engine.mailbox.post(this);
   }
 
   @Override
-  void release(boolean reusable) {}
+  void release(boolean reusable) {
+    if (buffer != null) {
+      buffer.release(reusable);
+    }
+  }
+
+  @Override
+  void completeFuture() {
+    if (state.get() != State.WITHDRAWN) { // Whoever withdrew it completes the future.
+      super.completeFuture();
+    }
+  }
 
   IllegalStateException unanswered() {
     return new IllegalStateException("the sender's engine closed with nothing sent for " + this);

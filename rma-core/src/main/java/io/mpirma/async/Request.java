@@ -1,29 +1,34 @@
 package io.mpirma.async;
 
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Something submitted to an engine, and the future of its result. */
 abstract sealed class Request<T> permits Send, Receive, Transfer {
-  final Ledger ledger;
+  final EngineTask engine;
 
-  /** The bytes of copies that the engine holds for it. */
+  /** The bytes that count towards the engine's limit. */
   final long cost;
 
-  private final Result result;
+  private final EngineFuture<T> future;
 
-  Request(Ledger ledger, long cost) {
-    this.ledger = ledger;
+  // Guarded by the pass.
+  Chain.@Nullable Node<Request<?>> place;
+  private boolean ended;
+  private @Nullable T value;
+  private @Nullable Throwable failure;
+
+  @SuppressWarnings("argument") // The future asks this request nothing before it is submitted.
+  Request(EngineTask engine, long cost) {
+    this.engine = engine;
     this.cost = cost;
-    this.result = new Result(ledger);
+    this.future = new EngineFuture<>(engine, this);
   }
 
   /** On the submitting thread, once there is room. Leaves nothing to release if it throws. */
-  abstract void prepare();
+  void prepare() {}
 
-  /** On the progress thread. */
-  abstract void start(Loop loop);
+  /** Inside a pass, or in the place of one. */
+  abstract void start();
 
   /** With {@code reusable} false, MPI may still use its buffers, which must then leak. */
   abstract void release(boolean reusable);
@@ -34,59 +39,41 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
    */
   abstract boolean withdraw(boolean cancel);
 
-  /** The scope of the caller's segment, if MPI may have been given its address for a message. */
-  Optional<MemorySegment.Scope> lentScope() {
-    return Optional.empty();
+  final EngineFuture<T> future() {
+    return future;
   }
 
-  /** Whether anything runs, or any thread wakes, when this request ends. */
-  final boolean isAwaited() {
-    return result.getNumberOfDependents() > 0;
-  }
+  // These two end it, and leave its future to the end of the pass. Only the first call counts.
 
-  final CompletableFuture<T> future() {
-    return result;
-  }
-
-  final void succeed(T value) {
-    Throwable cause = ledger.failure();
-    if (cause == null) {
-      end(true, () -> result.succeed(value));
-    } else {
-      fail(cause, true); // Its peer may have thrown it away.
+  final void succeed(T result) {
+    if (end(true)) {
+      value = result;
     }
   }
 
   final void fail(Throwable cause, boolean reusable) {
-    end(reusable, () -> result.fail(cause));
-  }
-
-  /** Ends a request whose future the caller has ended. */
-  final void drop() {
-    end(true, () -> {});
-  }
-
-  /** Its room is free before its callbacks run, but it counts as pending until they have. */
-  private void end(boolean reusable, Runnable complete) {
-    if (ledger.remove(this)) {
-      try {
-        release(reusable);
-        complete.run();
-      } finally {
-        ledger.settled();
-      }
+    if (end(reusable)) {
+      failure = cause;
     }
   }
 
-  /** Asks the request before it lets a caller, or {@code orTimeout}, end it. */
-  private final class Result extends GuardedFuture<T> {
-    Result(Ledger ledger) {
-      super(ledger);
+  private boolean end(boolean reusable) {
+    if (ended) {
+      return false;
     }
+    engine.ended(this);
+    ended = true;
+    release(reusable);
+    return true;
+  }
 
-    @Override
-    boolean mayEnd(boolean cancel) {
-      return withdraw(cancel);
+  /** Runs the callbacks. */
+  @SuppressWarnings("argument") // Without a failure, the value is what succeed was given.
+  void completeFuture() {
+    if (failure == null) {
+      future.succeed(value);
+    } else {
+      future.fail(failure);
     }
   }
 }

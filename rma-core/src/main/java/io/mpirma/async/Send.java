@@ -1,8 +1,6 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.window.Buffer;
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A tagged message to send. */
@@ -11,11 +9,8 @@ final class Send extends Request<@Nullable Void> {
   final int tag;
   final Buffer data;
 
-  /** Whether MPI has been given it. Guarded by the loop. */
-  boolean started;
-
-  Send(Ledger ledger, int rank, int tag, Buffer data) {
-    super(ledger, data.cost());
+  Send(EngineTask engine, int rank, int tag, Buffer data) {
+    super(engine, data.cost());
     this.rank = rank;
     this.tag = tag;
     this.data = data;
@@ -27,25 +22,18 @@ final class Send extends Request<@Nullable Void> {
   }
 
   @Override
-  Optional<MemorySegment.Scope> lentScope() {
-    return started ? data.nativeScope() : Optional.empty();
-  }
-
-  @Override
   void prepare() {
     data.copyIn();
   }
 
   @Override
-  void start(Loop loop) {
-    loop.outgoing.add(this);
+  void start() {
+    engine.outgoing.add(this);
   }
 
   @Override
   void release(boolean reusable) {
-    if (reusable) {
-      data.free();
-    }
+    data.release(reusable);
   }
 
   @Override

@@ -1,14 +1,14 @@
 package io.mpirma.async;
 
-import io.mpirma.internal.window.Deferred;
+import io.mpirma.internal.window.QueuedOperation;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A window operation. */
 final class Transfer extends Request<@Nullable Void> {
-  final Deferred operation;
+  final QueuedOperation operation;
 
-  Transfer(Ledger ledger, Deferred operation) {
-    super(ledger, operation.cost());
+  Transfer(EngineTask engine, QueuedOperation operation) {
+    super(engine, operation.cost());
     this.operation = operation;
   }
 
@@ -23,8 +23,8 @@ final class Transfer extends Request<@Nullable Void> {
   }
 
   @Override
-  void start(Loop loop) {
-    loop.batches.start(this);
+  void start() {
+    engine.flushes.start(this);
   }
 
   @Override

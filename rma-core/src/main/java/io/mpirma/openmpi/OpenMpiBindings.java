@@ -2,8 +2,8 @@ package io.mpirma.openmpi;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
-import io.mpirma.internal.base.Failure;
-import io.mpirma.internal.bridge.Backstage;
+import io.mpirma.MpiException;
+import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.job.Session;
 import java.io.File;
@@ -29,11 +29,7 @@ public final class OpenMpiBindings {
    * @throws IllegalStateException if MPI is running, but was not started through the bindings
    */
   public static Mpi init(String[] args) {
-    try {
-      Class.forName("io.mpirma.Mpi"); // Its initializer supplies the exceptions and Backstage.
-    } catch (ClassNotFoundException e) {
-      throw new IllegalStateException(e);
-    }
+
     Session session = new Session(() -> start(args), OpenMpiBindings::finish);
     try {
       requireNativeHalf();
@@ -42,7 +38,7 @@ public final class OpenMpiBindings {
       session.close();
       throw e;
     }
-    return (Mpi) Backstage.mpi(session);
+    return Internals.mpi(session);
   }
 
   /**
@@ -84,12 +80,12 @@ public final class OpenMpiBindings {
     Path library = Path.of(MpiLibrary.loaded().path());
     Path nativeHalf = library.resolveSibling("libmpi_java.so");
     if (!Files.exists(nativeHalf)) {
-      throw Failure.MPI.of(
+      throw new MpiException(
           library + " has no Java bindings (" + nativeHalf + " is missing); use Mpi.init()");
     }
     if (Stream.of(System.getProperty("java.library.path", "").split(File.pathSeparator))
         .noneMatch(folder -> Files.exists(Path.of(folder, "libmpi_java.so")))) {
-      throw Failure.MPI.of(
+      throw new MpiException(
           "the bindings cannot find their native half; pass -Djava.library.path="
               + library.getParent());
     }
@@ -100,7 +96,7 @@ public final class OpenMpiBindings {
     try {
       MPI.InitThread(args, MPI.THREAD_MULTIPLE);
     } catch (MPIException e) {
-      throw Failure.MPI.of("MPI.InitThread failed: " + e.getMessage(), e);
+      throw new MpiException("MPI.InitThread failed: " + e.getMessage(), e);
     }
   }
 
@@ -108,7 +104,7 @@ public final class OpenMpiBindings {
     try {
       MPI.Finalize();
     } catch (MPIException e) {
-      throw Failure.MPI.of("MPI.Finalize failed: " + e.getMessage(), e);
+      throw new MpiException("MPI.Finalize failed: " + e.getMessage(), e);
     }
   }
 }

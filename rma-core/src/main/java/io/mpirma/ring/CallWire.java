@@ -2,6 +2,7 @@ package io.mpirma.ring;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.internal.window.Storage;
@@ -13,24 +14,27 @@ import java.util.zip.CRC32C;
 /**
  * A lane over MPI calls. A message is one put and one flush. MPI does not order the bytes of a put,
  * so a reader trusts nothing that it cannot check: a guard word covers the header, and a 64-bit
- * checksum the payload.
+ * checksum the payload. An acknowledgement stays with the destination, and costs no call: the
+ * source gets it when it runs out of slots.
  */
 final class CallWire implements Wire {
   private static final byte[] CLOSED = {1};
 
-  private final Layout layout;
+  private final LaneLayout layout;
   private final Storage storage;
   private final MemorySegment own;
   private final CRC32 crc32 = new CRC32();
   private final CRC32C crc32c = new CRC32C();
-  private final MemorySegment receipt = MemorySegment.ofArray(new long[2]);
+
+  /** The source's copy of what the destination writes in the control block. */
+  private final MemorySegment control = MemorySegment.ofArray(new long[3]);
 
   /** A slot as it is sent. It grows to the longest message, and not beyond. */
-  private byte[] image = new byte[Layout.PAYLOAD];
+  private byte[] image = new byte[LaneLayout.PAYLOAD];
 
   private MemorySegment imageView = MemorySegment.ofArray(image);
 
-  CallWire(Layout layout, Storage storage) {
+  CallWire(LaneLayout layout, Storage storage) {
     this.layout = layout;
     this.storage = storage;
     this.own = storage.part(storage.group().rank());
@@ -38,65 +42,80 @@ final class CallWire implements Wire {
 
   @Override
   public void write(long slot, long sequence, Object payload, int offset, int length) {
-    if (image.length < Layout.PAYLOAD + length) {
+    if (image.length < LaneLayout.PAYLOAD + length) {
       image =
           new byte
-              [Layout.PAYLOAD + Math.clamp(2L * image.length, length, layout.lane().capacity())];
+              [LaneLayout.PAYLOAD
+                  + Math.clamp(2L * image.length, length, layout.lane().capacity())];
       imageView = MemorySegment.ofArray(image);
     }
-    Wire.copy(payload, offset, imageView, Layout.PAYLOAD, length);
-    long checksum = checksum(image, Layout.PAYLOAD, length);
-    imageView.set(JAVA_LONG_UNALIGNED, Layout.STAMP, sequence);
-    imageView.set(JAVA_INT_UNALIGNED, Layout.LENGTH, length);
-    imageView.set(JAVA_LONG_UNALIGNED, Layout.CHECKSUM, checksum);
-    imageView.set(JAVA_LONG_UNALIGNED, Layout.GUARD, guard(sequence, length, checksum));
-    storage.put(layout.lane().destination(), slot, image, 0, Layout.PAYLOAD + length);
+    Wire.copy(payload, offset, imageView, LaneLayout.PAYLOAD, length);
+    long checksum = checksum(image, LaneLayout.PAYLOAD, length);
+    imageView.set(JAVA_LONG_UNALIGNED, LaneLayout.STAMP, sequence);
+    imageView.set(JAVA_INT_UNALIGNED, LaneLayout.LENGTH, length);
+    imageView.set(JAVA_LONG_UNALIGNED, LaneLayout.CHECKSUM, checksum);
+    imageView.set(JAVA_LONG_UNALIGNED, LaneLayout.GUARD, guard(sequence, length, checksum));
+    storage.put(layout.lane().destination(), slot, image, 0, LaneLayout.PAYLOAD + length);
   }
 
   @Override
   public long acknowledged() {
-    long sequence = word(layout.receipt() + Layout.ACKNOWLEDGED);
-    return word(layout.receipt() + Layout.RECEIPT_GUARD) == mix(sequence) ? sequence : 0;
+    storage.get(layout.lane().destination(), layout.control(), control);
+    long sequence = control.get(JAVA_LONG, LaneLayout.ACKNOWLEDGED);
+    return control.get(JAVA_LONG, LaneLayout.ACK_GUARD) == mix(sequence) ? sequence : 0;
   }
 
   @Override
   public boolean isDestinationClosed() {
-    return word(layout.receipt() + Layout.CLOSED) != 0;
+    return control.get(JAVA_LONG, LaneLayout.DESTINATION_CLOSED) != 0;
+  }
+
+  @Override
+  public void announceSourceClosed() {
+    storage.put(
+        layout.lane().destination(), layout.control() + LaneLayout.SOURCE_CLOSED, CLOSED, 0, 1);
+  }
+
+  @Override
+  public boolean isSourceClosed() {
+    return word(layout.control() + LaneLayout.SOURCE_CLOSED) != 0;
   }
 
   @Override
   public long stamp(long slot) {
-    long sequence = word(slot + Layout.STAMP);
-    long expected = guard(sequence, length(slot), word(slot + Layout.CHECKSUM));
-    return word(slot + Layout.GUARD) == expected ? sequence : TORN;
+    long sequence = word(slot + LaneLayout.STAMP);
+    long expected = guard(sequence, length(slot), word(slot + LaneLayout.CHECKSUM));
+    return word(slot + LaneLayout.GUARD) == expected ? sequence : TORN;
   }
 
   @Override
   public int length(long slot) {
-    return (int) word(slot + Layout.LENGTH);
+    return (int) word(slot + LaneLayout.LENGTH);
   }
 
   @Override
   public void read(long slot, byte[] into, int from, int to) {
-    MemorySegment.copy(own, JAVA_BYTE, slot + Layout.PAYLOAD + from, into, from, to - from);
+    MemorySegment.copy(own, JAVA_BYTE, slot + LaneLayout.PAYLOAD + from, into, from, to - from);
   }
 
   @Override
   public boolean isIntact(long slot, long sequence, byte[] copy, int length) {
     // Of the copy, which can no longer change, against a guard that names this very sequence.
-    return word(slot + Layout.GUARD) == guard(sequence, length, checksum(copy, 0, length));
+    return word(slot + LaneLayout.GUARD) == guard(sequence, length, checksum(copy, 0, length));
   }
 
   @Override
   public void acknowledge(long sequence) {
-    receipt.set(JAVA_LONG_UNALIGNED, Layout.ACKNOWLEDGED, sequence);
-    receipt.set(JAVA_LONG_UNALIGNED, Layout.RECEIPT_GUARD, mix(sequence));
-    storage.put(layout.lane().source(), layout.receipt(), receipt);
+    VarHandle.releaseFence(); // The copies out of the slots come first.
+    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.ACKNOWLEDGED, sequence);
+    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.ACK_GUARD, mix(sequence));
+    VarHandle.fullFence(); // A get that follows any later signal sees both.
   }
 
   @Override
-  public void announceClose() {
-    storage.put(layout.lane().source(), layout.receipt() + Layout.CLOSED, CLOSED, 0, 1);
+  public void announceDestinationClosed() {
+    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.DESTINATION_CLOSED, 1);
+    VarHandle.fullFence(); // The source's next get sees it.
   }
 
   private long word(long at) {

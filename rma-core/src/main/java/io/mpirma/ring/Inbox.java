@@ -12,17 +12,17 @@ final class Inbox {
   final AtomicLong maxLag = new AtomicLong();
 
   private final Lane lane;
-  private final Layout layout;
+  private final LaneLayout layout;
   private final Wire wire;
-  private final Turn reading = new Turn();
-  private final Turn acknowledging = new Turn();
+  private final LaneLock reading = new LaneLock();
+  private final LaneLock acknowledging = new LaneLock();
 
   /** The last sequence that was delivered or counted as lost. Written under {@link #reading}. */
   private final AtomicLong passed = new AtomicLong();
 
   /**
-   * Written before {@link #passed}, so a look without the turn is never at a slot already read. It
-   * may be at a later one, but whatever it finds there is read again under the turn.
+   * Written before {@link #passed}, so a look without the lock is never at a slot already read. It
+   * may be at a later one, but whatever it finds there is read again under the lock.
    */
   private long nextSlot;
 
@@ -33,7 +33,7 @@ final class Inbox {
 
   private long acknowledged;
 
-  Inbox(Layout layout, Wire wire) {
+  Inbox(LaneLayout layout, Wire wire) {
     this.layout = layout;
     this.lane = layout.lane();
     this.wire = wire;
@@ -42,10 +42,10 @@ final class Inbox {
   }
 
   /**
-   * Delivers what has arrived, unless another call is doing so. With {@code fresh}, each payload
-   * gets an array of its own, and the handler only keeps it.
+   * Delivers up to {@code most} of what has arrived, unless another call is doing so. With {@code
+   * fresh}, each payload gets an array of its own, and the handler only keeps it.
    */
-  int drain(Ring.Handler handler, boolean fresh) {
+  int drain(Ring.Handler handler, boolean fresh, int most) {
     long next = passed.get() + 1;
     long stamp;
     try {
@@ -58,7 +58,7 @@ final class Inbox {
     }
     long before = passed.getPlain();
     try {
-      return deliver(handler, fresh);
+      return deliver(handler, fresh, Math.min(most, lane.depth()));
     } finally {
       long lag = passed.getPlain() - before;
       if (lag > maxLag.getPlain()) {
@@ -68,10 +68,10 @@ final class Inbox {
     }
   }
 
-  private int deliver(Ring.Handler handler, boolean fresh) {
+  private int deliver(Ring.Handler handler, boolean fresh, int most) {
     int delivered = 0;
     // Catching up takes at most `depth` skips. The bounds end a poll under a flat-out sender.
-    for (int skips = 0; delivered < lane.depth() && skips <= lane.depth(); ) {
+    for (int skips = 0; delivered < most && skips <= lane.depth(); ) {
       long next = passed.getPlain() + 1;
       long slot = nextSlot;
       long stamp = wire.stamp(slot);
@@ -173,20 +173,25 @@ final class Inbox {
     }
   }
 
-  /** Tells the source that no slot will be freed any more. */
-  void announceClose() {
-    if (acknowledging.take()) {
-      try {
-        wire.announceClose();
-      } finally {
-        acknowledging.end();
-      }
+  /** Whether the source has closed, and all that it sent has been delivered or lost. */
+  boolean isExhausted() {
+    if (!wire.isSourceClosed() || !reading.tryTake()) {
+      return false;
+    }
+    try {
+      return Math.abs(wire.stamp(nextSlot)) <= passed.getPlain();
+    } finally {
+      reading.end();
     }
   }
 
-  /** Waits for a copy or an ack, but not for a handler. No later call touches the window. */
+  /**
+   * Waits for a copy or an ack, but not for a handler, and tells the source that no slot will be
+   * freed any more. No later call touches the window.
+   */
   void close() {
     reading.close();
     acknowledging.close();
+    wire.announceDestinationClosed();
   }
 }

@@ -1,11 +1,12 @@
 package io.mpirma.ring;
 
-import io.mpirma.internal.base.Backoff;
-import io.mpirma.internal.base.Failure;
-import io.mpirma.internal.base.Patience;
-import io.mpirma.internal.job.Progress;
+import io.mpirma.RmaException;
+import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** The sending end of a lane. Any thread may call it. */
 final class Outbox {
@@ -13,11 +14,16 @@ final class Outbox {
   final AtomicLong waits = new AtomicLong();
   final AtomicLong waitNanos = new AtomicLong();
 
-  private final Layout layout;
+  private final LaneLayout layout;
   private final Wire wire;
-  private final Turn turn = new Turn();
+  private final MpiRuntime runtime;
+  private final LaneLock lock = new LaneLock();
 
-  // Guarded by the turn.
+  // Made once, so that a send that waits allocates nothing.
+  private final BooleanSupplier mayGoOn = this::mayGoOn;
+  private final Supplier<String> describeWait = this::describeWait;
+
+  // Guarded by the lock.
   private long sent;
   private long nextSlot;
   private long lastPermitted;
@@ -27,7 +33,9 @@ final class Outbox {
   /** Whether sends run ahead of their acknowledgements. */
   private boolean streaming;
 
-  Outbox(Layout layout, boolean safe, Wire wire) {
+  @SuppressWarnings("methodref.receiver.bound") // Neither is called before the first send.
+  Outbox(LaneLayout layout, boolean safe, Wire wire, MpiRuntime runtime) {
+    this.runtime = runtime;
     this.layout = layout;
     this.lane = layout.lane();
     this.wire = wire;
@@ -37,7 +45,7 @@ final class Outbox {
 
   /** Returns the sequence, or 0 if the next slot is not yet acknowledged. */
   long trySend(Object payload, int offset, int length) {
-    if (!turn.take()) {
+    if (!lock.take()) {
       String event = "this rank closed the ring";
       throw new IllegalStateException(full ? blocked(event) : notMade(event));
     }
@@ -49,15 +57,15 @@ final class Outbox {
       nextSlot = layout.after(nextSlot);
       return ++sent;
     } finally {
-      turn.end();
+      lock.end();
     }
   }
 
   /** Readies the next slots for messages of {@code length}. Returns false if none is free. */
   private boolean prepare(int length) {
-    // The receipt's cache line is the receiver's to write, so it is read only when needed.
+    // Reading the acknowledgement takes a cache line from the receiver, or a round trip.
     if (sent == lastPermitted) {
-      readReceipt();
+      readAcknowledged();
     }
     // Between single messages, warming would take away the slot that the receiver looks at next.
     if (streaming && !full) {
@@ -69,7 +77,7 @@ final class Outbox {
     return !full;
   }
 
-  private void readReceipt() {
+  private void readAcknowledged() {
     long acknowledged = wire.acknowledged();
     // A sender that filled the lane is streaming, even if one ack has now emptied it.
     streaming = full || acknowledged < sent;
@@ -83,7 +91,12 @@ final class Outbox {
 
   /** Waits for a send that is writing. Every later one fails before it touches the window. */
   void close() {
-    turn.close();
+    lock.close();
+  }
+
+  /** Tells the destination that nothing more is coming. The window must still be open. */
+  void announceClose() {
+    wire.announceSourceClosed();
   }
 
   long send(Object payload, int offset, int length, long limitNanos) {
@@ -92,25 +105,24 @@ final class Outbox {
   }
 
   private long sendBlocked(Object payload, int offset, int length, long limitNanos) {
+    runtime.progress().requireOutsidePass("a send on a full lane");
     long start = System.nanoTime();
     long waited = 0;
-    Progress.refuseOnOwnThread("a send on a full lane");
-    boolean warned = limitNanos != Long.MAX_VALUE;
     try {
-      while (true) {
-        checkWorthWaiting(waited >= limitNanos);
-        Backoff.pause(waited);
+      long sequence = 0;
+      while (sequence == 0) { // Another thread may take the slot first.
+        if (Thread.currentThread().isInterrupted()) {
+          throw new RmaException(blocked("the thread was interrupted"), new InterruptedException());
+        }
+        if (waited >= limitNanos) {
+          throw new RmaException(blocked("the timeout passed"), new TimeoutException());
+        }
+        long left = limitNanos == Waiter.FOR_EVER ? limitNanos : limitNanos - waited;
+        runtime.waiter().await(mayGoOn, left, describeWait);
         waited = System.nanoTime() - start;
-        long sequence = trySend(payload, offset, length);
-        if (sequence != 0) {
-          return sequence;
-        }
-
-        if (!warned && waited > Patience.WARN_NANOS) {
-          warned = true;
-          Patience.warn(blocked("10 s have passed; it goes on waiting for an ack"));
-        }
+        sequence = trySend(payload, offset, length);
       }
+      return sequence;
     } finally {
       if (waited > 0) {
         waits.incrementAndGet();
@@ -119,13 +131,23 @@ final class Outbox {
     }
   }
 
-  private void checkWorthWaiting(boolean timedOut) {
-    if (Thread.currentThread().isInterrupted()) {
-      throw Failure.OTHER.of(blocked("the thread was interrupted"), new InterruptedException());
+  /** Whether a waiting send should look again: a slot is free, or it has to fail. */
+  private boolean mayGoOn() {
+    if (Thread.currentThread().isInterrupted() || !lock.take()) {
+      return true;
     }
-    if (timedOut) {
-      throw Failure.OTHER.of(blocked("the timeout passed"), new TimeoutException());
+    try {
+      if (sent == lastPermitted) {
+        readAcknowledged();
+      }
+      return sent < lastPermitted;
+    } finally {
+      lock.end();
     }
+  }
+
+  private String describeWait() {
+    return blocked("it is still waiting for an ack");
   }
 
   private String blocked(String event) {

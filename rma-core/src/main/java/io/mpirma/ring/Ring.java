@@ -1,9 +1,11 @@
 package io.mpirma.ring;
 
 import io.mpirma.Communicator;
-import io.mpirma.internal.bridge.Backstage;
-import io.mpirma.internal.job.Collective;
+import io.mpirma.RmaException;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -11,7 +13,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
@@ -88,15 +93,18 @@ public final class Ring implements AutoCloseable {
     }
   }
 
-  private static final long FOR_EVER = Long.MAX_VALUE;
+  private static final long FOR_EVER = Waiter.FOR_EVER;
 
-  private final Ends ends;
+  private final LocalLanes lanes;
   private final boolean safe;
+
+  /** The lane that {@link #take} looks at first. Any value will do, so threads may race on it. */
+  private int nextLane;
 
   private Ring(Communicator comm, List<Lane> lanes, boolean safe) {
     List<Lane> copy = List.copyOf(lanes);
-    Group group = Backstage.membership(comm).openGroup(Collective.OPEN_RING);
-    this.ends = group.collectively(Collective.OPEN_RING, () -> new Ends(group, copy, safe));
+    Group group = Internals.membership(comm).openGroup(Collective.OPEN_RING);
+    this.lanes = group.collectively(Collective.OPEN_RING, () -> new LocalLanes(group, copy, safe));
     this.safe = safe;
   }
 
@@ -241,9 +249,10 @@ public final class Ring implements AutoCloseable {
   }
 
   /**
-   * Takes what has arrived, by origin and then in sequence, reading local memory only. It never
-   * waits, and skips a lane that another poll is draining. It takes at most a lane's depth from it,
-   * and leaves what the heap cannot hold for the next poll.
+   * Takes what has arrived, by origin and then in sequence, reading local memory only; if that is
+   * nothing, it serves the network. It never waits, and skips a lane that another poll is draining.
+   * It takes at most a lane's depth from it, and leaves what the heap cannot hold for the next
+   * poll.
    *
    * @return the messages; often none
    */
@@ -273,6 +282,70 @@ public final class Ring implements AutoCloseable {
   }
 
   /**
+   * Waits for the next message, from each lane in turn, and acknowledges it.
+   *
+   * @return the message; empty once every sender has closed the ring, or is closing MPI, and all
+   *     that they sent has been taken
+   * @throws io.mpirma.RmaException caused by {@link InterruptedException}, if the thread is
+   *     interrupted while it waits; the interrupt stays set
+   * @throws IllegalStateException if this rank closes the ring
+   */
+  public Optional<Message> take() {
+    return take(FOR_EVER);
+  }
+
+  /**
+   * As {@link #take()}, with a limit on the wait.
+   *
+   * @param timeout the longest wait
+   * @return the message, or empty at the end
+   * @throws io.mpirma.RmaException caused by {@link TimeoutException}, if neither comes in time
+   */
+  public Optional<Message> take(Duration timeout) {
+    return take(nanos(timeout));
+  }
+
+  private Optional<Message> take(long limitNanos) {
+    List<Message> taken = new ArrayList<>(1);
+    Handler keep = (origin, sequence, data, _) -> taken.add(new Message(origin, sequence, data));
+    Group group = lanes.storage.group();
+    Supplier<String> wait = () -> "rank " + group.rank() + " is still waiting in Ring.take()";
+    if (!group.runtime().waiter().await(() -> tryTake(keep), limitNanos, wait)) {
+      throw new RmaException(wait.get() + ", and the timeout passed", new TimeoutException());
+    }
+    if (taken.isEmpty()) {
+      return Optional.empty();
+    }
+    Message message = taken.getFirst();
+    try {
+      ack(message.origin(), message.sequence());
+    } catch (IllegalStateException _) {
+      // Closed since. The message is no less the caller's.
+    }
+    return Optional.of(message);
+  }
+
+  /** Returns whether there was a message, or none will come. */
+  private boolean tryTake(Handler keep) {
+    checkOpen("take");
+    Inbox[] inboxes = lanes.inboxes;
+    int first = nextLane;
+    boolean exhausted = true;
+    for (int i = 0; i < inboxes.length; i++) {
+      int lane = (first + i) % inboxes.length;
+      if (inboxes[lane].drain(keep, true, 1) > 0) {
+        nextLane = lane + 1;
+        return true;
+      }
+      exhausted = exhausted && inboxes[lane].isExhausted();
+    }
+    if (!exhausted && Thread.currentThread().isInterrupted()) {
+      throw new RmaException("Ring.take() was interrupted", new InterruptedException());
+    }
+    return exhausted;
+  }
+
+  /**
    * Frees the slots of all messages up to a sequence. Repeating it does nothing; on a raw ring it
    * never does anything.
    *
@@ -283,7 +356,7 @@ public final class Ring implements AutoCloseable {
   public void ack(int origin, long sequence) {
     checkOpen("ack");
     if (safe) {
-      ends.from("ack", origin).acknowledge(sequence);
+      lanes.from("ack", origin).acknowledge(sequence);
     }
   }
 
@@ -298,7 +371,7 @@ public final class Ring implements AutoCloseable {
    * @param destination the lane's other end
    */
   public int depth(int destination) {
-    return ends.to("depth", destination).lane.depth();
+    return lanes.to("depth", destination).lane.depth();
   }
 
   /**
@@ -307,12 +380,12 @@ public final class Ring implements AutoCloseable {
    * @param destination the lane's other end
    */
   public int capacity(int destination) {
-    return ends.to("capacity", destination).lane.capacity();
+    return lanes.to("capacity", destination).lane.capacity();
   }
 
   /** {@return this rank's counts} It also works after close. */
   public Stats stats() {
-    return new Stats(Arrays.asList(ends.inboxes), ends.outboxes);
+    return new Stats(Arrays.asList(lanes.inboxes), lanes.outboxes);
   }
 
   /**
@@ -323,33 +396,27 @@ public final class Ring implements AutoCloseable {
    */
   @Override
   public void close() {
-    try {
-      // By every thread that closes: any of them may be the first to shut the lanes.
-      if (safe && ends.resource.canCloseWithPeers()) {
-        for (Inbox inbox : ends.inboxes) {
-          inbox.announceClose();
-        }
-      }
-    } finally {
-      ends.resource.close();
-    }
+    lanes.resource.close();
   }
 
   /** {@return the mode and the access path, in no fixed format} */
   @Override
   public String toString() {
-    return "Ring[" + (safe ? "safe" : "raw") + ", " + ends.path + "]";
+    return "Ring[" + (safe ? "safe" : "raw") + ", " + lanes.storage.path() + "]";
   }
 
   private int drain(Handler handler, boolean fresh) {
     checkOpen("poll");
     int delivered = 0;
-    for (Inbox inbox : ends.inboxes) {
-      int taken = inbox.drain(handler, fresh);
+    for (Inbox inbox : lanes.inboxes) {
+      int taken = inbox.drain(handler, fresh, Integer.MAX_VALUE);
       delivered += taken;
-      if (taken > 0 && ends.resource.isClosed()) {
+      if (taken > 0 && lanes.resource.isClosed()) {
         break;
       }
+    }
+    if (delivered == 0) {
+      lanes.storage.serve();
     }
     return delivered;
   }
@@ -366,7 +433,7 @@ public final class Ring implements AutoCloseable {
 
   private Outbox outbox(int destination, long length) {
     checkOpen("send");
-    Outbox outbox = ends.to("send", destination);
+    Outbox outbox = lanes.to("send", destination);
     if (length > outbox.lane.capacity()) {
       throw new IllegalArgumentException(
           "send of %d bytes exceeds the capacity %d of the lane to rank %d"
@@ -376,7 +443,7 @@ public final class Ring implements AutoCloseable {
   }
 
   private void checkOpen(String call) {
-    if (ends.resource.isClosed()) {
+    if (lanes.resource.isClosed()) {
       throw new IllegalStateException(call + " on a closed ring");
     }
   }

@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import java.lang.foreign.MemorySegment;
 
 /**
- * How one end of a lane reaches its slots and its receipt. One thread at a time may write, one may
- * read, and one may acknowledge, each while it holds a {@link Turn}.
+ * How one end of a lane reaches its slots and its control block. One thread at a time may write,
+ * one may read, and one may acknowledge, each while it holds a {@link LaneLock}.
  */
 sealed interface Wire permits SharedWire, CallWire {
   /** What {@link #stamp} gives for a header that is being written. */
@@ -29,7 +29,11 @@ sealed interface Wire permits SharedWire, CallWire {
   /** A sequence that the destination has acknowledged; it may lag. */
   long acknowledged();
 
+  /** As of the last {@link #acknowledged}, or later. */
   boolean isDestinationClosed();
+
+  /** After the last write. */
+  void announceSourceClosed();
 
   // At the destination.
 
@@ -39,7 +43,7 @@ sealed interface Wire permits SharedWire, CallWire {
   /** The sequence in a slot: 0 for none, and negated while it is known to be unfinished. */
   long stamp(long slot);
 
-  /** As {@link #stamp}, for a caller without a turn. Throws once the window is closed. */
+  /** As {@link #stamp}, for a caller without the lock. Throws once the window is closed. */
   default long peek(long slot) {
     return stamp(slot);
   }
@@ -63,7 +67,10 @@ sealed interface Wire permits SharedWire, CallWire {
 
   void acknowledge(long sequence);
 
-  void announceClose();
+  void announceDestinationClosed();
+
+  /** If so, every message is in its slot. It throws once the window is closed. */
+  boolean isSourceClosed();
 
   static void copy(Object payload, int offset, MemorySegment to, long at, int length) {
     if (payload instanceof byte[] array) {

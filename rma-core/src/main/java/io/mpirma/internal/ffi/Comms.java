@@ -2,6 +2,8 @@ package io.mpirma.internal.ffi;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /** MPI's calls on communicators. Each one made here returns its errors instead of aborting. */
@@ -17,6 +19,8 @@ public final class Comms {
   private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Comm_set_errhandler", 2);
   private static final Downcall GET_ATTR = new Downcall("MPI_Comm_get_attr", 4);
   private static final Downcall ABORT = new Downcall("MPI_Abort", 2);
+
+  private static final Downcall ALL_GATHER = new Downcall("MPI_Allgather", 7);
 
   /** Open MPI numbers its live communicators from 0, reusing the lowest free number. */
   private static final int OPEN_MPI_MOST_COMMUNICATORS = 1 << 16;
@@ -54,6 +58,25 @@ public final class Comms {
   public static long splitByHost(long comm) {
     long shared = Handles.constant("MPI_COMM_TYPE_SHARED");
     return returningErrors(SPLIT_TYPE.handleResult(comm, shared, 0, Handles.INFO_NULL));
+  }
+
+  /** Collective and blocking. A number that only the ranks of this host get. */
+  public static long hostId(long comm) {
+    long host = splitByHost(comm);
+    long first = allGather(host, rank(comm))[0];
+    free(host);
+    return first;
+  }
+
+  /** Collective and blocking. The words of all ranks, in rank order. */
+  public static long[] allGather(long comm, long... words) {
+    try (Arena arena = Arena.ofConfined()) {
+      long own = arena.allocateFrom(JAVA_LONG, words).address();
+      MemorySegment all = arena.allocate(JAVA_LONG, (long) words.length * size(comm));
+      long bytes = (long) words.length * Long.BYTES;
+      ALL_GATHER.call(own, bytes, Handles.BYTE, all.address(), bytes, Handles.BYTE, comm);
+      return all.toArray(JAVA_LONG);
+    }
   }
 
   public static void free(long comm) {

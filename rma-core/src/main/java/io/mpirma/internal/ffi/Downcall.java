@@ -134,9 +134,9 @@ final class Downcall {
   /** Calls a function that takes only a pointer to a handle. */
   void free(long handle) {
     try (Arena arena = Arena.ofConfined()) {
-      long cell = arena.allocate(JAVA_LONG).address();
-      Handles.write(cell, handle);
-      call(cell);
+      long kind = arena.allocate(JAVA_LONG).address();
+      Handles.write(kind, handle);
+      call(kind);
     }
   }
 

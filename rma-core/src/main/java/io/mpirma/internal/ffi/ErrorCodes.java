@@ -1,6 +1,6 @@
 package io.mpirma.internal.ffi;
 
-import io.mpirma.internal.base.Failure;
+import io.mpirma.MpiException;
 
 /** Turns MPI's return codes into exceptions that carry MPI's own text. */
 final class ErrorCodes {
@@ -17,6 +17,6 @@ final class ErrorCodes {
   private static RuntimeException failure(int code, String function) {
     String text =
         function.equals("MPI_Error_string") ? "code " + code : ERROR_STRING.textResult(code);
-    return Failure.MPI.of(function + " failed: " + text);
+    return new MpiException(function + " failed: " + text);
   }
 }

@@ -12,7 +12,7 @@ import java.util.List;
 
 /** Nonblocking sends and receives that MPI has not completed, each with what to do when it has. */
 public final class InFlight {
-  private static final MethodHandle ISEND = Downcall.link("MPI_Isend", 7);
+
   private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", 5);
   private static final MethodHandle TESTSOME = Downcall.link("MPI_Testsome", 5);
 
@@ -26,19 +26,16 @@ public final class InFlight {
     return actions.size();
   }
 
-  public void send(long from, long bytes, long rank, long tag, long comm, Runnable then) {
-    try {
-      ErrorCodes.check(
-          (int) ISEND.invokeExact(from, bytes, BYTE, rank, tag, comm, nextHandle()), "MPI_Isend");
-    } catch (Throwable e) {
-      throw Downcall.unchecked(e);
-    }
+  /** See {@link Requests#send}. */
+  public void send(
+      long from, long bytes, long rank, long tag, long comm, boolean synchronous, Runnable then) {
+    Requests.send(from, bytes, rank, tag, comm, synchronous, nextHandle());
     actions.add(then);
   }
 
-  public void receive(long to, Probe.Arrival arrival, Runnable then) {
-    long bytes = arrival.bytes();
-    Handles.write(word.address(), arrival.handle());
+  /** Receives a message that {@link Probe} has found. */
+  public void receive(long to, long bytes, long message, Runnable then) {
+    Handles.write(word.address(), message);
     try {
       ErrorCodes.check(
           (int) IMRECV.invokeExact(to, bytes, BYTE, word.address(), nextHandle()), "MPI_Imrecv");
@@ -50,6 +47,13 @@ public final class InFlight {
 
   /** Runs the actions of those that are complete, oldest first. Returns whether there were any. */
   public boolean test() {
+    if (actions.size() == 1) { // The usual case, and far cheaper in MPI too.
+      boolean complete = Requests.test(handle(0), word.address());
+      if (complete) {
+        actions.removeLast().run();
+      }
+      return complete;
+    }
     int count = actions.isEmpty() ? 0 : testSome();
     if (count <= 0) {
       return false;

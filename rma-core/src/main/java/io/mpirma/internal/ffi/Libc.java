@@ -9,6 +9,7 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.ref.Reference;
+import java.util.Arrays;
 import java.util.Optional;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -17,6 +18,13 @@ public final class Libc {
   private static final long PAGE = Downcall.invoke(link("getpagesize", JAVA_INT, 0));
   private static final MethodHandle MADVISE = link("madvise", JAVA_INT, 3);
   private static final MethodHandle SIGACTION = link("sigaction", JAVA_INT, 3);
+  private static final MethodHandle PROCESS_WRITE = link("process_vm_writev", JAVA_LONG, 6);
+  private static final MethodHandle OPEN = link("open", JAVA_INT, 2);
+  private static final MethodHandle IOCTL = link("ioctl", JAVA_INT, 3);
+  private static final MethodHandle CLOSE = link("close", JAVA_INT, 1);
+  private static final int O_CLOEXEC = 0x80000;
+  private static final long PROCMAP_QUERY = 0xc0686611L;
+  private static final int PROCMAP_WRITABLE_AND_SHARED = 2 | 8;
   private static final int MADV_POPULATE_WRITE = 23;
 
   /** Larger than {@code struct sigaction}, whose first member is the handler. */
@@ -81,8 +89,36 @@ public final class Libc {
         || Downcall.invoke(MADVISE, start, 0, MADV_POPULATE_WRITE) != 0;
   }
 
-  /** Makes the process end with {@code status}, after every Java shutdown hook has run. */
-  public static void forceExitStatus(int status) {
-    Downcall.invoke(link("__cxa_atexit", JAVA_INT, 3), symbol("_exit").address(), status, 0);
+  /**
+   * Copies to memory that may have been unmapped, which then takes nothing. Returns whether it
+   * worked.
+   */
+  public static boolean copyUnlessUnmapped(long from, long to, long bytes) {
+    try (Arena arena = Arena.ofConfined()) {
+      long ranges = arena.allocateFrom(JAVA_LONG, from, bytes, to, bytes).address();
+      long self = ProcessHandle.current().pid();
+      return (long) PROCESS_WRITE.invokeExact(self, ranges, 1L, ranges + 2 * Long.BYTES, 1L, 0L)
+          == bytes;
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
+  /**
+   * The start, end, device, inode and offset of the writable shared mapping at an address. Empty if
+   * there is none, and before Linux 6.11.
+   */
+  public static long[] querySharedMapping(long address) {
+    try (Arena arena = Arena.ofConfined()) {
+      long[] words = Arrays.copyOf(new long[] {104, PROCMAP_WRITABLE_AND_SHARED, address}, 13);
+      MemorySegment query = arena.allocateFrom(JAVA_LONG, words); // struct procmap_query
+      int file = Downcall.invoke(OPEN, arena.allocateFrom("/proc/self/maps").address(), O_CLOEXEC);
+      int code = Downcall.invoke(IOCTL, file, PROCMAP_QUERY, query.address());
+      Downcall.invoke(CLOSE, file);
+      words = query.toArray(JAVA_LONG);
+      return code == 0
+          ? new long[] {words[3], words[4], words[9], words[8], words[7]}
+          : new long[0];
+    }
   }
 }

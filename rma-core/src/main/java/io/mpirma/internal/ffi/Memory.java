@@ -1,10 +1,8 @@
 package io.mpirma.internal.ffi;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
@@ -17,23 +15,7 @@ public final class Memory {
   private static final MethodHandle MALLOC = Libc.link("malloc", JAVA_LONG, 1);
   private static final MethodHandle FREE = Libc.link("free", null, 1);
 
-  private static final MethodHandle MEMCPY =
-      Downcall.link(Libc.symbol("memcpy"), FunctionDescriptor.ofVoid(ADDRESS, ADDRESS, JAVA_LONG));
-
   private Memory() {}
-
-  /** The C library's copy out of, or into, a native segment, whose arena stays open meanwhile. */
-  public static void copy(boolean out, MemorySegment segment, long at, long address, long bytes) {
-    MemorySegment part = segment.asSlice(at);
-    MemorySegment other = MemorySegment.ofAddress(address);
-    MemorySegment from = out ? part : other;
-    MemorySegment to = out ? other : part;
-    try {
-      MEMCPY.invokeExact(to, from, bytes);
-    } catch (Throwable e) {
-      throw Downcall.unchecked(e);
-    }
-  }
 
   /** The whole address space, for as long as {@code arena} is open. */
   public static MemorySegment all(Arena arena) {

@@ -2,7 +2,7 @@ package io.mpirma.internal.ffi;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import io.mpirma.internal.base.Failure;
+import io.mpirma.MpiException;
 import io.mpirma.internal.base.Settings;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -53,7 +53,7 @@ public final class MpiLibrary {
     if (!"Linux".equals(System.getProperty("os.name"))
         || ByteOrder.nativeOrder() != ByteOrder.LITTLE_ENDIAN
         || ValueLayout.ADDRESS.byteSize() != Long.BYTES) {
-      throw Failure.MPI.of("mpi-rma runs on 64-bit little-endian Linux only");
+      throw new MpiException("mpi-rma runs on 64-bit little-endian Linux only");
     }
   }
 
@@ -78,7 +78,7 @@ public final class MpiLibrary {
         tried.add(candidate + ": " + e.getMessage());
       }
     }
-    throw Failure.MPI.of(
+    throw new MpiException(
         "no usable MPI library. "
             + tried
             + "Install Open MPI or MPICH (on Debian: apt-get install openmpi-bin), load its"
@@ -155,7 +155,7 @@ public final class MpiLibrary {
   }
 
   MemorySegment function(String name) {
-    return find(name).orElseThrow(() -> Failure.MPI.of(path + " lacks " + name));
+    return find(name).orElseThrow(() -> new MpiException(path + " lacks " + name));
   }
 
   long constant(String expression) {

@@ -4,18 +4,20 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.invoke.MethodHandle;
 
-/** MPI's calls that are polled. {@code flag} is the address of an int that they may overwrite. */
+/** MPI's nonblocking messages of bytes. Each {@code request} is the address of a handle. */
 public final class Requests {
-  static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
+  public static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
   static final long ANY_TAG = Handles.constant("MPI_ANY_TAG");
 
   private static final MethodHandle TEST = Downcall.link("MPI_Test", 3);
-  private static final MethodHandle IPROBE = Downcall.link("MPI_Iprobe", 5);
+  private static final MethodHandle ISEND = Downcall.link("MPI_Isend", 7);
+  private static final MethodHandle ISSEND = Downcall.link("MPI_Issend", 7);
+  private static final MethodHandle IRECV = Downcall.link("MPI_Irecv", 7);
 
   private Requests() {}
 
-  /** Whether the request whose handle lies at {@code request} is complete. */
-  static boolean test(long request, long flag) {
+  /** Whether it is complete. {@code flag} is the address of an int to overwrite. */
+  public static boolean test(long request, long flag) {
     try {
       ErrorCodes.check((int) TEST.invokeExact(request, flag, Handles.STATUS_IGNORE), "MPI_Test");
     } catch (Throwable e) {
@@ -24,11 +26,25 @@ public final class Requests {
     return Memory.ALL.get(JAVA_INT, flag) != 0;
   }
 
-  /** Lets MPI serve the network, by looking for a message on a communicator that carries none. */
-  public static void drive(long comm, long flag) {
+  /** A {@code synchronous} send completes only once it is being received. */
+  public static void send(
+      long from, long bytes, long rank, long tag, long comm, boolean synchronous, long request) {
+    long type = Handles.BYTE;
     try {
-      int code = (int) IPROBE.invokeExact(ANY_SOURCE, ANY_TAG, comm, flag, Handles.STATUS_IGNORE);
-      ErrorCodes.check(code, "MPI_Iprobe");
+      ErrorCodes.check(
+          synchronous
+              ? (int) ISSEND.invokeExact(from, bytes, type, rank, tag, comm, request)
+              : (int) ISEND.invokeExact(from, bytes, type, rank, tag, comm, request),
+          "MPI_Isend");
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
+  public static void receive(long to, long bytes, long rank, long tag, long comm, long request) {
+    try {
+      ErrorCodes.check(
+          (int) IRECV.invokeExact(to, bytes, Handles.BYTE, rank, tag, comm, request), "MPI_Irecv");
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }

@@ -12,6 +12,8 @@ public final class WordExchange {
   private static final Downcall IALLREDUCE = new Downcall("MPI_Iallreduce", 7);
   private static final Downcall IALLGATHER = new Downcall("MPI_Iallgather", 8);
 
+  private static final Downcall IBARRIER = new Downcall("MPI_Ibarrier", 2);
+
   private final long request;
   private final long sent;
   private final long received;
@@ -35,6 +37,12 @@ public final class WordExchange {
     WordExchange it = new WordExchange(words, words.length * ranks);
     long type = Handles.INT64;
     IALLGATHER.call(it.sent, words.length, type, it.received, words.length, type, comm, it.request);
+    return it;
+  }
+
+  public static WordExchange barrier(long comm) {
+    WordExchange it = new WordExchange(new long[0], 0);
+    IBARRIER.call(comm, it.request);
     return it;
   }
 

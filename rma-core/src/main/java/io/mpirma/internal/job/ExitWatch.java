@@ -1,82 +1,167 @@
 package io.mpirma.internal.job;
 
-import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.ffi.ProcessExit;
 import io.mpirma.internal.ffi.WordExchange;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.SilentExit;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Set;
+import java.util.WeakHashMap;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * What a process does when it exits with MPI unfinalized: it says why, and fails the job. It never
- * finalizes, which could wait for ever.
+ * What a process does when it exits with MPI unfinalized. After a clean end of {@code main} it lets
+ * the pending closes finish. Otherwise it says why, and fails the job: finalizing could wait for
+ * ever.
  */
 final class ExitWatch {
-  private static final long LINGER_NANOS = 5_000_000_000L;
-  private static final List<Long> MISMATCHED = new CopyOnWriteArrayList<>();
+  private static final long LINGER_NANOS = 3_000_000_000L;
 
-  private ExitWatch() {}
+  /** Longer than a rank that has thrown takes to get out of its close. */
+  private static final long GRACE_NANOS = 1_500_000_000;
 
-  static void install(boolean owner) {
-    int rank = Comms.rank(Handles.WORLD);
-    boolean threads = Environment.hasThreads();
-    Runtime.getRuntime()
-        .addShutdownHook(new Thread(() -> exiting(rank, owner, threads), "mpi-rma-exit"));
+  private final boolean owner;
+  private final int rank = Comms.rank(Handles.WORLD);
+  private final Set<Thread> watched = Collections.newSetFromMap(new WeakHashMap<>());
+  private volatile @Nullable MpiRuntime runtime;
+  private volatile boolean died;
+  private boolean armed;
+
+  ExitWatch(boolean owner) {
+    this.owner = owner;
+  }
+
+  void install(MpiRuntime running) {
+    runtime = running;
+    try {
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> exiting(running), "mpi-rma-exit"));
+    } catch (IllegalStateException _) {
+      // MPI is being started by a shutdown hook, which will have to close it too.
+    }
+  }
+
+  /**
+   * An exception may be on its way up this thread, and from there to the main one. If either dies
+   * of it the process must exit, whatever other threads would keep it alive.
+   */
+  synchronized void watchThisThread() {
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (isMain(thread)) {
+        watch(thread);
+      }
+    }
+    watch(Thread.currentThread());
+  }
+
+  private static boolean isMain(Thread thread) {
+    return thread.getName().equals("main");
+  }
+
+  private void watch(Thread thread) {
+    Thread.UncaughtExceptionHandler before = thread.getUncaughtExceptionHandler();
+    if (before != null && watched.add(thread)) {
+      thread.setUncaughtExceptionHandler(
+          (dying, exception) -> {
+            before.uncaughtException(dying, exception);
+            diedOfException(dying);
+          });
+    }
+  }
+
+  private void diedOfException(Thread thread) {
+    MpiRuntime running = runtime;
+    if (running != null
+        && (running.breakage.isAnyBroken()
+            || !running
+                .waiter()
+                .awaitSilently(running.closes::isEmpty, isMain(thread) ? 0 : GRACE_NANOS))) {
+      died = true;
+      // From a thread of its own, since this one may be a shutdown hook that the exit waits for.
+      Thread.ofPlatform().daemon(false).start(() -> System.exit(1));
+    }
+  }
+
+  private void exiting(MpiRuntime running) {
+    Map<Thread, StackTraceElement[]> stacks = Thread.getAllStackTraces();
+    boolean signalled =
+        stacks.keySet().stream().anyMatch(it -> it.getName().matches("SIG.* handler"));
+    Optional<StackTraceElement> exitCall =
+        stacks.values().stream().flatMap(stack -> callerOfExit(stack).stream()).findFirst();
+    if (!signalled && !died && exitCall.isEmpty()) {
+      running.closes.awaitAll();
+    }
+    if (!signalled && !running.isFinalized()) {
+      linger(running);
+    }
+    synchronized (this) {
+      armed = isFailure(running);
+      if (armed && signalled) {
+        ProcessExit.keepStatus(); // The launcher is ending the job because of another rank.
+      } else if (armed) {
+        SilentExit.makeFailure();
+        ProcessExit.say("mpi-rma: rank " + rank + explanation(running, exitCall));
+      }
+    }
+  }
+
+  /** A shutdown hook of the program, which runs beside ours, may yet have closed everything. */
+  synchronized void reconsider(MpiRuntime running) {
+    if (armed && !isFailure(running)) {
+      armed = false;
+      ProcessExit.keepStatus();
+    }
+  }
+
+  private boolean isFailure(MpiRuntime running) {
+    return !running.isFinalized()
+        && (owner
+            || running.breakage.isAnyBroken()
+            || !running.resources.inClosingOrder().isEmpty());
   }
 
   /**
    * The launcher ends the job at the first exit, and an uncaught exception is printed just before
-   * the shutdown hooks run. So the ranks of a mismatch wait there for each other.
+   * the shutdown hooks run. So the ranks of a mismatch wait there for each other, and one that has
+   * timed out gives a peer the time to show the cause.
    */
-  static void lingerWithPeersOf(long comm) {
-    MISMATCHED.add(comm);
-  }
-
-  private static void exiting(int rank, boolean owner, boolean threads) {
-    if (Lifecycle.isFinalized()) {
-      return;
-    }
-    // The C library's exit handlers tear MPI's transports down under any thread that is in them.
-    Progress.halt();
-    Map<Thread, StackTraceElement[]> stacks = Thread.getAllStackTraces();
-    if (stacks.keySet().stream().anyMatch(thread -> thread.getName().matches("SIG.* handler"))) {
-      return; // The launcher is ending the job because of another rank.
-    }
-    long start = System.nanoTime();
-    for (long comm : MISMATCHED) {
-      if (Stranded.isAnyFreed()) {
-        Patience.poll(() -> false, start, LINGER_NANOS);
-      } else if (threads) {
-        Patience.poll(WordExchange.reduce(comm, Handles.MAX, 0)::isDone, start, LINGER_NANOS);
-      } else {
-        Patience.poll(() -> false, start, LINGER_NANOS / 5);
-      }
-    }
-    List<Resource> open = Resource.stillOpen();
-    if (Lifecycle.isBroken() || owner || !open.isEmpty()) {
-      System.err.println("mpi-rma: rank " + rank + explanation(stacks, open));
-      SilentExit.makeFailure();
+  private static void linger(MpiRuntime running) {
+    Waiter waiter = running.waiter();
+    List<Long> mismatched = running.breakage.mismatched();
+    if (!mismatched.isEmpty() && Environment.hasThreads()) {
+      List<WordExchange> barriers = mismatched.stream().map(WordExchange::barrier).toList();
+      waiter.awaitSilently(() -> barriers.stream().allMatch(WordExchange::isDone), LINGER_NANOS);
+    } else if (!mismatched.isEmpty() || waiter.hasGivenUp()) {
+      waiter.awaitSilently(() -> false, GRACE_NANOS);
     }
   }
 
-  private static String explanation(Map<Thread, StackTraceElement[]> stacks, List<Resource> open) {
-    if (Lifecycle.isBroken()) {
+  private String explanation(MpiRuntime running, Optional<StackTraceElement> exitCall) {
+    if (running.breakage.isAnyBroken()) {
       return " leaves MPI unfinalized, because a collective failed";
     }
-    long objects = open.stream().filter(r -> r.closing() != Collective.CLOSE_COMMUNICATOR).count();
-    return stacks.values().stream()
-            .flatMap(stack -> callerOfExit(stack).stream())
-            .findFirst()
+    if (died) {
+      return " ends the job because of its exception above";
+    }
+    long objects =
+        running.resources.inClosingOrder().stream()
+            .filter(resource -> resource.closing != Collective.CLOSE_COMMUNICATOR)
+            .count();
+    return exitCall
             .map(at -> " called System.exit at " + at.toString().replaceFirst(".*/", ""))
             .orElse(" ended its main method")
         + " with MPI still running and "
         + objects
-        + " window(s), ring(s) or engine(s) open; close them and Mpi first, with"
-        + " try-with-resources";
+        + " window(s), ring(s) or engine(s) open"
+        + (running.closes.isEmpty()
+            ? "; close them and Mpi first, with try-with-resources"
+            : ", since an exception left their closes pending");
   }
 
   private static Optional<StackTraceElement> callerOfExit(StackTraceElement[] stack) {

@@ -1,6 +1,10 @@
 package io.mpirma.internal.job;
 
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.WordExchange;
+import io.mpirma.internal.progress.Waiter;
+import java.util.function.IntFunction;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -12,22 +16,34 @@ import java.util.function.LongUnaryOperator;
  */
 public record Membership(long handle, Group group, Resource resource) {
   /** Collective. Wraps a communicator that stays its owner's. */
-  public static Membership wrap(long handle) {
-    Progress.refuseOnOwnThread("Communicator.fromHandle()");
-    Lifecycle.requireRunning();
+  public static Membership wrap(long handle, String call) {
+    MpiRuntime runtime = MpiRuntime.running();
+    runtime.progress().requireOutsidePass(call);
     if (!Comms.isPlausible(handle)) {
       throw new IllegalArgumentException(
           "0x%x is not the handle of a communicator; it may be MPI_COMM_NULL or have been freed"
               .formatted(handle));
     }
-    return open(handle, new Object(), false);
+    // Duplicating it blocks, so all ranks are first waited for in a way that can warn and give up.
+    WordExchange barrier = WordExchange.barrier(handle);
+    String wait =
+        "rank %d is still waiting in %s for its peers".formatted(Comms.rank(handle), call);
+    if (!runtime.waiter().await(barrier::isDone, () -> wait)) {
+      throw runtime.breakage.breakGroup(handle, wait + Waiter.GIVES_UP);
+    }
+    barrier.take();
+    return open(handle, new Group(runtime, handle, null), () -> {});
   }
 
   /** Collective. Makes a communicator from this one's private duplicate. */
   public Membership derive(Collective collective, LongUnaryOperator make) {
     Group parent = intragroup(collective);
     return parent.collectively(
-        collective, () -> open(make.applyAsLong(parent.comm()), parent.family(), true));
+        collective,
+        () -> {
+          long made = make.applyAsLong(parent.comm());
+          return open(made, new Group(parent.runtime(), made, parent), () -> Comms.free(made));
+        });
   }
 
   /** The group, if this communicator is open. */
@@ -47,22 +63,9 @@ public record Membership(long handle, Group group, Resource resource) {
     return group;
   }
 
-  private static Membership open(long handle, Object family, boolean owned) {
-    Group group = new Group(handle, family);
-    group.agreeOnOrder();
-    Resource.Teardown teardown =
-        new Resource.Teardown() {
-          @Override
-          public void stop() {}
-
-          @Override
-          public void free() {
-            if (owned) {
-              Comms.free(handle);
-            }
-          }
-        };
+  private static Membership open(long handle, Group group, Teardown teardown) {
+    IntFunction<String> name = rank -> "Communicator[rank " + rank + " of " + group.size() + "]";
     return new Membership(
-        handle, group, Resource.open(group, Collective.CLOSE_COMMUNICATOR, teardown));
+        handle, group, Resource.open(group, Collective.CLOSE_COMMUNICATOR, name, teardown));
   }
 }

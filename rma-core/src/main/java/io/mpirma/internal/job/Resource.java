@@ -1,90 +1,49 @@
 package io.mpirma.internal.job;
 
-import java.util.Comparator;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.Comms;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.IntFunction;
 
-/** Something that the ranks of a group close together, and the list of those still open. */
+/** Something that the ranks of a group close together. */
 public final class Resource {
-  /** The steps of closing. */
-  public interface Teardown {
-    /** Local: refuses new operations and waits for this process's running ones. */
-    void stop();
-
-    /** Collective: every rank has stopped. */
-    void free();
-
-    /** In place of {@link #free} when the peers cannot be waited for: lets MPI's objects leak. */
-    default void abandon() {}
-  }
-
-  private static final Set<Resource> OPEN = new LinkedHashSet<>();
-
-  private final Group group;
-  private final Collective closing;
+  final Group group;
+  final Collective closing;
+  final long serial;
   private final Teardown teardown;
-  private final long serial;
-  private final ReentrantLock lock = new ReentrantLock();
-  private volatile boolean closed;
+  private final AtomicBoolean closed = new AtomicBoolean();
 
-  private Resource(Group group, Collective closing, Teardown teardown) {
+  /** Whether {@link #close} has nothing to wait for: the close has ended, or is pending. */
+  private volatile boolean settled;
+
+  private Resource(Group group, Collective closing, long serial, Teardown teardown) {
     this.group = group;
     this.closing = closing;
     this.teardown = teardown;
-    this.serial = group.retain();
-  }
-
-  /** Call within the collective that made the resource, so that serial numbers agree. */
-  public static Resource open(Group group, Collective closing, Teardown teardown) {
-    Resource resource = new Resource(group, closing, teardown);
-    synchronized (OPEN) {
-      OPEN.add(resource);
-    }
-    return resource;
+    this.serial = serial;
   }
 
   /**
-   * In an order that all ranks share, though their threads may have opened them in different ones.
-   * Engines come first, since their callbacks may use the rest.
+   * Call within the collective that made the resource, so that serial numbers agree. The name is
+   * the one by which a given rank knows it.
    */
-  static List<Resource> stillOpen() {
-    synchronized (OPEN) {
-      return OPEN.stream()
-          .sorted(
-              Comparator.comparing((Resource it) -> it.closing != Collective.CLOSE_ENGINE)
-                  .thenComparingLong(it -> it.group.order())
-                  .thenComparingLong(it -> -it.serial))
-          .toList();
-    }
-  }
-
-  Group group() {
-    return group;
-  }
-
-  Collective closing() {
-    return closing;
+  public static Resource open(
+      Group group, Collective closing, IntFunction<String> name, Teardown teardown) {
+    Resource resource = new Resource(group, closing, group.resources.add(name), teardown);
+    group.runtime().resources.add(resource);
+    return resource;
   }
 
   public boolean isClosed() {
-    return closed;
-  }
-
-  /** Whether {@link #close} would now go on to meet the peers. */
-  public boolean canCloseWithPeers() {
-    return !closed && !Lifecycle.isBroken() && !Progress.isOwnThread();
+    return closed.get();
   }
 
   /** Collective. A second call does nothing, though it waits for a first that is under way. */
   public void close() {
-    if (!closed) {
-      Progress.refuseOnOwnThread(closing.toString());
-    } else if (Progress.isOwnThread()) {
-      return;
+    if (!settled && !(isClosed() && group.runtime().progress().isInsidePass())) {
+      group.runtime().progress().requireOutsidePass(closing);
+      end(true);
     }
-    end(true);
   }
 
   /** Closes without the peers. */
@@ -92,43 +51,62 @@ public final class Resource {
     end(false);
   }
 
-  private void end(boolean withPeers) {
-    lock.lock();
+  void announce() {
     try {
-      if (!closed) {
-        closed = true;
-        tearDown(withPeers);
+      if (!isClosed()) {
+        teardown.announce();
       }
-    } finally {
-      lock.unlock();
+    } catch (IllegalStateException _) {
+      // Another thread has just closed it, and announced that.
     }
   }
 
-  private void tearDown(boolean withPeers) {
-    boolean[] agreed = {false};
+  /** From now on only a pending close of MPI closes it, in the order that the peers follow. */
+  void leaveToSession() {
+    settled = true;
+  }
+
+  void end(boolean withPeers) {
+    if (!closed.compareAndSet(false, true)) {
+      String wait = closing + " is still waiting for another thread's";
+      group.runtime().waiter().awaitInClose(() -> settled, () -> wait);
+      return;
+    }
     try {
-      teardown.stop();
-      if (withPeers && !Lifecycle.isBroken()) {
-        group.collectively(
-            closing,
-            serial,
-            () -> {
-              agreed[0] = true;
-              try {
-                teardown.free();
-              } finally {
-                group.release();
-              }
-              return true;
-            });
-      }
+      group.runtime().closes.run(new ResourceClose(withPeers));
     } finally {
-      if (!agreed[0]) {
+      settled = true;
+    }
+  }
+
+  private final class ResourceClose extends Close {
+    ResourceClose(boolean withPeers) {
+      super(Resource.this.group, closing.word(serial), withPeers);
+    }
+
+    @Override
+    boolean stop(boolean peersFollow) {
+      return teardown.stop(peersFollow);
+    }
+
+    @Override
+    void together() {
+      try {
+        teardown.free();
+      } finally {
+        group.resources.remove(serial);
+        if (group.resources.isEmpty() && !group.runtime().breakage.isAnyBroken()) {
+          Comms.free(group.comm());
+        }
+      }
+    }
+
+    @Override
+    void end(boolean agreed) {
+      if (!agreed) {
         teardown.abandon();
       }
-      synchronized (OPEN) {
-        OPEN.remove(this);
-      }
+      group.runtime().resources.remove(Resource.this);
     }
   }
 }

@@ -1,18 +1,23 @@
 package io.mpirma.internal.job;
 
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Handles;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** One use of MPI, from {@code init} to {@code close}. */
 public final class Session {
-  private final Membership world;
   private final @Nullable Runnable finalizer;
-  private boolean closed;
+  private final Membership world;
+  private final MpiRuntime runtime;
+  private final AtomicBoolean closed = new AtomicBoolean();
 
   /** Collective. Starts MPI with {@code init}, or adopts it and then never runs {@code finish}. */
   public Session(Runnable init, Runnable finish) {
-    this.finalizer = Lifecycle.start(init) ? finish : null;
-    this.world = Membership.wrap(Handles.WORLD);
+    this.finalizer = MpiRuntime.start(init) ? finish : null;
+    this.runtime = MpiRuntime.running();
+    this.world = Membership.wrap(Handles.WORLD, "Mpi.init()");
   }
 
   public Membership world() {
@@ -21,40 +26,64 @@ public final class Session {
 
   /** Collective. Closes what is still open: everything, if MPI ends here; else what it made. */
   public void close() {
-    Progress.refuseOnOwnThread(Collective.CLOSE_MPI.toString());
-    synchronized (this) {
-      if (closed || world.resource().isClosed()) {
-        return;
-      }
-      closed = true;
+    runtime.progress().requireOutsidePass(Collective.CLOSE_MPI);
+    if (!world.resource().isClosed() && closed.compareAndSet(false, true)) {
+      runtime.closes.run(new SessionClose());
     }
-    RuntimeException failure = null;
-    try {
-      // First on the world, where a peer of a rank that threw is most likely to be.
-      if (!Lifecycle.isBroken()) {
-        world.group().meet(Collective.CLOSE_MPI);
-      }
-    } catch (RuntimeException e) {
-      failure = e;
+  }
+
+  private List<Resource> covered() {
+    return runtime.resources.inClosingOrder().stream()
+        .filter(resource -> finalizer != null || resource.group.isRelatedTo(world.group()))
+        .toList();
+  }
+
+  /** It meets on the world first, where a peer of a rank that threw is most likely to be. */
+  private final class SessionClose extends Close {
+    SessionClose() {
+      super(world.group(), Collective.CLOSE_MPI.word(0), true);
     }
-    for (Resource resource : Resource.stillOpen()) {
-      try {
-        if (finalizer != null || resource.group().family().equals(world.group().family())) {
-          resource.close();
+
+    @Override
+    boolean stop(boolean peersFollow) {
+      if (peersFollow) {
+        covered().forEach(Resource::announce);
+      }
+      return true;
+    }
+
+    @Override
+    void leftPending() {
+      covered().forEach(Resource::leaveToSession);
+    }
+
+    @Override
+    void together() {}
+
+    @Override
+    void end(boolean agreed) {
+      RuntimeException failure = null;
+      for (Resource resource : covered()) {
+        try {
+          resource.end(true);
+        } catch (RuntimeException e) {
+          if (failure == null) {
+            failure = e;
+          } else {
+            failure.addSuppressed(e);
+          }
         }
-      } catch (RuntimeException e) {
-        if (failure == null) {
-          failure = e;
-        } else {
-          failure.addSuppressed(e);
+      }
+      if (finalizer != null && !runtime.breakage.isAnyBroken()) {
+        runtime.closes.awaitAll();
+        if (!runtime.breakage.isAnyBroken()) {
+          finalizer.run();
         }
       }
-    }
-    if (finalizer != null && !Lifecycle.isBroken()) {
-      finalizer.run();
-    }
-    if (failure != null) {
-      throw failure;
+      runtime.exit.reconsider(runtime);
+      if (failure != null && agreed) { // Else the meeting's own exception is on its way.
+        throw failure;
+      }
     }
   }
 }

@@ -1,7 +1,7 @@
 package io.mpirma.internal.quirk;
 
 import io.mpirma.internal.ffi.Launcher;
-import io.mpirma.internal.ffi.Libc;
+import io.mpirma.internal.ffi.ProcessExit;
 
 /**
  * MPICH's launcher ends the job with status 0 and no message when a rank exits with 0 and has not
@@ -14,7 +14,9 @@ public final class SilentExit {
   public static void makeFailure() {
     Launcher launcher = Launcher.current();
     if (launcher != Launcher.OPEN_MPI && launcher != Launcher.NONE) {
-      Libc.forceExitStatus(1);
+      ProcessExit.forceStatus(1);
+    } else {
+      ProcessExit.keepStatus();
     }
   }
 }

@@ -1,6 +1,6 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.base.Failure;
+import io.mpirma.AllocationException;
 import io.mpirma.internal.ffi.Environment;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -22,7 +22,7 @@ final class Admission {
 
   private Admission() {}
 
-  static void check(List<Claim> claims, Cell cell) {
+  static void check(List<Claim> claims, ElementKind kind) {
     Map<Long, List<Integer>> hosts = new LinkedHashMap<>();
     for (int rank = 0; rank < claims.size(); rank++) {
       Claim claim = claims.get(rank);
@@ -34,14 +34,14 @@ final class Admission {
       hosts.computeIfAbsent(claim.host(), _ -> new ArrayList<>()).add(rank);
     }
     for (int rank = 0; rank < claims.size(); rank++) {
-      checkOne(rank, claims.get(rank), cell);
+      checkOne(rank, claims.get(rank), kind);
     }
     for (List<Integer> ranks : hosts.values()) {
-      checkHost(claims, ranks, cell, Claim::freeMemory, "of memory free; ask for less");
+      checkHost(claims, ranks, kind, Claim::freeMemory, "of memory free; ask for less");
       checkHost(
           claims,
           ranks,
-          cell,
+          kind,
           Claim::freeShared,
           "free in "
               + HostCapacity.sharedFolder()
@@ -49,11 +49,11 @@ final class Admission {
     }
   }
 
-  private static void checkOne(int rank, Claim claim, Cell cell) {
+  private static void checkOne(int rank, Claim claim, ElementKind kind) {
     if (!claim.threads()) {
-      throw Failure.ALLOCATION.of("rank " + rank + Environment.LACKS_THREADS);
+      throw new AllocationException("rank " + rank + Environment.LACKS_THREADS);
     }
-    long most = MOST_BYTES >> cell.shift;
+    long most = MOST_BYTES >> kind.shift;
     if (claim.length() < 0 || claim.length() > most) {
       throw refuse(
           "rank %d asks for %d %s elements; a length runs from 0 to %d",
@@ -62,13 +62,17 @@ final class Admission {
   }
 
   private static void checkHost(
-      List<Claim> claims, List<Integer> ranks, Cell cell, ToLongFunction<Claim> room, String of) {
+      List<Claim> claims,
+      List<Integer> ranks,
+      ElementKind kind,
+      ToLongFunction<Claim> room,
+      String of) {
     double needed = 0;
     long free = Long.MAX_VALUE;
     int largest = ranks.getFirst();
     for (int rank : ranks) {
       Claim claim = claims.get(rank);
-      needed += (double) (claim.length() << cell.shift);
+      needed += (double) (claim.length() << kind.shift);
       free = Math.min(free, room.applyAsLong(claim));
       largest = claim.length() > claims.get(largest).length() ? rank : largest;
     }
@@ -77,7 +81,7 @@ final class Admission {
           "rank %d asks for %s, and the %d rank(s) of its host for %s together, but the host has"
               + " %s %s",
           largest,
-          size((double) (claims.get(largest).length() << cell.shift)),
+          size((double) (claims.get(largest).length() << kind.shift)),
           ranks.size(),
           size(needed),
           size((double) free),
@@ -95,6 +99,6 @@ final class Admission {
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency of its own.
   private static RuntimeException refuse(String format, Object... arguments) {
-    return Failure.ALLOCATION.of(format.formatted(arguments));
+    return new AllocationException(format.formatted(arguments));
   }
 }

@@ -1,13 +1,12 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.base.Failure;
+import io.mpirma.AllocationException;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.job.NetworkPoll;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.quirk.DisabledUcx;
 import io.mpirma.internal.quirk.SiblingWindows;
@@ -30,23 +29,23 @@ public final class Allocation {
   private static final int ALIGNMENT = 128;
 
   private final Group group;
-  private final Cell cell;
+  private final ElementKind kind;
   private final long[] lengths;
   private final int[] neighbours;
   private final boolean oneHost;
 
   /** Exchanges and judges the claims. Throws on every rank or on none. */
-  public Allocation(Group group, String element, Cell cell, long length) {
+  public Allocation(Group group, String element, ElementKind kind, long length) {
     String refusal = group.refusalAsIntercommunicator();
     if (refusal != null) {
-      throw Failure.ALLOCATION.of(refusal);
+      throw new AllocationException(refusal);
     }
     this.neighbours = group.topology().ranksBeside(group.rank());
     Claim own = Claim.ofThisRank(element, length, neighbours.length > 1);
-    List<Claim> claims = Claim.fromWords(group.gather(own.words()));
-    Admission.check(claims, cell);
+    List<Claim> claims = Claim.fromWords(group.agreement().gather(own.words()));
+    Admission.check(claims, kind);
     this.group = group;
-    this.cell = cell;
+    this.kind = kind;
     this.lengths = claims.stream().mapToLong(Claim::length).toArray();
     this.oneHost = neighbours.length == group.size();
   }
@@ -54,20 +53,21 @@ public final class Allocation {
   /** Allocates with {@code MPI_Win_allocate_shared} if {@code shared}. */
   public Storage allocate(boolean shared) {
     if (shared && !oneHost) {
-      long smallest = -group.max(-neighbours.length)[0];
-      long rank = group.max(neighbours.length == smallest ? group.rank() : 0)[0];
-      throw Failure.ALLOCATION.of(
+      long smallest = -group.agreement().max(-neighbours.length)[0];
+      long rank = group.agreement().max(neighbours.length == smallest ? group.rank() : 0)[0];
+      throw new AllocationException(
           "allocateShared needs all %d ranks on one host, but rank %d's has %d of them; use"
                   .formatted(group.size(), rank, smallest)
               + " allocate, or a communicator from splitByHost()");
     }
     long bytes = padded(group.rank());
     Win win;
-    ConcurrentAllocation.awaitTurn(() -> group.max(0), mine -> group.max(mine ? 0 : 1)[0] == 0);
+    ConcurrentAllocation.awaitTurn(
+        () -> group.agreement().max(0), mine -> group.agreement().max(mine ? 0 : 1)[0] == 0);
     try {
       win = SiblingWindows.keptApart(() -> Win.open(group.comm(), bytes, shared));
     } catch (RuntimeException e) {
-      long[] worst = group.maxAfterFailure(group.rank(), -1, 1, 1);
+      long[] worst = group.agreement().maxAfterFailure(group.rank(), -1, 1, 1);
       throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
     } finally {
       ConcurrentAllocation.endTurn();
@@ -90,18 +90,14 @@ public final class Allocation {
     if (vote.unbacked() >= 0) {
       win.unlock();
       win.free();
-      throw Failure.ALLOCATION.of(
+      throw new AllocationException(
           "rank %d's host ran out of memory, or of room in %s, while backing its %s"
               .formatted(
                   vote.unbacked(),
                   HostCapacity.sharedFolder(),
                   Admission.size((double) padded(vote.unbacked()))));
     }
-    Region region = locate(win, vote);
-    if (region.polled()) {
-      NetworkPoll.begin(group);
-    }
-    return new Storage(region);
+    return new Storage(locate(win, vote));
   }
 
   /** Decides which ranks are reached directly. */
@@ -111,7 +107,8 @@ public final class Allocation {
     Arrays.setAll(starts, rank -> alignUp(peers.baseAtOwner(rank)) - peers.baseAtOwner(rank));
     long[] bases = IntStream.of(neighbours).mapToLong(peers::base).toArray();
     // All or none, so that the two ends of a ring's lane take the same path.
-    boolean mapped = group.max(LongStream.of(bases).anyMatch(base -> base == 0) ? 1 : 0)[0] == 0;
+    boolean mapped =
+        group.agreement().max(LongStream.of(bases).anyMatch(base -> base == 0) ? 1 : 0)[0] == 0;
     long[] addresses = new long[lengths.length];
     for (int i = 0; i < neighbours.length && vote.unified() && vote.direct(); i++) {
       int rank = neighbours[i];
@@ -125,14 +122,14 @@ public final class Allocation {
             || group.size() == 1
             || (oneHost && (component.isEmpty() ? mapped : component.matches("sm|rdma")));
     boolean polled = !direct && Settings.progress().orElse(!local);
-    return new Region(group, win, cell, lengths, starts, addresses, vote.unified(), !local, polled);
+    return new Region(group, win, kind, lengths, starts, addresses, vote.unified(), !local, polled);
   }
 
   /** The highest rank at fault or -1, and what holds on every rank. */
   private record Vote(int refused, int unbacked, boolean unified, boolean direct) {}
 
   private Vote vote(int refused, int unbacked, boolean unified, boolean direct) {
-    long[] worst = group.max(refused, unbacked, unified ? 0 : 1, direct ? 0 : 1);
+    long[] worst = group.agreement().max(refused, unbacked, unified ? 0 : 1, direct ? 0 : 1);
     return new Vote((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0);
   }
 
@@ -143,12 +140,14 @@ public final class Allocation {
             + (cause == null ? "" : " (" + cause.getMessage() + ")")
             + (shared ? "; it may offer no shared windows as configured, so use allocate" : "")
             + (oneHost ? "" : DisabledUcx.cure());
-    return cause == null ? Failure.ALLOCATION.of(message) : Failure.ALLOCATION.of(message, cause);
+    return cause == null
+        ? new AllocationException(message)
+        : new AllocationException(message, cause);
   }
 
   /** With room to align the elements, and after them for the mark of {@link PeerMemory}. */
   private long padded(int rank) {
-    return alignUp(lengths[rank] << cell.shift) + 2 * ALIGNMENT;
+    return alignUp(lengths[rank] << kind.shift) + 2 * ALIGNMENT;
   }
 
   private static long alignUp(long bytes) {

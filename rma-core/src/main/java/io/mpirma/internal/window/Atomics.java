@@ -6,7 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
-/** Fetch-and-add on the CPU for every cell. Each is a full fence. */
+/** Fetch-and-add on the CPU for every kind. Each is a full fence. */
 final class Atomics {
   private static final VarHandle INTS = JAVA_INT.varHandle();
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
@@ -14,17 +14,17 @@ final class Atomics {
   private Atomics() {}
 
   @SuppressWarnings("IfChainToSwitch") // The JIT folds a comparison of constants, but not a switch.
-  static long add(Cell cell, MemorySegment memory, long address, long bits) {
-    if (cell == Cell.LONG) {
+  static long add(ElementKind kind, MemorySegment memory, long address, long bits) {
+    if (kind == ElementKind.LONG) {
       return (long) LONGS.getAndAdd(memory, address, bits);
-    } else if (cell == Cell.INT) {
+    } else if (kind == ElementKind.INT) {
       return (int) INTS.getAndAdd(memory, address, (int) bits);
-    } else if (cell == Cell.DOUBLE) {
+    } else if (kind == ElementKind.DOUBLE) {
       return addDouble(memory, address, Double.longBitsToDouble(bits));
-    } else if (cell == Cell.FLOAT) {
+    } else if (kind == ElementKind.FLOAT) {
       return addFloat(memory, address, Float.intBitsToFloat((int) bits));
     }
-    return addNarrow(memory, address, (int) bits, cell == Cell.SHORT ? 0xffff : 0xff);
+    return addNarrow(memory, address, (int) bits, kind == ElementKind.SHORT ? 0xffff : 0xff);
   }
 
   private static long addDouble(MemorySegment memory, long address, double delta) {

@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.base.Failure;
+import io.mpirma.RangeException;
+import io.mpirma.RankException;
 
 /** The rank and range checks, against each target's own length. */
 public final class Bounds {
@@ -22,13 +23,13 @@ public final class Bounds {
   }
 
   private static RuntimeException badRank(String call, int rank, int size) {
-    return Failure.RANK.of(
+    return new RankException(
         "%s names rank %d, but the communicator has ranks 0 to %d".formatted(call, rank, size - 1));
   }
 
   private static RuntimeException badRange(
       String call, int rank, long index, long count, long length) {
-    return Failure.RANGE.of(
+    return new RangeException(
         "%s of %d element%s at index %d %s rank %d's length %d"
             .formatted(
                 call,

@@ -1,19 +1,43 @@
 package io.mpirma.internal.window;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
+
+import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.Optional;
+import java.lang.invoke.VarHandle;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
- * The native memory behind a caller's data while another thread moves it: a native segment itself,
- * or a copy of heap memory, which could move.
+ * The native memory behind a caller's data while MPI, or another thread, moves it. Heap memory can
+ * move and an arena can be closed, so only a native segment that neither can happen to is used in
+ * place. Anything else passes through a copy.
  */
 public final class Buffer {
+  // The JDK has a class of scope for each kind of arena, and no other way to ask for the kind.
+  private static final Class<?> GLOBAL = Arena.global().scope().getClass();
+  private static final Class<?> AUTOMATIC = Arena.ofAuto().scope().getClass();
+
+  /** What MPI may still use after a failure, and the collector must therefore keep. */
+  private static final Queue<MemorySegment> LEAKED = new ConcurrentLinkedQueue<>();
+
+  private static final long UNGUARDED_PIECE_BYTES = 64 * 1024;
+
   private final MemorySegment data;
+  private final boolean inPlace;
   private long copy;
 
   public Buffer(MemorySegment data) {
+    this(data, true);
+  }
+
+  Buffer(MemorySegment data, boolean mayLend) {
+    MemorySegment.Scope scope = data.scope();
     this.data = data;
+    this.inPlace =
+        mayLend && data.isNative() && (GLOBAL.isInstance(scope) || AUTOMATIC.isInstance(scope));
   }
 
   /**
@@ -35,28 +59,25 @@ public final class Buffer {
     return data.byteSize();
   }
 
-  /** The bytes that this buffer costs beside the caller's own. */
+  /** The bytes that count towards an engine's limit: those of heap memory. */
   public long cost() {
     return data.isNative() ? 0 : bytes();
   }
 
-  /** The scope of the caller's memory, if that is used in place. */
-  public Optional<MemorySegment.Scope> nativeScope() {
-    return data.isNative() ? Optional.of(data.scope()) : Optional.empty();
-  }
-
-  /** Takes a snapshot of heap memory. */
+  /** On the caller's thread: takes a snapshot, unless the memory is used in place. */
   public void copyIn() {
-    if (!data.isNative()) {
-      MemorySegment.copy(data, 0, Memory.ALL, address(), bytes());
+    if (!inPlace) {
+      try {
+        MemorySegment.copy(data, 0, ALL, address(), bytes());
+      } catch (RuntimeException | Error e) {
+        release(true);
+        throw e;
+      }
     }
   }
 
   public long address() {
-    if (data.isNative()) {
-      if (!data.scope().isAlive()) {
-        throw new IllegalStateException("the arena of a pending request's segment was closed");
-      }
+    if (inPlace) {
       return data.address();
     }
     if (copy == 0) {
@@ -65,15 +86,45 @@ public final class Buffer {
     return copy;
   }
 
-  /** Brings what was written at {@link #address} into heap memory. */
+  /** Brings what was written at {@link #address} to the caller. Throws if its arena is closed. */
   public void copyOut() {
     if (copy != 0) {
-      MemorySegment.copy(Memory.ALL, copy, data, 0, bytes());
+      deliver(copy, data, bytes());
     }
   }
 
-  public void free() {
-    if (copy != 0) {
+  /** Writes to the start of a caller's segment from any thread. Throws if its arena is closed. */
+  public static void deliver(long from, MemorySegment to, long bytes) {
+    requireAlive(to);
+    if (to.isAccessibleBy(Thread.currentThread())) {
+      MemorySegment.copy(ALL, from, to, 0, bytes);
+      return;
+    }
+    // Nothing can hold another thread's confined arena open. So each piece follows a check, and is
+    // copied by the kernel, which does not crash on memory that has been unmapped since.
+    for (long done = 0; done < bytes; done += UNGUARDED_PIECE_BYTES) {
+      long piece = Math.min(UNGUARDED_PIECE_BYTES, bytes - done);
+      boolean copied = Libc.copyUnlessUnmapped(from + done, to.address() + done, piece);
+      requireAlive(to);
+      if (!copied) { // A sandbox may forbid the call.
+        MemorySegment.copy(ALL, from + done, ALL, to.address() + done, piece);
+      }
+    }
+  }
+
+  public static void requireAlive(MemorySegment segment) {
+    VarHandle.fullFence(); // A confined arena's state is a plain field of another thread.
+    if (!segment.scope().isAlive()) {
+      throw new IllegalStateException(
+          "the arena of a pending request's segment was closed; open it before the engine");
+    }
+  }
+
+  /** With {@code reusable} false, MPI may still use the memory, which then leaks. */
+  public void release(boolean reusable) {
+    if (!reusable && inPlace) {
+      LEAKED.add(data);
+    } else if (reusable && copy != 0) {
       Memory.free(copy);
       copy = 0;
     }

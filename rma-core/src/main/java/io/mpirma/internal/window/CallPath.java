@@ -6,9 +6,11 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.PinnedTransfer;
+import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.quirk.WrongSums;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * The path of MPI calls, each followed by a flush. Heap memory can move before the flush, so it
@@ -22,6 +24,10 @@ final class CallPath {
   private static final long SMALLEST_PINNED = 8 * 1024;
 
   private final Slots slots;
+
+  /** Null if no call crosses a network, and no thread polls one. */
+  private final @Nullable Network network;
+
   private final long win;
   private final int shift;
   private final ValueLayout layout;
@@ -31,44 +37,47 @@ final class CallPath {
 
   /** Each {@code at} below is a displacement in bytes. */
   CallPath(Region region, Slots slots, String component) {
-    Cell cell = region.cell();
+    ElementKind kind = region.kind();
     this.slots = slots;
+    this.network =
+        region.networked() || region.polled() ? region.group().runtime().network() : null;
     this.win = region.win().handle();
-    this.shift = cell.shift;
-    this.layout = cell.layout();
-    this.datatype = Handles.constant(cell.datatype);
-    this.fetchAndOp = WrongSums.trustsFetchAndOp(component, cell == Cell.INT || cell == Cell.LONG);
-    this.largestSum = Math.min(WrongSums.mostBytesPerSum(cell.bytes()), LARGEST_CALL);
+    this.shift = kind.shift;
+    this.layout = kind.layout();
+    this.datatype = Handles.constant(kind.datatype);
+    this.fetchAndOp =
+        WrongSums.trustsFetchAndOp(component, kind == ElementKind.INT || kind == ElementKind.LONG);
+    this.largestSum = Math.min(WrongSums.mostBytesPerSum(kind.bytes()), LARGEST_CALL);
   }
 
   // The machine is little-endian, so a narrow element is the first bytes of its word.
 
   void store(int rank, long at, long bits) {
-    long slot = slots.claim();
+    long slot = enter();
     try {
       long word = slot + Slots.SCRATCH;
       ALL.set(JAVA_LONG_UNALIGNED, word, bits);
       OneSided.put(word, 1L << shift, rank, at, win);
       OneSided.flush(rank, win);
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
   long load(int rank, long at) {
-    long slot = slots.claim();
+    long slot = enter();
     try {
       long word = slot + Slots.SCRATCH;
       OneSided.get(word, 1L << shift, rank, at, win);
       OneSided.flush(rank, win);
       return ALL.get(JAVA_LONG_UNALIGNED, word);
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
   long add(int rank, long at, long bits) {
-    long slot = slots.claim();
+    long slot = enter();
     try {
       long delta = slot + Slots.SCRATCH;
       long previous = delta + Long.BYTES;
@@ -81,12 +90,12 @@ final class CallPath {
       OneSided.flush(rank, win);
       return ALL.get(JAVA_LONG_UNALIGNED, previous);
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
   void write(int rank, long at, Object array, int offset, int count) {
-    long slot = slots.claim();
+    long slot = enter();
     try {
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
@@ -95,12 +104,12 @@ final class CallPath {
         send(buffer, (long) piece << shift, rank, at + ((long) done << shift));
       }
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
   void read(int rank, long at, Object array, int offset, int count) {
-    long slot = slots.claim();
+    long slot = enter();
     try {
       long buffer = slots.staging(slot);
       for (int done = 0, piece; done < count; done += piece) {
@@ -109,14 +118,14 @@ final class CallPath {
         MemorySegment.copy(ALL, layout, buffer, array, offset + done, piece);
       }
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
   void transfer(boolean put, int rank, long at, MemorySegment segment) {
     long bytes = segment.byteSize();
     boolean inPlace = segment.isNative() && bytes >= SMALLEST_PINNED;
-    long slot = slots.claim();
+    long slot = enter();
     try {
       for (long done = 0, piece; done < bytes; done += piece) {
         piece = Math.min(bytes - done, inPlace ? LARGEST_CALL : slots.stagingBytes);
@@ -131,12 +140,12 @@ final class CallPath {
         }
       }
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
   void addAll(int rank, long at, Object deltas, Object previous, int count) {
-    long slot = slots.claim();
+    long slot = enter();
     try {
       int half = slots.stagingBytes / 2;
       long buffer = slots.staging(slot);
@@ -148,7 +157,7 @@ final class CallPath {
         MemorySegment.copy(ALL, layout, buffer + half, previous, done, piece);
       }
     } finally {
-      slots.release(slot);
+      leave(slot);
     }
   }
 
@@ -177,5 +186,26 @@ final class CallPath {
   private void fetch(long buffer, long bytes, int rank, long at) {
     OneSided.get(buffer, bytes, rank, at, win);
     OneSided.flush(rank, win);
+  }
+
+  /** Returns a slot, for one operation's calls. */
+  private long enter() {
+    if (network == null) {
+      return slots.claim();
+    }
+    network.enter();
+    try {
+      return slots.claim();
+    } catch (RuntimeException | Error e) {
+      network.leave();
+      throw e;
+    }
+  }
+
+  private void leave(long slot) {
+    slots.release(slot);
+    if (network != null) {
+      network.leave();
+    }
   }
 }

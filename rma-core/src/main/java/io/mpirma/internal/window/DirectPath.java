@@ -6,7 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
-import io.mpirma.internal.ffi.Memory;
+import io.mpirma.internal.ffi.PinnedCopy;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
@@ -21,21 +21,18 @@ final class DirectPath {
   private static final VarHandle INTS = JAVA_INT.varHandle();
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
 
-  /**
-   * The C library copies pieces of this size faster than the JVM does, and faster than it copies a
-   * large block at once, for which it bypasses the cache.
-   */
-  private static final long PIECE_BYTES = 128 * 1024;
+  /** Every thread of the JVM may have to wait for one of its copies, so none is longer. */
+  private static final int LONGEST_COPY = 1 << 20;
 
   private DirectPath() {}
 
-  static void store(Cell cell, MemorySegment memory, long base, long index, long bits) {
+  static void store(ElementKind kind, MemorySegment memory, long base, long index, long bits) {
     VarHandle.releaseFence(); // Earlier accesses stay before the store.
-    if (cell == Cell.LONG || cell == Cell.DOUBLE) {
+    if (kind == ElementKind.LONG || kind == ElementKind.DOUBLE) {
       LONGS.set(memory, base + index * Long.BYTES, bits);
-    } else if (cell == Cell.INT || cell == Cell.FLOAT) {
+    } else if (kind == ElementKind.INT || kind == ElementKind.FLOAT) {
       INTS.set(memory, base + index * Integer.BYTES, (int) bits);
-    } else if (cell == Cell.SHORT) {
+    } else if (kind == ElementKind.SHORT) {
       SHORTS.set(memory, base + index * Short.BYTES, (short) bits);
     } else {
       BYTES.set(memory, base + index, (byte) bits);
@@ -44,28 +41,65 @@ final class DirectPath {
   }
 
   /** Volatile, so that a loop of gets sees a peer's put. */
-  static long load(Cell cell, MemorySegment memory, long base, long index) {
-    if (cell == Cell.LONG || cell == Cell.DOUBLE) {
+  static long load(ElementKind kind, MemorySegment memory, long base, long index) {
+    if (kind == ElementKind.LONG || kind == ElementKind.DOUBLE) {
       return (long) LONGS.getVolatile(memory, base + index * Long.BYTES);
-    } else if (cell == Cell.INT || cell == Cell.FLOAT) {
+    } else if (kind == ElementKind.INT || kind == ElementKind.FLOAT) {
       return (int) INTS.getVolatile(memory, base + index * Integer.BYTES);
-    } else if (cell == Cell.SHORT) {
+    } else if (kind == ElementKind.SHORT) {
       return (short) SHORTS.getVolatile(memory, base + index * Short.BYTES);
     }
     return (byte) BYTES.getVolatile(memory, base + index);
   }
 
-  static void write(
-      MemorySegment memory, ValueLayout layout, long address, Object array, int offset, int count) {
+  /** Copies part of an array to {@code address} if {@code put}, and else from there. */
+  static void transfer(
+      boolean put,
+      MemorySegment memory,
+      Slots slots,
+      ValueLayout layout,
+      long address,
+      Object array,
+      int offset,
+      int count) {
     VarHandle.releaseFence(); // Earlier accesses stay before the copy.
-    MemorySegment.copy(array, offset, memory, layout, address, count);
-    VarHandle.fullFence(); // Complete at the target.
+    if (count * layout.byteSize() <= LONGEST_COPY) {
+      copy(put, memory, layout, address, array, offset, count);
+    } else {
+      long slot = slots.claim(); // Lets all of the pieces finish before a close.
+      try {
+        for (int done = 0, piece; done < count; done += piece) {
+          piece = (int) Math.min(count - done, LONGEST_COPY / layout.byteSize());
+          copy(put, ALL, layout, address + done * layout.byteSize(), array, offset + done, piece);
+        }
+      } finally {
+        slots.release(slot);
+      }
+    }
+    complete(put);
   }
 
-  static void read(
-      MemorySegment memory, ValueLayout layout, long address, Object array, int offset, int count) {
-    MemorySegment.copy(memory, layout, address, array, offset, count);
-    VarHandle.acquireFence(); // Later reads, and the next turn of a loop, load afresh.
+  private static void copy(
+      boolean put,
+      MemorySegment memory,
+      ValueLayout layout,
+      long address,
+      Object array,
+      int offset,
+      int count) {
+    if (put) {
+      MemorySegment.copy(array, offset, memory, layout, address, count);
+    } else {
+      MemorySegment.copy(memory, layout, address, array, offset, count);
+    }
+  }
+
+  private static void complete(boolean put) {
+    if (put) {
+      VarHandle.fullFence(); // Complete at the target.
+    } else {
+      VarHandle.acquireFence(); // Later reads, and the next turn of a loop, load afresh.
+    }
   }
 
   /** Copies a whole segment to {@code address} if {@code put}, and else from there. */
@@ -73,30 +107,42 @@ final class DirectPath {
       boolean put, MemorySegment memory, Slots slots, long address, MemorySegment segment) {
     long bytes = segment.byteSize();
     VarHandle.releaseFence(); // Earlier accesses stay before the copy.
-    if (bytes >= PIECE_BYTES && segment.isNative()) {
-      long slot = slots.claim(); // The copy goes by address, so the arena does not guard it.
+    if (bytes < PinnedCopy.PIECE_BYTES) {
+      copy(put, memory, address, segment, 0, bytes);
+    } else {
+      long slot = slots.claim(); // Lets all of the pieces finish before a close.
       try {
-        for (long done = 0; done < bytes; done += PIECE_BYTES) {
-          Memory.copy(put, segment, done, address + done, Math.min(PIECE_BYTES, bytes - done));
+        // A fault in a mapped file is an exception in the JVM's copy, but a crash in C's.
+        if (segment.isNative() && !segment.isMapped()) {
+          PinnedCopy.run(put, segment, address);
+        } else {
+          for (long done = 0; done < bytes; done += LONGEST_COPY) {
+            copy(put, ALL, address + done, segment, done, Math.min(LONGEST_COPY, bytes - done));
+          }
         }
       } finally {
         slots.release(slot);
       }
-    } else if (put) {
-      MemorySegment.copy(segment, 0, memory, address, bytes);
-    } else {
-      MemorySegment.copy(memory, address, segment, 0, bytes);
     }
-    VarHandle.fullFence(); // Complete at the target; or later reads load afresh.
+    complete(put);
+  }
+
+  private static void copy(
+      boolean put, MemorySegment memory, long address, MemorySegment segment, long at, long bytes) {
+    if (put) {
+      MemorySegment.copy(segment, at, memory, address, bytes);
+    } else {
+      MemorySegment.copy(memory, address, segment, at, bytes);
+    }
   }
 
   static void addAll(
-      Cell cell, Slots slots, long address, Object deltas, Object previous, int count) {
+      ElementKind kind, Slots slots, long address, Object deltas, Object previous, int count) {
     long slot = slots.claim(); // Lets all of the adds finish before a close.
     try {
       for (int i = 0; i < count; i++) {
-        long element = address + ((long) i << cell.shift);
-        Bits.set(previous, i, Atomics.add(cell, ALL, element, Bits.get(deltas, i)));
+        long element = address + ((long) i << kind.shift);
+        Bits.set(previous, i, Atomics.add(kind, ALL, element, Bits.get(deltas, i)));
       }
     } finally {
       slots.release(slot);
@@ -104,7 +150,7 @@ final class DirectPath {
   }
 
   /** As {@link Storage#start}, and complete but for a fence. */
-  static void start(Cell cell, long address, long in, long out, long bytes) {
+  static void start(ElementKind kind, long address, long in, long out, long bytes) {
     if (out == 0) {
       MemorySegment.copy(ALL, in, ALL, address, bytes);
     } else if (in == 0) {
@@ -112,10 +158,10 @@ final class DirectPath {
     } else {
       long[] word = new long[1];
       MemorySegment bits = MemorySegment.ofArray(word);
-      for (long done = 0; done < bytes; done += cell.bytes()) {
-        MemorySegment.copy(ALL, in + done, bits, 0, cell.bytes());
-        word[0] = Atomics.add(cell, ALL, address + done, word[0]);
-        MemorySegment.copy(bits, 0, ALL, out + done, cell.bytes());
+      for (long done = 0; done < bytes; done += kind.bytes()) {
+        MemorySegment.copy(ALL, in + done, bits, 0, kind.bytes());
+        word[0] = Atomics.add(kind, ALL, address + done, word[0]);
+        MemorySegment.copy(bits, 0, ALL, out + done, kind.bytes());
       }
     }
   }

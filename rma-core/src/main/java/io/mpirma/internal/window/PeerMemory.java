@@ -41,19 +41,22 @@ final class PeerMemory {
     long mark = ThreadLocalRandom.current().nextLong();
     ALL.set(JAVA_LONG_UNALIGNED, base + own - Long.BYTES, mark);
     VarHandle.fullFence(); // The mark is visible before it is published.
-    Optional<SharedMapping> file = SharedMapping.find(base, it -> it.holdsAddresses(base, own));
+    Optional<SharedMapping> file =
+        SharedMapping.at(base).filter(it -> it.holdsAddresses(base, own));
     this.win = win;
     this.self = group.rank();
     this.bytes = bytes;
     this.lastFound = file;
     this.published =
-        group.gather(
-            file.map(
-                    it ->
-                        new long[] {
-                          base, it.device(), it.inode(), it.offset() + base - it.start(), mark
-                        })
-                .orElse(new long[] {base, NO_FILE, 0, 0, 0}));
+        group
+            .agreement()
+            .gather(
+                file.map(
+                        it ->
+                            new long[] {
+                              base, it.device(), it.inode(), it.offset() + base - it.start(), mark
+                            })
+                    .orElse(new long[] {base, NO_FILE, 0, 0, 0}));
   }
 
   /** The address of a rank's memory in that rank's own process. */

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
  *
  * @param group the ranks
  * @param win MPI's window
- * @param cell the element
+ * @param kind the element
  * @param lengths each rank's length in elements
  * @param starts the displacement of each rank's first element
  * @param addresses the address of each rank's first element, or 0 where only MPI may reach it
@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 record Region(
     Group group,
     Win win,
-    Cell cell,
+    ElementKind kind,
     long[] lengths,
     long[] starts,
     long[] addresses,

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.ffi.Libc;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -15,15 +16,23 @@ import java.util.stream.Stream;
  *
  * @param start its first address
  * @param end the address past it
- * @param device the file's device
+ * @param device the file's device: its minor number above its major one
  * @param inode the file's number on that device
  * @param offset where in the file it starts
  */
 record SharedMapping(long start, long end, long device, long inode, long offset) {
+  /** The writable one that holds an address. Where the kernel can, it looks that one up. */
+  static Optional<SharedMapping> at(long address) {
+    long[] found = Libc.querySharedMapping(address);
+    return found.length > 0
+        ? Optional.of(new SharedMapping(found[0], found[1], found[2], found[3], found[4]))
+        : find(address, mapping -> mapping.holdsAddresses(address, 1));
+  }
+
   /**
    * The first writable one that is {@code wanted}, among those that start at or below {@code
-   * lastStart}. The list is by address, and new mappings lie below old ones, so stopping early
-   * keeps the cost the same however many windows are open.
+   * lastStart}. The list is by address, and new mappings mostly lie below old ones, so the search
+   * ends early however many windows are open.
    */
   static Optional<SharedMapping> find(long lastStart, Predicate<SharedMapping> wanted) {
     try (Stream<String> lines =
@@ -42,11 +51,12 @@ record SharedMapping(long start, long end, long device, long inode, long offset)
   /** From {@code start-end permissions offset major:minor inode path}. */
   private static SharedMapping parse(String line) {
     String[] fields = line.split(" ", 6);
+    int colon = fields[3].indexOf(':');
     int dash = line.indexOf('-');
     return new SharedMapping(
         hex(line, 0, dash),
         hex(line, dash + 1, fields[0].length()),
-        Long.parseLong(fields[3].replace(":", ""), 16),
+        hex(fields[3], colon + 1, fields[3].length()) << Integer.SIZE | hex(fields[3], 0, colon),
         Long.parseUnsignedLong(fields[4]),
         Long.parseUnsignedLong(fields[2], 16));
   }

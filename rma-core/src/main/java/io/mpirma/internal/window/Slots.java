@@ -3,10 +3,8 @@ package io.mpirma.internal.window;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.mpirma.internal.base.Backoff;
-import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Memory;
-import io.mpirma.internal.job.NetworkPoll;
+import io.mpirma.internal.progress.Waiter;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -43,37 +41,39 @@ final class Slots {
 
   private final long first = slots.address();
 
-  /** Whether the progress thread polls the network for this window. */
-  private final boolean polled;
-
   private volatile boolean closed;
 
-  Slots(boolean networked, boolean polled) {
+  Slots(boolean networked) {
     this.stagingBytes = networked ? NETWORK_STAGING_BYTES : STAGING_BYTES;
-    this.polled = polled;
   }
 
   long claim() {
     long own = slot(Thread.currentThread().threadId());
-    long slot = !closed && tryClaim(own) ? own : claimAnother();
-    if (polled) {
-      NetworkPoll.enter();
+    return !closed && tryClaim(own) ? own : claimAnother();
+  }
+
+  private long claimAnother() {
+    long slot = claimAny();
+    if (slot == 0) {
+      long[] claimed = new long[1];
+      Waiter.awaitLocally(() -> (claimed[0] = claimAny()) != 0);
+      slot = claimed[0];
     }
     return slot;
   }
 
-  private long claimAnother() {
-    long start = System.nanoTime();
-    while (!closed) {
-      for (int i = 1; i <= COUNT; i++) {
-        long slot = slot(Thread.currentThread().threadId() + i);
-        if (tryClaim(slot)) {
-          return slot;
-        }
-      }
-      Backoff.pause(System.nanoTime() - start);
+  /** Returns 0 if all are held. */
+  private long claimAny() {
+    if (closed) {
+      throw new IllegalStateException("the window is closed");
     }
-    throw new IllegalStateException("the window is closed");
+    for (int i = 1; i <= COUNT; i++) {
+      long slot = slot(Thread.currentThread().threadId() + i);
+      if (tryClaim(slot)) {
+        return slot;
+      }
+    }
+    return 0;
   }
 
   private long slot(long number) {
@@ -91,9 +91,6 @@ final class Slots {
     } finally {
       Reference.reachabilityFence(this);
     }
-    if (polled) {
-      NetworkPoll.leave();
-    }
   }
 
   long staging(long slot) {
@@ -108,7 +105,7 @@ final class Slots {
     closed = true;
     for (int i = 0; i < COUNT; i++) {
       long slot = slot(i);
-      Patience.poll(() -> tryClaim(slot));
+      Waiter.awaitLocally(() -> tryClaim(slot));
     }
   }
 

@@ -1,11 +1,9 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.base.Patience;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.job.NetworkPoll;
-import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.job.Teardown;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -20,10 +18,10 @@ import java.util.stream.LongStream;
  * The memory of one window: checks each operation, picks its target's access path, and closes.
  * Every public operation checks all of its arguments before it writes.
  *
- * <p>Scalars travel as their raw bits in a {@code long}. Callers pass the {@link Cell} as a
+ * <p>Scalars travel as their raw bits in a {@code long}. Callers pass the {@link ElementKind} as a
  * constant, so that the JIT drops the branches on it.
  */
-public final class Storage implements Resource.Teardown {
+public final class Storage implements Teardown {
   private final Region region;
   private final Arena arena = Arena.ofShared();
 
@@ -45,7 +43,10 @@ public final class Storage implements Resource.Teardown {
   /** CPU atomics are not atomic against MPI's, so they serve only where all ranks can use them. */
   private final boolean cpuAtomics;
 
-  /** Deferred operations, for which closing waits. */
+  /** Whether peers' operations on this rank need its help. */
+  private final boolean served;
+
+  /** Queued operations, for which closing waits. */
   private final AtomicInteger held = new AtomicInteger();
 
   private volatile boolean stopping;
@@ -55,11 +56,15 @@ public final class Storage implements Resource.Teardown {
 
   Storage(Region region) {
     this.region = region;
-    this.slots = new Slots(region.networked(), region.polled());
+    this.slots = new Slots(region.networked());
+    this.served = region.networked() || region.polled();
+    if (served) {
+      region.group().runtime().network().count(1, region.polled());
+    }
     this.component = region.win().component();
     this.calls = new CallPath(region, slots, component);
-    this.shift = region.cell().shift;
-    this.layout = region.cell().layout();
+    this.shift = region.kind().shift;
+    this.layout = region.kind().layout();
     this.lengths = region.lengths();
     this.addresses = region.addresses();
     this.localBase = region.win().base() + region.starts()[region.group().rank()];
@@ -69,26 +74,26 @@ public final class Storage implements Resource.Teardown {
     this.cpuAtomics = LongStream.of(addresses).allMatch(address -> address != 0);
   }
 
-  public void store(Cell cell, int rank, long index, long bits) {
+  public void store(ElementKind kind, int rank, long index, long bits) {
     if (isDirect(rank, index)) {
-      DirectPath.store(cell, memory, spans[2 * rank], index, bits);
+      DirectPath.store(kind, memory, spans[2 * rank], index, bits);
     } else {
       check("put", rank, index, 1);
       calls.store(rank, displacement(rank, index << shift), bits);
     }
   }
 
-  public long load(Cell cell, int rank, long index) {
+  public long load(ElementKind kind, int rank, long index) {
     if (isDirect(rank, index)) {
-      return DirectPath.load(cell, memory, spans[2 * rank], index);
+      return DirectPath.load(kind, memory, spans[2 * rank], index);
     }
     check("get", rank, index, 1);
     return calls.load(rank, displacement(rank, index << shift));
   }
 
-  public long add(Cell cell, int rank, long index, long bits) {
+  public long add(ElementKind kind, int rank, long index, long bits) {
     if (cpuAtomics && isDirect(rank, index)) {
-      return Atomics.add(cell, memory, spans[2 * rank] + (index << shift), bits);
+      return Atomics.add(kind, memory, spans[2 * rank] + (index << shift), bits);
     }
     check("fetchAdd", rank, index, 1);
     return calls.add(rank, displacement(rank, index << shift), bits);
@@ -105,7 +110,7 @@ public final class Storage implements Resource.Teardown {
   public void put(int rank, long index, Object array, int offset, int count) {
     long at = checkArray("put", rank, index, array, offset, count);
     if (isDirect(rank)) {
-      DirectPath.write(memory, layout, addresses[rank] + at, array, offset, count);
+      DirectPath.transfer(true, memory, slots, layout, addresses[rank] + at, array, offset, count);
     } else {
       calls.write(rank, displacement(rank, at), array, offset, count);
     }
@@ -114,7 +119,7 @@ public final class Storage implements Resource.Teardown {
   public void get(int rank, long index, Object array, int offset, int count) {
     long at = checkArray("get", rank, index, array, offset, count);
     if (isDirect(rank)) {
-      DirectPath.read(memory, layout, addresses[rank] + at, array, offset, count);
+      DirectPath.transfer(false, memory, slots, layout, addresses[rank] + at, array, offset, count);
     } else {
       calls.read(rank, displacement(rank, at), array, offset, count);
     }
@@ -138,12 +143,12 @@ public final class Storage implements Resource.Teardown {
   }
 
   /**
-   * Starts a {@link Deferred} operation on native memory: a put if only {@code in} is not 0, a get
-   * if only {@code out} is not, and an add if neither is.
+   * Starts a {@link QueuedOperation} on native memory: a put if only {@code in} is not 0, a get if
+   * only {@code out} is not, and an add if neither is.
    */
   void start(int rank, long at, long in, long out, long bytes) {
     if (in != 0 && out != 0 ? cpuAtomics : isDirect(rank)) {
-      DirectPath.start(region.cell(), addresses[rank] + at, in, out, bytes);
+      DirectPath.start(region.kind(), addresses[rank] + at, in, out, bytes);
     } else {
       calls.start(rank, displacement(rank, at), in, out, bytes);
     }
@@ -164,7 +169,7 @@ public final class Storage implements Resource.Teardown {
     long at = checkAdd(rank, index, deltas, previous);
     int count = Array.getLength(deltas);
     if (cpuAtomics) {
-      DirectPath.addAll(region.cell(), slots, addresses[rank] + at, deltas, previous, count);
+      DirectPath.addAll(region.kind(), slots, addresses[rank] + at, deltas, previous, count);
     } else {
       calls.addAll(rank, displacement(rank, at), deltas, previous, count);
     }
@@ -174,11 +179,19 @@ public final class Storage implements Resource.Teardown {
     int count = Array.getLength(array);
     long at = checkArray("readLocal", region.group().rank(), index, array, 0, count);
     if (polling) {
+      serve();
       VarHandle.fullFence(); // Keeps the copy inside the caller's loop, after earlier writes.
     }
     MemorySegment.copy(memory, layout, localBase + at, array, 0, count);
     if (polling) {
       VarHandle.acquireFence(); // What the caller reads next is no older than what it saw here.
+    }
+  }
+
+  /** For a thread that is polling this rank's memory: lets what it waits for arrive. */
+  public void serve() {
+    if (served) {
+      group().runtime().waiter().makeProgress();
     }
   }
 
@@ -290,13 +303,16 @@ public final class Storage implements Resource.Teardown {
   }
 
   @Override
-  public void stop() {
+  public boolean stop(boolean withPeers) {
     stopping = true;
-    Patience.poll(() -> held.get() == 0);
+    if (held.get() > 0) {
+      return false;
+    }
     stopped = true;
     slots.close(); // First, so that what now fails the direct test makes no MPI call either.
     Arrays.setAll(spans, i -> i % 2 == 0 ? spans[i] : 0);
     arena.close();
+    return true;
   }
 
   @Override
@@ -312,8 +328,8 @@ public final class Storage implements Resource.Teardown {
 
   @Override
   public void abandon() {
-    if (region.polled()) {
-      NetworkPoll.end(region.group());
+    if (served) {
+      group().runtime().network().count(-1, region.polled());
     }
   }
 }

@@ -40,11 +40,9 @@ public final class Bandwidth {
   }
 
   public static void run(Bench bench, Blocks blocks) {
-    try (Arena arena = Arena.ofConfined()) {
-      Bandwidth bandwidth = new Bandwidth(bench, blocks, arena);
-      bandwidth.oneSided();
-      bandwidth.twoSided();
-    }
+    Bandwidth bandwidth = new Bandwidth(bench, blocks, Arena.ofAuto());
+    bandwidth.oneSided();
+    bandwidth.twoSided();
   }
 
   private void oneSided() {

@@ -5,7 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.Communicator;
 import io.mpirma.examples.Refusal;
-import io.mpirma.internal.job.NetworkPoll;
+import io.mpirma.internal.job.MpiRuntime;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
@@ -51,14 +51,14 @@ final class Baseline {
 
   /** A C program has no progress thread, so ours is kept out of MPI meanwhile. */
   long call(String function, long... arguments) {
-    NetworkPoll.enter();
+    MpiRuntime.running().network().enter();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment words = arena.allocateFrom(JAVA_LONG, arguments);
       return (long) CALL.invokeExact(functions.findOrThrow(function), words);
     } catch (Throwable e) {
       throw new IllegalStateException(e);
     } finally {
-      NetworkPoll.leave();
+      MpiRuntime.running().network().leave();
     }
   }
 

@@ -19,6 +19,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 public final class Bench {
   private static final long TURN_NANOS = 20_000_000;
   private static final long WARM_UP_NANOS = 250_000_000;
+  private static final long LONG_WARM_UP_NANOS = 3_000_000_000L;
 
   private final Communicator world;
   private final int rounds;
@@ -122,6 +123,7 @@ public final class Bench {
     private ObjIntConsumer<String> afterTurn = (_, _) -> {};
     private int most = 1 << 24;
 
+    private boolean slowToCompile;
     private final boolean solo;
 
     private Contest(String name, boolean solo) {
@@ -137,6 +139,15 @@ public final class Bench {
     /** Limits the repetitions in one turn. */
     Contest atMost(int times) {
       most = times;
+      return this;
+    }
+
+    /**
+     * Warms the first contender for 3 s, which the JIT needs when it shares the cores with spinning
+     * ranks.
+     */
+    Contest slowToCompile() {
+      slowToCompile = true;
       return this;
     }
 
@@ -184,7 +195,9 @@ public final class Bench {
       int times = 2;
       double fastest = Double.MAX_VALUE;
       // Many short turns, so that the JIT compiles the whole loop and not only its running copy.
-      for (long spent = 0; spent < (quick ? 1 : WARM_UP_NANOS); ) {
+      long nanos = quick ? 1 : slowToCompile ? LONG_WARM_UP_NANOS : WARM_UP_NANOS;
+      slowToCompile = false;
+      for (long spent = 0; spent < nanos; ) {
         long elapsed = time(work, times);
         spent += Math.max(elapsed, TURN_NANOS / 200);
         fastest = Math.min(fastest, (double) elapsed / times);

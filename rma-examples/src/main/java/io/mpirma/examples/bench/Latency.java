@@ -41,6 +41,7 @@ public final class Latency {
 
   public static void run(Bench bench, Optional<Bindings> bindings, List<Integer> sizes) {
 
+    bench.requireTwoRanks();
     int largest = Math.max(Long.BYTES, Collections.max(sizes));
     boolean canShare = Windows.canShare(bench.world());
 

@@ -31,9 +31,10 @@ public final class Overlap {
     this.peer = 1 - bench.rank();
   }
 
-  public static void run(Bench bench, int size) {
+  public static void run(Bench bench, int size, boolean bursts) {
     bench.requireTwoRanks();
-    try (Arena arena = Arena.ofConfined();
+    Arena arena = Arena.ofAuto();
+    try (Arena confined = Arena.ofConfined();
         ProgressEngine engine = ProgressEngine.start(bench.world())) {
       MemorySegment out = arena.allocate(size, 4096).fill((byte) 7);
       MemorySegment in = arena.allocate(size, 4096);
@@ -43,7 +44,8 @@ public final class Overlap {
           .report()
           .table(
               "messages from native segments",
-              "C: MPI_Isend or MPI_Irecv, then MPI_Wait",
+              "C: MPI_Isend or MPI_Irecv, then MPI_Wait; segments of Arena.ofAuto(), but for the"
+                  + " last row",
               "the first row is a JVM's first few hundred; the others follow "
                   + WARM_UP_MESSAGES
                   + " small messages, which let the JIT finish",
@@ -52,8 +54,18 @@ public final class Overlap {
       overlap.letTheJitCompile(out, in);
       overlap.bandwidth("1 at a time, warm", out, in, 1);
       overlap.bandwidth("4 at a time", out, arena.allocate(4L * size, 4096), 4);
+      overlap.bandwidth(
+          "closeable arena",
+          confined.allocate(size, 4096).copyFrom(out),
+          confined.allocate(size, 4096),
+          1);
       overlap.besideAWait(out, in.fill((byte) 0));
       overlap.manyPending();
+      SmallMessages small = new SmallMessages(bench, engine);
+      small.roundTrips();
+      if (bursts) {
+        small.bursts();
+      }
       bench.report().table("idle engine");
       double load = SleepingTarget.idleLoad(bench, bench.quick() ? 100_000_000 : 3_000_000_000L);
       bench.report().row("nothing pending", 0).set("% of a core", load);

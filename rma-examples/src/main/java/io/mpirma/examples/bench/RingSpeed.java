@@ -44,6 +44,7 @@ public final class RingSpeed {
     boolean sends = bench.rank() == 0;
     try (Ring safe = Ring.safe(bench.world(), lanes);
         Ring raw = Ring.raw(bench.world(), lanes);
+        Baseline.CWindow window = bench.c().allocate(size, false);
         Arena arena = Arena.ofConfined()) {
       RingEnd safeEnd = new RingEnd(safe, 1 - bench.rank(), size, rewrite);
       RingEnd rawEnd = new RingEnd(raw, 1 - bench.rank(), size, rewrite);
@@ -57,6 +58,12 @@ public final class RingSpeed {
               .add("safe", sends ? safeEnd::send : safeEnd::receive)
               .add("Send", times -> inC("stream", buffer, size, times))
               .add("Isend", times -> inC("deep_stream", buffer, size, times))
+              .add(
+                  "Put",
+                  bench.alone(
+                      times ->
+                          window.repeat(
+                              RivalWindow.Operation.PUT, buffer.asByteBuffer(), size, times)))
               .add("raw", rawStream.andThen(times -> rawSent[0] += times))
               .run();
       safeEnd.checkLast();
@@ -70,6 +77,7 @@ public final class RingSpeed {
           .set("Isend GiB/s", samples.gibPerSecond("Isend", size))
           .set("C GiB/s", samples.gibPerSecond(better, size))
           .set("goodput/C", samples.ratio(better, "safe"))
+          .set("time/put and flush", samples.ratio("safe", "Put"))
           .set("raw sent GiB/s", samples.gibPerSecond("raw", size))
           .set("raw lost %", 100.0 * (double) lost / (double) rawSent[0]);
     }

@@ -78,6 +78,9 @@ final class RoundTrips {
   RoundTrips run(int total) {
     Bench.Contest contest = bench.contest(name).atMost(MOST_IN_A_TURN).afterEachTurn(this::record);
     contenders.forEach(contest::add);
+    if (contenders.keySet().iterator().next().equals("engine")) {
+      contest.slowToCompile();
+    }
     Samples _ = total == 0 ? contest.run() : contest.runWarm(total);
     return this;
   }

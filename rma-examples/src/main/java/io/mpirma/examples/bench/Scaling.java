@@ -13,6 +13,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.BiFunction;
 import java.util.function.IntConsumer;
@@ -31,6 +34,39 @@ public final class Scaling {
       manyWindows(bench);
       threads(bench);
       leaves(bench);
+    } else {
+      threadsOnANetwork(bench);
+    }
+  }
+
+  private static void threadsOnANetwork(Bench bench) {
+    try (Window.OfLong window = Window.allocate(bench.world(), RmaElement.INT64, 1)) {
+      Samples samples =
+          bench
+              .contest("threads")
+              .add("1", times -> addFromThreads(window, 1 - bench.rank(), 1, times))
+              .add("16", times -> addFromThreads(window, 1 - bench.rank(), 16, times))
+              .run(16, bench.quick() ? 16 : 16_000);
+      bench.report().table("threads on a network", "each rank adds to the other's element");
+      bench
+          .report()
+          .row("fetchAdd", Long.BYTES)
+          .set("one thread us", samples.nanos("1") / 1e3)
+          .set("16 threads/one", samples.ratio("1", "16"));
+    }
+  }
+
+  private static void addFromThreads(Window.OfLong window, int rank, int threads, int times) {
+    AtomicInteger left = new AtomicInteger(times);
+    try (ExecutorService pool = Executors.newFixedThreadPool(threads)) {
+      for (int i = 0; i < threads; i++) {
+        pool.execute(
+            () -> {
+              while (left.getAndDecrement() > 0) {
+                window.fetchAdd(rank, 0, 1);
+              }
+            });
+      }
     }
   }
 
@@ -42,6 +78,7 @@ public final class Scaling {
           Stream.generate(() -> Window.allocate(bench.world(), RmaElement.INT64, 1))
               .limit(bench.quick() ? 10 : 1_000)
               .toList();
+      open.getFirst().close(); // The next mapping fills its place, behind all others.
       double later = allocationNanos(bench);
       open.forEach(Window::close);
       if (round >= 0) { // The others warm up.

@@ -16,8 +16,11 @@ final class OverlapCommand extends BenchmarkCommand {
       description = "Message size.")
   int size;
 
+  @Option(names = "--no-bursts", description = "Leave out the bursts, which take longest.")
+  boolean noBursts;
+
   @Override
   void measure(Bench bench, Optional<Bindings> bindings) {
-    Overlap.run(bench, size);
+    Overlap.run(bench, size, !noBursts);
   }
 }

@@ -9,7 +9,7 @@ import io.mpirma.examples.bench.Windows;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Launcher;
 import io.mpirma.internal.ffi.MpiLibrary;
-import io.mpirma.internal.job.Progress;
+import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.quirk.Workarounds;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,7 +54,9 @@ public final class Doctor {
           call,
           "%s; memory model %s; progress thread %s"
               .formatted(
-                  Windows.pathOf(window), window.memoryModel(), Progress.isBusy() ? "on" : "off"));
+                  Windows.pathOf(window),
+                  window.memoryModel(),
+                  MpiRuntime.running().progress().hasTasks() ? "on" : "off"));
     }
     for (RmaElement<? extends Object> element : SelfCheck.ELEMENTS) {
       long[] passed = world.allGather(SelfCheck.passes(world, element, shared) ? 1 : 0);

@@ -3,7 +3,7 @@ package io.mpirma.examples.openmpi;
 import io.mpirma.Mpi;
 import io.mpirma.examples.bench.Bindings;
 import io.mpirma.examples.bench.RivalWindow;
-import io.mpirma.internal.job.NetworkPoll;
+import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.openmpi.OpenMpiBindings;
 import java.nio.ByteBuffer;
 import mpi.MPI;
@@ -32,7 +32,7 @@ public final class PresentBindings extends Bindings {
   private record BindingsWindow(Win win, ByteBuffer previous) implements RivalWindow {
     @Override
     public void repeat(Operation operation, ByteBuffer local, int bytes, int times) {
-      NetworkPoll.enter(); // A program on the bindings has no progress thread.
+      MpiRuntime.running().network().enter(); // A program on the bindings has no progress thread.
       try {
         for (int i = 0; i < times; i++) {
           switch (operation) {
@@ -45,7 +45,7 @@ public final class PresentBindings extends Bindings {
       } catch (MPIException e) {
         throw new IllegalStateException(e);
       } finally {
-        NetworkPoll.leave();
+        MpiRuntime.running().network().leave();
       }
     }
 

@@ -154,6 +154,20 @@ int64_t nonblocking_stream(args a) {
   return 0;
 }
 
+/* comm, outgoing, incoming, bytes, times: both ranks send and receive at once. */
+int64_t halo(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  int peer = 1 - rank_in(comm);
+  for (int turn = 0; turn < a[4]; turn++) {
+    MPI_Irecv(BYTES(a[2]), a[3], MPI_BYTE, peer, 0, comm, requests);
+    MPI_Isend(BYTES(a[1]), a[3], MPI_BYTE, peer, 0, comm, requests + 1);
+    MPI_Waitall(2, requests, statuses);
+  }
+  return 0;
+}
+
 enum { MESSAGES, PUTS, COPIES };
 
 /* how, comm, window, out, in, bytes, times, steps; then for each step: sends, receives, and a

@@ -8,8 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.mpirma.Communicator;
 import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
-import io.mpirma.internal.base.Patience;
-import io.mpirma.internal.job.Progress;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
@@ -101,7 +100,7 @@ class CallbackTest {
                             slowlySubmit(engine, 50, delivered);
                           });
                   var _ = timed.orTimeout(1, TimeUnit.MILLISECONDS);
-                  Patience.poll(never::isDone);
+                  Waiter.awaitLocally(never::isDone);
                 };
             timeOut.run();
             engine.quiesce();
@@ -152,11 +151,15 @@ class CallbackTest {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             CompletableFuture<Delivery> message = engine.receive(0, 0);
             Runnable callback =
-                () -> slowlySubmit(engine, Progress.isOwnThread() ? 30 : 150, delivered);
+                () ->
+                    slowlySubmit(
+                        engine,
+                        Thread.currentThread().getName().equals("mpi-rma-progress") ? 30 : 150,
+                        delivered);
             var _ = message.thenRun(callback);
             var _ = message.thenRun(callback);
             Threads waiter = Threads.start(Thread.ofPlatform(), 1, _ -> message.join());
-            Patience.poll(() -> message.getNumberOfDependents() == 3);
+            Waiter.awaitLocally(() -> message.getNumberOfDependents() == 3);
             var _ = engine.send(0, 0, new byte[0]);
             engine.quiesce();
             assertThat(delivered).hasValue(2);

@@ -10,7 +10,7 @@ import io.mpirma.MpiException;
 import io.mpirma.RmaException;
 import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
-import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
@@ -94,7 +94,7 @@ class EngineCloseTest {
                 engine.quiesce();
               }
             })
-        .assertFailure("my check", "ProgressEngine.close()");
+        .assertFailure("my check", "close of ProgressEngine");
   }
 
   @Test
@@ -128,7 +128,7 @@ class EngineCloseTest {
           CompletableFuture<Delivery> second = engine.receive(0, 2);
           var _ = first.exceptionally(_ -> second.join());
           Threads canceller = Threads.start(Thread.ofPlatform(), 1, _ -> first.cancel(false));
-          Patience.poll(first::isDone);
+          Waiter.awaitLocally(first::isDone);
           assertThatIllegalStateException()
               .isThrownBy(engine::close)
               .withMessageContaining("tag 2");
@@ -167,28 +167,23 @@ class EngineCloseTest {
   }
 
   @Test
-  void aSegmentThatMpiCannotBeMadeToReleaseIsReported() {
+  void closeTimeoutEndsADrainWhoseCallbacksSubmitForEver() {
     Job.of(2)
-        .within(30)
+        .property("io.mpirma.closeTimeout", 1)
+        .within(15)
         .run(
             () -> {
               try (Mpi mpi = Mpi.init();
-                  Arena arena = Arena.ofConfined();
                   ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                if (mpi.world().rank() == 0) {
-                  var _ = engine.send(1, 0, arena.allocate(8 << 20));
-                  Thread.sleep(200);
-                  throw new IllegalStateException("my bug");
-                }
-                try {
-                  mpi.world().barrier();
-                } finally {
-                  Thread.sleep(2_000); // Outlasts rank 0's wait for the message to be taken.
-                  Runtime.getRuntime().halt(1);
-                }
+                echo(engine, 1 - mpi.world().rank());
               }
             })
-        .assertFailure("my bug", "messages under way in native segments");
+        .assertFailure("gives up, as -Dio.mpirma.closeTimeout asks");
+  }
+
+  private static void echo(ProgressEngine engine, int peer) {
+    var _ = engine.receive(peer, 0).thenRun(() -> echo(engine, peer));
+    var _ = engine.send(peer, 0, new byte[0]);
   }
 
   /** With {@code refused}, a callback submits it when its sender is known to have closed. */
@@ -235,8 +230,9 @@ class EngineCloseTest {
                 ProgressEngine engine = ProgressEngine.start(mpi.world());
                 if (mpi.world().rank() == 1) {
                   CompletableFuture<?> send = engine.send(0, 0, new byte[8 << 20]);
-                  assertThatThrownBy(engine.receive(0, 0)::join)
-                      .hasCauseInstanceOf(MpiException.class);
+                  CompletableFuture<?> receive = engine.receive(0, 0);
+                  var _ = engine.send(1, 1, new byte[0]);
+                  assertThatThrownBy(receive::join).hasCauseInstanceOf(MpiException.class);
                   assertThatThrownBy(send::join).hasMessageContaining("MPI_Improbe failed");
                   assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
                 }

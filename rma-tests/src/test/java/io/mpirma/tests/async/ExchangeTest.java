@@ -81,7 +81,7 @@ class ExchangeTest {
   @CsvSource({
     "true, await, receive from rank 0 with tag 5",
     "false, await, send to rank 0 with tag 5",
-    "true, close, closing because it threw"
+    "true, close, receive from rank 0 with tag 5"
   })
   void aWaitThatGivesUpNamesTheMessageWithoutAPartner(
       boolean receive, String call, String message) {

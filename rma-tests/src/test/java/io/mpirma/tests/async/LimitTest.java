@@ -11,6 +11,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -26,7 +27,8 @@ class LimitTest {
             if (world.rank() == 0) {
               byte[] data = new byte[129 << 20];
               var _ = engine.send(1, 0, data);
-              assertHeldUntil(() -> engine.send(1, 0, data).join(), world::barrier);
+              assertHeldUntil(
+                  () -> assertThat(engine.send(1, 0, data)).isNotNull(), world::barrier);
             } else {
               world.barrier();
               engine.receive(0, 0).join();
@@ -90,26 +92,24 @@ class LimitTest {
   }
 
   private static void assertHeldUntil(Runnable submit, Runnable release) throws Exception {
-    Thread[] submitter = new Thread[1];
+    AtomicBoolean submitted = new AtomicBoolean();
     Threads thread =
         Threads.start(
             Thread.ofPlatform(),
             1,
             _ -> {
-              submitter[0] = Thread.currentThread();
               submit.run();
+              submitted.set(true);
             });
     Thread.sleep(500);
-    // Polling for room is a timed wait; a submitter that got in has ended or waits for its future.
-    assertThat(submitter[0].getStackTrace())
-        .anyMatch(frame -> frame.getMethodName().equals("admit"));
+    assertThat(submitted).isFalse();
     release.run();
     thread.join();
   }
 
   @Test
   @Tag(Setup.MATRIX)
-  void withNothingPendingTheThreadSleepsUntilItIsWoken() {
+  void withNothingPendingTheThreadWakesOnlyTenTimesASecond() {
     Ranks.run(
         1,
         world -> {
@@ -123,8 +123,7 @@ class LimitTest {
             long sleeps = ManagementFactory.getThreadMXBean().getThreadInfo(id).getWaitedCount();
             Thread.sleep(200);
             assertThat(ManagementFactory.getThreadMXBean().getThreadInfo(id).getWaitedCount())
-                .isEqualTo(sleeps);
-            assertThat(thread.join().getState()).isEqualTo(Thread.State.TIMED_WAITING);
+                .isBetween(sleeps, sleeps + 5);
           }
         });
   }

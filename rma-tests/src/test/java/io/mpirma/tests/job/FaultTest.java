@@ -46,7 +46,7 @@ class FaultTest {
     strike(Job.of(4).within(10), (_, window) -> window.put(0, 5, 1))
         .assertFailure(
             "RangeException: put of 1 element at index 5 exceeds rank 0's length 1",
-            "rank 1 is in Window.close()");
+            "rank 1 is in close of Window[INT64 x 1]");
   }
 
   @Test

@@ -25,6 +25,6 @@ class SlowPeerTest {
                   }
                 });
     assertThat(result.assertSuccess().err())
-        .containsOnlyOnce("rank 0 is still waiting in Window.close()");
+        .containsOnlyOnce("rank 0 is still waiting in close of Window[INT64 x 1]");
   }
 }

@@ -151,10 +151,9 @@ class BindingsTest {
   }
 
   @Test
-  void aPeerInTheBindingsBarrierCausesTheWarningAndCloseTimeoutEndsTheJob() {
+  void aRankThatThrowsIsHeardWhileItsPeerIsInTheBindingsBarrier() {
     Job.of(2)
-        .property("io.mpirma.closeTimeout", 10.5)
-        .within(25)
+        .within(15)
         .run(
             () -> {
               try (Mpi mpi = OpenMpiBindings.init(NO_ARGS);
@@ -165,6 +164,6 @@ class BindingsTest {
                 MPI.COMM_WORLD.barrier();
               }
             })
-        .assertFailure("after 10 s, and goes on waiting", "gives up", "my own failure");
+        .assertFailure("my own failure");
   }
 }

@@ -3,9 +3,11 @@ package io.mpirma.tests.project;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.mpirma.RmaException;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
@@ -18,10 +20,12 @@ class ArchitectureTest {
           "io.mpirma.async",
           "io.mpirma.ring",
           "io.mpirma.openmpi",
-          "io.mpirma",
           "io.mpirma.internal.bridge",
+          "io.mpirma",
           "io.mpirma.internal.window",
           "io.mpirma.internal.job",
+          "io.mpirma.internal.collective",
+          "io.mpirma.internal.progress",
           "io.mpirma.internal.quirk",
           "io.mpirma.internal.ffi",
           "io.mpirma.internal.base");
@@ -32,6 +36,12 @@ class ArchitectureTest {
     return new ClassFileImporter().importPath(Setup.ROOT.resolve(module + "/target/classes"));
   }
 
+  /** The public exceptions and enums import nothing, so any package may name them. */
+  private static boolean isLeaf(JavaClass type) {
+    return type.getPackageName().equals("io.mpirma")
+        && (type.isAssignableTo(RmaException.class) || type.isEnum());
+  }
+
   @Test
   void importsRunOneWay() {
     assertThat(CORE).extracting(JavaClass::getPackageName).isNotEmpty().isSubsetOf(TOP_DOWN);
@@ -40,8 +50,9 @@ class ArchitectureTest {
           .that()
           .resideInAPackage(TOP_DOWN.get(i))
           .should()
-          .dependOnClassesThat()
-          .resideInAnyPackage(TOP_DOWN.subList(0, i).toArray(String[]::new))
+          .dependOnClassesThat(
+              JavaClass.Predicates.resideInAnyPackage(TOP_DOWN.subList(0, i).toArray(String[]::new))
+                  .and(DescribedPredicate.describe("are not leaves", type -> !isLeaf(type))))
           .allowEmptyShould(true) // Without mpi.jar, its package is not built.
           .check(CORE);
     }
@@ -73,7 +84,10 @@ class ArchitectureTest {
   void theExampleProgramsUseOnlyThePublicApi() {
     noClasses()
         .that()
-        .resideInAPackage("io.mpirma.examples")
+        .resideInAPackage("io.mpirma.examples..")
+        // These read the runtime's state, keep it out of C's way, and guard the JVM's signals.
+        .and()
+        .haveNameNotMatching(".*\\.(Doctor|Baseline|PresentBindings|Device)(\\$.*)?")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.mpirma.internal..")

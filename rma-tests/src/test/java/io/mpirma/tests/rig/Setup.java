@@ -25,7 +25,7 @@ public final class Setup {
 
   /** Whether operations travel over TCP, and there are no shared windows. */
   public static boolean isNetwork() {
-    return spansHosts() || NAME.endsWith("tcp");
+    return spansHosts() || NAME.endsWith("tcp") || NAME.equals("ucx");
   }
 
   /**

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Communicator;
 import io.mpirma.RmaException;
-import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
@@ -149,7 +149,7 @@ class BlockedSenderTest {
                     2,
                     _ -> {
                       ready.incrementAndGet();
-                      Patience.poll(() -> ready.get() == 2);
+                      Waiter.awaitLocally(() -> ready.get() == 2);
                       close(ring);
                     });
               }

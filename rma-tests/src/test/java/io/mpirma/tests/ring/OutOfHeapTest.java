@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Mpi;
-import io.mpirma.internal.job.Progress;
+import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.Job;
@@ -35,7 +35,7 @@ class OutOfHeapTest {
                         () -> Stream.generate(() -> Ring.safe(mpi.world(), lanes)).toList())
                     .isInstanceOf(OutOfMemoryError.class);
               }
-              assertThat(Progress.isBusy()).isFalse();
+              assertThat(MpiRuntime.running().progress().hasTasks()).isFalse();
             })
         .assertSuccess();
   }

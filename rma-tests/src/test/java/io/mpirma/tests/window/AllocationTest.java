@@ -73,7 +73,7 @@ class AllocationTest {
 
   @Test
   void theRanksOfEachHostCanShare() {
-    assumeFalse(Setup.NAME.equals("tcp"), "with osc ucx alone there are no shared windows");
+    assumeFalse(Setup.NAME.matches("tcp|ucx"), "with osc ucx alone there are no shared windows");
     Ranks.run(
         4,
         world -> {

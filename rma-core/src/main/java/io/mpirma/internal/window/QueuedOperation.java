@@ -14,23 +14,25 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * @param in what a put writes or an add adds
  * @param out where a get or an add leaves what it read
  */
-public record Deferred(
+public record QueuedOperation(
     Storage storage, int rank, long at, @Nullable Buffer in, @Nullable Buffer out) {
-  public static Deferred put(Storage storage, int rank, long index, Object source) {
-    return new Deferred(
+  public static QueuedOperation put(Storage storage, int rank, long index, Object source) {
+    return new QueuedOperation(
         storage, rank, check(true, storage, rank, index, source), wrap(source), null);
   }
 
-  public static Deferred get(Storage storage, int rank, long index, Object destination) {
+  public static QueuedOperation get(Storage storage, int rank, long index, Object destination) {
     long at = check(false, storage, rank, index, destination);
-    return new Deferred(storage, rank, at, null, wrap(destination));
+    // Never MPI's to write: after a failed flush, nothing tells when it has stopped doing so.
+    Buffer out = new Buffer(view(destination), storage.isDirect(rank));
+    return new QueuedOperation(storage, rank, at, null, out);
   }
 
-  public static Deferred add(
+  public static QueuedOperation add(
       Storage storage, int rank, long index, Object deltas, Object previous) {
     long at = storage.checkAdd(rank, index, deltas, previous);
     Buffer in = wrap(deltas);
-    return new Deferred(
+    return new QueuedOperation(
         storage, rank, at, in, new Buffer(Bits.view(previous).asSlice(0, in.bytes())));
   }
 
@@ -41,7 +43,11 @@ public record Deferred(
   }
 
   private static Buffer wrap(Object data) {
-    return new Buffer(data instanceof MemorySegment segment ? segment : Bits.view(data));
+    return new Buffer(view(data));
+  }
+
+  private static MemorySegment view(Object data) {
+    return data instanceof MemorySegment segment ? segment : Bits.view(data);
   }
 
   public boolean isGet() {
@@ -60,7 +66,7 @@ public record Deferred(
     return (in == null ? 0 : in.cost()) + (out == null ? 0 : out.cost());
   }
 
-  /** On the caller's thread: after this, heap memory that is only read may be reused. */
+  /** On the caller's thread: after this, memory that is copied and is only read may be reused. */
   public void hold() {
     storage.hold();
     try {
@@ -94,11 +100,11 @@ public record Deferred(
 
   /** With {@code reusable} false, MPI may still use the buffers, and they leak. */
   public void release(boolean reusable) {
-    if (reusable && in != null) {
-      in.free();
+    if (in != null) {
+      in.release(reusable);
     }
-    if (reusable && out != null) {
-      out.free();
+    if (out != null) {
+      out.release(reusable);
     }
     storage.release();
   }

@@ -1,8 +1,8 @@
 package io.mpirma.ring;
 
-import io.mpirma.internal.base.Failure;
+import io.mpirma.AllocationException;
+import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.job.Topology;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -13,11 +13,11 @@ import java.util.List;
  * @param layouts every lane, by source and then destination
  * @param ownBytes the size of this rank's window
  */
-record Plan(List<Layout> layouts, long ownBytes) {
+record RingLayout(List<LaneLayout> layouts, long ownBytes) {
   private static final int LARGEST_CAPACITY = 1 << 30;
 
   /** Within a collective. Throws on every rank or on none. */
-  static Plan agree(Group group, List<Lane> given, boolean safe) {
+  static RingLayout agree(Group group, List<Lane> given, boolean safe) {
     List<Lane> lanes = new ArrayList<>(given);
     lanes.sort(
         Comparator.comparingInt(Lane::source)
@@ -34,39 +34,39 @@ record Plan(List<Layout> layouts, long ownBytes) {
 
     Topology topology = group.topology();
     long[] used = new long[group.size()];
-    List<Layout> layouts = new ArrayList<>();
+    List<LaneLayout> layouts = new ArrayList<>();
     for (Lane lane : lanes) {
       if (!layouts.isEmpty() && sameEnds(layouts.getLast().lane(), lane)) {
-        throw Failure.ALLOCATION.of(
+        throw new AllocationException(
             "the lane from rank %d to rank %d is listed twice"
                 .formatted(lane.source(), lane.destination()));
       }
       boolean oneHost = topology.shareHost(lane.source(), lane.destination());
-      long stride = Layout.stride(lane, slotsAt[lane.destination()], oneHost);
+      long stride = LaneLayout.stride(lane, slotsAt[lane.destination()], oneHost);
       long bytes = lane.depth() * stride;
-      long receipt = reserve(used, lane.source(), Layout.RECEIPT_BYTES);
+      long control = reserve(used, lane.destination(), LaneLayout.CONTROL_BYTES);
       long slots = reserve(used, lane.destination(), bytes);
-      layouts.add(new Layout(lane, slots, stride, slots + bytes, receipt));
+      layouts.add(new LaneLayout(lane, slots, stride, slots + bytes, control));
     }
-    return new Plan(layouts, used[group.rank()]);
+    return new RingLayout(layouts, used[group.rank()]);
   }
 
   private static void requireSame(Group group, List<Lane> sorted, boolean safe) {
-    long hash = Layout.VERSION << Integer.SIZE | sorted.size();
+    long hash = LaneLayout.VERSION << Integer.SIZE | sorted.size();
     for (Lane lane : sorted) {
       for (int field : List.of(lane.source(), lane.destination(), lane.depth(), lane.capacity())) {
         hash = (hash ^ (hash >>> 29) ^ field) * 0x9e3779b97f4a7c15L + 1;
       }
     }
-    long[] all = group.gather(safe ? 1 : 0, hash);
+    long[] all = group.agreement().gather(safe ? 1 : 0, hash);
     for (int rank = 1; 2 * rank < all.length; rank++) {
       if (all[2 * rank] != all[0]) {
-        throw Failure.ALLOCATION.of(
+        throw new AllocationException(
             "rank %d asks for a %s ring, but rank 0 does not; all must ask for the same mode"
                 .formatted(rank, all[0] == 0 ? "safe" : "raw"));
       }
       if (all[2 * rank + 1] != all[1]) {
-        throw Failure.ALLOCATION.of(
+        throw new AllocationException(
             "rank "
                 + rank
                 + "'s lanes differ from rank 0's; every rank must pass all of the lanes, to the"
@@ -78,10 +78,10 @@ record Plan(List<Layout> layouts, long ownBytes) {
   private static void check(Lane lane, int size) {
     if (Math.min(lane.source(), lane.destination()) < 0
         || Math.max(lane.source(), lane.destination()) >= size) {
-      throw Failure.ALLOCATION.of(lane + " names a rank outside 0 to " + (size - 1));
+      throw new AllocationException(lane + " names a rank outside 0 to " + (size - 1));
     }
     if (lane.depth() < 1 || lane.capacity() < 1 || lane.capacity() > LARGEST_CAPACITY) {
-      throw Failure.ALLOCATION.of(
+      throw new AllocationException(
           lane + " needs a depth of 1 or more, and a capacity from 1 to " + LARGEST_CAPACITY);
     }
   }

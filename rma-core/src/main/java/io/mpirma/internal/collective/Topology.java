@@ -1,4 +1,4 @@
-package io.mpirma.internal.job;
+package io.mpirma.internal.collective;
 
 import java.util.stream.IntStream;
 
@@ -7,8 +7,12 @@ public final class Topology {
   /** For each rank, a number that only the ranks of its host have. */
   private final long[] hosts;
 
-  Topology(long[] hosts) {
+  public Topology(long[] hosts) {
     this.hosts = hosts;
+  }
+
+  public long hostOf(int rank) {
+    return hosts[rank];
   }
 
   public boolean shareHost(int a, int b) {

@@ -1,21 +1,22 @@
 package io.mpirma.ring;
 
-import io.mpirma.internal.base.Failure;
-import io.mpirma.internal.job.Collective;
+import io.mpirma.AllocationException;
+import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.Bounds;
-import io.mpirma.internal.window.Cell;
+import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import java.util.ArrayList;
 import java.util.List;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** This rank's ends of a ring's lanes, and the window under them. */
-final class Ends {
+final class LocalLanes {
   final Resource resource;
-  final String path;
+  final Storage storage;
 
   /** By origin. */
   final Inbox[] inboxes;
@@ -27,22 +28,23 @@ final class Ends {
   private final @Nullable Outbox[] to;
 
   /** Within a collective. */
-  Ends(Group group, List<Lane> lanes, boolean safe) {
-    Plan plan = Plan.agree(group, lanes, safe);
-    Storage storage = allocate(group, plan.ownBytes());
+  LocalLanes(Group group, List<Lane> lanes, boolean safe) {
+    RingLayout plan = RingLayout.agree(group, lanes, safe);
+    this.storage = allocate(group, plan.ownBytes());
+    String name = "Ring[%s, %d lane(s)]".formatted(safe ? "safe" : "raw", lanes.size());
     List<Inbox> incoming = new ArrayList<>();
     // At once, so that Mpi.close frees the window if there is no heap for the lanes' buffers.
     this.resource =
-        Resource.open(group, Collective.CLOSE_RING, new Closing(incoming, outboxes, storage));
-    this.path = storage.path();
+        Resource.open(
+            group, Collective.CLOSE_RING, _ -> name, new Closing(incoming, outboxes, storage));
     this.rank = group.rank();
     this.from = new @Nullable Inbox[group.size()];
     this.to = new @Nullable Outbox[group.size()];
 
-    for (Layout layout : plan.layouts()) {
+    for (LaneLayout layout : plan.layouts()) {
       Lane lane = layout.lane();
       if (lane.source() == rank) {
-        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage));
+        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage), group.runtime());
         to[lane.destination()] = outbox;
         outboxes.add(outbox);
       }
@@ -57,12 +59,25 @@ final class Ends {
 
   /** The window's own steps, once no lane can reach it. */
   private record Closing(List<Inbox> inboxes, List<Outbox> outboxes, Storage storage)
-      implements Resource.Teardown {
+      implements Teardown {
+    /** A peer in {@link Ring#take} would otherwise never get to its own close of MPI. */
     @Override
-    public void stop() {
+    public void announce() {
+      outboxes.forEach(Outbox::announceClose);
+    }
+
+    @Override
+    public boolean stop(boolean withPeers) {
       inboxes.forEach(Inbox::close);
       outboxes.forEach(Outbox::close);
-      storage.stop();
+      try {
+        if (withPeers) {
+          announce();
+        }
+      } finally {
+        storage.stop(withPeers); // At once: no engine holds a ring's window.
+      }
+      return true;
     }
 
     @Override
@@ -77,22 +92,21 @@ final class Ends {
   }
 
   private static Storage allocate(Group group, long bytes) {
-    Storage storage = new Allocation(group, "INT8", Cell.BYTE, bytes).allocate(false);
+    Storage storage = new Allocation(group, "INT8", ElementKind.BYTE, bytes).allocate(false);
     if (!storage.isUnified()) {
-      storage.stop();
+      storage.stop(true);
       storage.free();
-      throw Failure.ALLOCATION.of(
+      throw new AllocationException(
           "a ring polls local memory, which needs the unified memory model, but this MPI's is"
               + " separate; use a Window with sync(), or a ProgressEngine");
     }
     return storage;
   }
 
-  private static Wire wire(Layout layout, boolean safe, Storage storage) {
+  private static Wire wire(LaneLayout layout, boolean safe, Storage storage) {
     Lane lane = layout.lane();
     return storage.isDirect(lane.source()) && storage.isDirect(lane.destination())
-        ? new SharedWire(
-            layout, safe, storage.part(lane.source()), storage.part(lane.destination()))
+        ? new SharedWire(layout, safe, storage.part(lane.destination()))
         : new CallWire(layout, storage);
   }
 

@@ -1,4 +1,4 @@
-package io.mpirma.internal.job;
+package io.mpirma.internal.collective;
 
 /** The collectives of this library, as ranks name them to each other. */
 public enum Collective {
@@ -28,18 +28,16 @@ public enum Collective {
 
   /** One word for this collective on the {@code serial}th resource of a communicator, or on 0. */
   @SuppressWarnings("EnumOrdinal") // The word lives for one exchange between ranks of one job.
-  long word(long serial) {
+  public long word(long serial) {
     return serial << KIND_BITS | ordinal();
   }
 
-  boolean isClose() {
-    return name().startsWith("CLOSE");
+  public static Collective of(long word) {
+    return values()[(int) (word & ((1 << KIND_BITS) - 1))];
   }
 
-  static String describe(long word) {
-    long serial = word >>> KIND_BITS;
-    return values()[(int) (word & ((1 << KIND_BITS) - 1))]
-        + (serial == 0 ? "" : " of number " + serial + " opened on this communicator");
+  public static long serialOf(long word) {
+    return word >>> KIND_BITS;
   }
 
   @Override

@@ -3,7 +3,7 @@ package io.mpirma.internal.window;
 import java.lang.foreign.ValueLayout;
 
 /** How an element is stored and added. Signed and unsigned integers add alike. */
-public enum Cell {
+public enum ElementKind {
   BYTE(0, "MPI_UINT8_T"),
   SHORT(1, "MPI_UINT16_T"),
   INT(2, "MPI_UINT32_T"),
@@ -17,7 +17,7 @@ public enum Cell {
   /** Unsigned for every integer, since C wraps only those. */
   final String datatype;
 
-  Cell(int shift, String datatype) {
+  ElementKind(int shift, String datatype) {
     this.shift = shift;
     this.datatype = datatype;
   }

@@ -1,26 +1,25 @@
 package io.mpirma.ring;
 
 /**
- * Where everything lies in a ring's window. A rank holds one receipt for each lane that it sends
- * on, and the slots of each lane that it receives on.
+ * Where a lane lies in the window of its destination: a control block, and the slots.
  *
  * <pre>
  * slot     0 stamp   8 length   16 checksum or written   24 guard   32 payload ...
- * receipt  0 acknowledged   8 guard   16 closed
+ * control  0 acknowledged   8 guard   16 destination closed   128 source closed
  * </pre>
  *
  * Only the path of MPI calls uses checksums and guards, and only shared memory the bytes written.
  * There a long payload starts at 64.
  *
  * @param lane the lane
- * @param slots the offset of its first slot, at the destination
+ * @param slots the offset of its first slot
  * @param stride the distance between its slots
  * @param end the offset past its last slot
- * @param receipt the offset of its receipt, at the source
+ * @param control the offset of its control block
  */
-record Layout(Lane lane, long slots, long stride, long end, long receipt) {
+record LaneLayout(Lane lane, long slots, long stride, long end, long control) {
   /** Changes with the layout, so that ranks with different jars refuse to share a ring. */
-  static final long VERSION = 1;
+  static final long VERSION = 2;
 
   static final int STAMP = 0;
   static final int LENGTH = 8;
@@ -30,11 +29,13 @@ record Layout(Lane lane, long slots, long stride, long end, long receipt) {
   static final int PAYLOAD = 32;
 
   static final int ACKNOWLEDGED = 0;
-  static final int RECEIPT_GUARD = 8;
-  static final int CLOSED = 16;
+  static final int ACK_GUARD = 8;
+  static final int DESTINATION_CLOSED = 16;
 
-  /** Two cache lines, which the CPU fetches in pairs: no other lane's writes disturb them. */
-  static final int RECEIPT_BYTES = 128;
+  /** The CPU fetches cache lines in pairs, and each end writes to a pair of its own. */
+  static final int SOURCE_CLOSED = 128;
+
+  static final int CONTROL_BYTES = 256;
 
   static final int CACHE_LINE = 64;
 

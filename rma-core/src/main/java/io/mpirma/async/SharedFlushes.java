@@ -1,6 +1,6 @@
 package io.mpirma.async;
 
-import io.mpirma.internal.window.Deferred;
+import io.mpirma.internal.window.QueuedOperation;
 import io.mpirma.internal.window.Storage;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Started window operations, which share one flush for each window and target. */
-final class Batches {
+final class SharedFlushes {
   private record Target(Storage storage, int rank) {}
 
   /** The transfers, and the bytes that each kind of them touches. */
@@ -19,7 +19,7 @@ final class Batches {
     private final Ranges adds = new Ranges();
 
     /** Between two flushes MPI keeps adds in order, and gets need none. It orders nothing else. */
-    boolean conflictsWith(Deferred operation) {
+    boolean conflictsWith(QueuedOperation operation) {
       long start = operation.at();
       long end = start + operation.bytes();
       return puts.overlaps(start, end)
@@ -28,7 +28,7 @@ final class Batches {
     }
 
     void add(Transfer transfer) {
-      Deferred operation = transfer.operation;
+      QueuedOperation operation = transfer.operation;
       transfers.add(transfer);
       Ranges kind = operation.isGet() ? gets : operation.isAdd() ? adds : puts;
       kind.add(operation.at(), operation.at() + operation.bytes());
@@ -38,7 +38,7 @@ final class Batches {
   private final Map<Target, Batch> batches = new LinkedHashMap<>();
 
   void start(Transfer transfer) {
-    Deferred operation = transfer.operation;
+    QueuedOperation operation = transfer.operation;
     Target target = new Target(operation.storage(), operation.rank());
     Batch earlier = batches.get(target);
     if (earlier != null && earlier.conflictsWith(operation)) {
@@ -56,7 +56,7 @@ final class Batches {
 
   void flushAll() {
     if (!batches.isEmpty()) {
-      batches.values().forEach(Batches::flush);
+      batches.values().forEach(SharedFlushes::flush);
       batches.clear();
     }
   }
@@ -69,8 +69,12 @@ final class Batches {
       return;
     }
     for (Transfer transfer : batch.transfers) {
-      transfer.operation.finish();
-      transfer.succeed(null);
+      try {
+        transfer.operation.finish();
+        transfer.succeed(null);
+      } catch (IllegalStateException e) {
+        transfer.fail(e, true); // Its arena was closed.
+      }
     }
   }
 }

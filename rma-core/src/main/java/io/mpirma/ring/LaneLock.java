@@ -1,7 +1,6 @@
 package io.mpirma.ring;
 
-import io.mpirma.internal.base.Backoff;
-import io.mpirma.internal.base.Patience;
+import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -10,7 +9,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * operation and not two.
  */
 @SuppressWarnings("serial") // Extended only to spare the hot path a load; never serialized.
-final class Turn extends AtomicInteger {
+final class LaneLock extends AtomicInteger {
   private static final int FREE = 0;
   private static final int HELD = 1;
   private static final int PAUSED = 2;
@@ -26,13 +25,10 @@ final class Turn extends AtomicInteger {
   }
 
   private boolean takeLater() {
-    long start = System.nanoTime();
-    for (int state; (state = get()) != CLOSED; Backoff.pause(System.nanoTime() - start)) {
-      if (state == FREE && tryTake()) {
-        return true;
-      }
-    }
-    return false;
+    int[] found = new int[1];
+    Waiter.awaitLocally(
+        () -> (found[0] = compareAndExchange(FREE, HELD)) == FREE || found[0] == CLOSED);
+    return found[0] == FREE;
   }
 
   /**
@@ -55,6 +51,6 @@ final class Turn extends AtomicInteger {
   }
 
   void close() {
-    Patience.poll(() -> compareAndSet(FREE, CLOSED) || compareAndSet(PAUSED, CLOSED));
+    Waiter.awaitLocally(() -> compareAndSet(FREE, CLOSED) || compareAndSet(PAUSED, CLOSED));
   }
 }

@@ -1,0 +1,87 @@
+package io.mpirma.internal.job;
+
+import io.mpirma.internal.collective.Collective;
+import java.util.function.BooleanSupplier;
+
+/**
+ * One collective close, up to the point where every rank has arrived. It advances without blocking,
+ * so that another thread can take it over.
+ */
+abstract class Close {
+  private enum Stage {
+    STOPPING,
+    ENTERING,
+    MEETING
+  }
+
+  final Group group;
+  private final long word;
+  private final boolean withPeers;
+  private Stage stage = Stage.STOPPING;
+
+  Close(Group group, long word, boolean withPeers) {
+    this.group = group;
+    this.word = word;
+    this.withPeers = withPeers;
+  }
+
+  /** As {@link Teardown#stop}. */
+  abstract boolean stop(boolean peersFollow);
+
+  /** Within the collective, once every rank is in it. */
+  abstract void together();
+
+  /** Last, whatever happened; {@code agreed} is whether {@link #together} was called. */
+  abstract void end(boolean agreed);
+
+  /** It is about to be left pending. */
+  void leftPending() {}
+
+  private boolean meetsPeers() {
+    return withPeers && !group.runtime().breakage.isAnyBroken();
+  }
+
+  /**
+   * Returns whether there is nothing left to wait for. The peers are approached only if it is this
+   * close's turn.
+   */
+  final boolean advance(boolean itsTurn) {
+    if (stage == Stage.STOPPING && stop(meetsPeers())) {
+      stage = Stage.ENTERING;
+    }
+    if (stage == Stage.ENTERING && !meetsPeers()) {
+      return true;
+    }
+    if (stage == Stage.ENTERING && itsTurn && group.tryEnter(Collective.of(word))) {
+      stage = Stage.MEETING;
+      group.agreement().begin(word);
+    }
+    return stage == Stage.MEETING && group.agreement().haveAllArrived();
+  }
+
+  /** Runs {@code wait}, which advances this close, and then ends it unless that returns false. */
+  final boolean complete(BooleanSupplier wait) {
+    boolean left = false;
+    boolean agreed = false;
+    try {
+      left = !wait.getAsBoolean();
+      if (!left && stage == Stage.MEETING) {
+        group.agreement().confirm();
+        agreed = true;
+        together();
+      }
+      return !left;
+    } finally {
+      if (!left) {
+        if (stage == Stage.MEETING) {
+          group.leave();
+        }
+        end(agreed);
+      }
+    }
+  }
+
+  final String describeWait() {
+    return group.agreement().describeWait(word);
+  }
+}

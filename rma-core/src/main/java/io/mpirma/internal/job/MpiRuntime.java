@@ -1,0 +1,93 @@
+package io.mpirma.internal.job;
+
+import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.collective.Breakage;
+import io.mpirma.internal.ffi.Environment;
+import io.mpirma.internal.ffi.MpiLibrary;
+import io.mpirma.internal.progress.Network;
+import io.mpirma.internal.progress.Progress;
+import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.quirk.StolenSignals;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** All that this library keeps for the process, from the moment that it finds MPI running. */
+public final class MpiRuntime {
+  private static @Nullable MpiRuntime current;
+
+  private final Progress progress = new Progress();
+  private final Network network = new Network(progress);
+  private final Waiter waiter = new Waiter(progress, network);
+  final OpenResources resources = new OpenResources();
+  final ExitWatch exit;
+  final Breakage breakage;
+  final PendingCloses closes;
+  private volatile boolean finalized;
+
+  private MpiRuntime(boolean owner) {
+    ExitWatch watch = new ExitWatch(owner);
+    this.exit = watch;
+    this.breakage = new Breakage(watch::watchThisThread);
+    this.closes = new PendingCloses(waiter, watch);
+  }
+
+  /** Starts MPI with {@code init} unless it is running. Returns whether it did. */
+  static synchronized boolean start(Runnable init) {
+    Settings.validate();
+    boolean started = current == null && Startup.run(init);
+    if (started) {
+      current = attach(true);
+    }
+    return started;
+  }
+
+  /** The runtime. It adopts an MPI that others started. */
+  public static synchronized MpiRuntime running() {
+    MpiLibrary.load();
+    if (!Environment.isInitialized()) {
+      throw new IllegalStateException("MPI is not running; call Mpi.init() first");
+    }
+    if (Environment.isFinalized()) {
+      throw new IllegalStateException("MPI was finalized, and a process can start it only once");
+    }
+    MpiRuntime runtime = current;
+    if (runtime == null) {
+      Settings.validate();
+      StolenSignals.reclaim();
+      runtime = attach(false);
+      current = runtime;
+    }
+    return runtime;
+  }
+
+  private static MpiRuntime attach(boolean owner) {
+    Startup.requireAllRanks();
+    MpiRuntime runtime = new MpiRuntime(owner);
+    Environment.onFinalize(runtime::finalizing);
+    runtime.exit.install(runtime);
+    return runtime;
+  }
+
+  private void finalizing() {
+    closes.awaitAll();
+    resources.inClosingOrder().forEach(Resource::abandon);
+    network.stop();
+    finalized = true;
+    exit.reconsider(this);
+  }
+
+  public Progress progress() {
+    return progress;
+  }
+
+  public Network network() {
+    return network;
+  }
+
+  public Waiter waiter() {
+    return waiter;
+  }
+
+  boolean isFinalized() {
+    return finalized;
+  }
+}

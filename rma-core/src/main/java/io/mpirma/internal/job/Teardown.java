@@ -1,0 +1,21 @@
+package io.mpirma.internal.job;
+
+/** The steps of closing something that the ranks of a group share. */
+public interface Teardown {
+  /** This rank has begun to close MPI, and will get to this resource once all ranks have. */
+  default void announce() {}
+
+  /**
+   * Local: refuses new operations. It is called until it returns true, when this process's running
+   * ones have ended.
+   */
+  default boolean stop(boolean withPeers) {
+    return true;
+  }
+
+  /** Collective: every rank has stopped. */
+  void free();
+
+  /** In place of {@link #free} when the peers cannot be waited for: lets MPI's objects leak. */
+  default void abandon() {}
+}

@@ -1,0 +1,144 @@
+package io.mpirma.internal.progress;
+
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/**
+ * The work that a process owes its peers and its own requests. It is done in passes, one at a time,
+ * by whichever thread is waiting; a background thread runs them when none is.
+ */
+public final class Progress {
+  /** Work that every pass advances. Its state is guarded by being inside a pass. */
+  public interface Task {
+    /**
+     * Does what can be done now, and deals with its own failures. Returns how many nanoseconds may
+     * pass until the next call: 0 if it did something or is about to.
+     */
+    long advance(long now);
+  }
+
+  public static final long NOTHING_DUE = Long.MAX_VALUE;
+
+  /** After a callback, the background thread runs the passes for this long, as more may follow. */
+  private static final long LEAD_NANOS = 300_000;
+
+  static final String WOULD_BLOCK =
+      " would block the progress thread, which runs this callback; chain futures, or move the"
+          + " work to another thread with thenRunAsync";
+
+  private final AtomicReference<@Nullable Thread> inside = new AtomicReference<>();
+  private final AtomicLong lastDriven = new AtomicLong(System.nanoTime());
+  private volatile Task[] tasks = {};
+  private volatile long leadUntil = System.nanoTime();
+  private volatile @Nullable BackgroundThread background;
+
+  public synchronized void add(Task task) {
+    Task[] before = tasks;
+    if (Arrays.asList(before).contains(task)) {
+      return;
+    }
+    Task[] more = new Task[before.length + 1];
+    Arrays.setAll(more, i -> i < before.length ? before[i] : task);
+    tasks = more;
+    if (background == null) {
+      background = BackgroundThread.start(this);
+    }
+    wake(true);
+  }
+
+  /** A pass that is under way may still advance it. */
+  public synchronized void remove(Task task) {
+    tasks = Arrays.stream(tasks).filter(other -> !other.equals(task)).toArray(Task[]::new);
+    wake(true);
+  }
+
+  public boolean hasTasks() {
+    return tasks.length > 0;
+  }
+
+  /** Lets the background thread end, unless there are tasks. Returns whether it did. */
+  synchronized boolean retire() {
+    if (!hasTasks()) {
+      background = null;
+    }
+    return background == null;
+  }
+
+  /**
+   * Tells the background thread of new work. Unless it is {@code urgent}, that is left for up to a
+   * millisecond to a thread that has lately been waiting, and probably soon will be again.
+   */
+  public void wake(boolean urgent) {
+    BackgroundThread thread = background;
+    if (thread != null) {
+      thread.wake(urgent);
+    }
+  }
+
+  /** Takes the place of a pass, until {@link #leave}, unless one is under way. */
+  public boolean tryEnter() {
+    return inside.compareAndSet(null, Thread.currentThread());
+  }
+
+  public void leave() {
+    inside.setRelease(null); // Release: the next pass sees all that this one did.
+  }
+
+  public boolean isInsidePass() {
+    return Thread.currentThread().equals(inside.get());
+  }
+
+  /** Nothing advances while a pass waits, so it may not. */
+  public void requireOutsidePass(Object call) {
+    if (isInsidePass()) {
+      throw new IllegalStateException(call + WOULD_BLOCK);
+    }
+  }
+
+  /**
+   * Inside a pass: whether it may run a program's callbacks. Only the background thread does, since
+   * a thread of the program may hold locks that they take. If not, that thread is sent for.
+   */
+  public boolean mayRunCallbacks(long now) {
+    leadUntil = now + LEAD_NANOS;
+    if (BackgroundThread.isCurrent()) {
+      return true;
+    }
+    wake(true);
+    return false;
+  }
+
+  /** A pass by a thread of the program. With {@code relieving}, the background thread may rest. */
+  long drive(long now, boolean relieving) {
+    if (!hasTasks() || now - leadUntil < 0) {
+      return NOTHING_DUE;
+    }
+    if (relieving) {
+      lastDriven.setOpaque(now);
+    }
+    return pass(now, NOTHING_DUE);
+  }
+
+  /** Whether a thread of the program has been running passes within {@code nanos}. */
+  boolean isDriven(long now, long nanos) {
+    return now - lastDriven.getOpaque() < nanos && now - leadUntil >= 0;
+  }
+
+  /** Returns the nanoseconds until the next pass is due, or {@code ifTaken} if one is under way. */
+  long pass(long now, long ifTaken) {
+    if (!tryEnter()) {
+      return ifTaken;
+    }
+    try {
+      long due = NOTHING_DUE;
+      for (Task task : tasks) {
+        due = Math.min(due, task.advance(now));
+      }
+      return due;
+    } finally {
+      leave();
+    }
+  }
+}

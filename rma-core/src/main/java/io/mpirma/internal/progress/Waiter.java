@@ -1,0 +1,197 @@
+package io.mpirma.internal.progress;
+
+import io.mpirma.internal.base.Log;
+import io.mpirma.internal.base.Settings;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/**
+ * The one way to wait. It spins, then yields, then sleeps, and runs a progress pass at every turn.
+ * A healthy peer may take hours, so a long wait warns once and goes on. Waits ignore interrupts and
+ * keep them set, and allocate nothing until they warn.
+ */
+public final class Waiter {
+  /** How a wait in a close ended. */
+  public enum Outcome {
+    DONE,
+    TIMED_OUT,
+    UNWINDING
+  }
+
+  public static final long FOR_EVER = Long.MAX_VALUE;
+  public static final String GIVES_UP = " and gives up, as -Dio.mpirma.closeTimeout asks";
+
+  private static final long SPIN_NANOS = 2_000;
+
+  /**
+   * A yield costs as much as a message, so with a core to itself a waiter yields only this often.
+   */
+  private static final long LONE_SPIN_NANOS = 30_000;
+
+  /** A yield that takes longer has let another thread run. */
+  private static final long LONE_YIELD_NANOS = 8_000;
+
+  private static final long YIELD_NANOS = 300_000;
+
+  /** A sleep delays every operation of a peer that this rank serves. */
+  private static final long NETWORK_YIELD_NANOS = 20_000_000;
+
+  private static final long LONGEST_SLEEP_NANOS = 1_000_000;
+  private static final long UNWINDING_NANOS = 800_000_000;
+  private static final long WARN_NANOS = 10_000_000_000L;
+
+  private final Progress progress;
+  private final Network network;
+  private final AtomicLong lastWaiting = new AtomicLong(System.nanoTime() - WARN_NANOS);
+  private volatile boolean gaveUp;
+
+  /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
+  private boolean crowded;
+
+  public Waiter(Progress progress, Network network) {
+    this.progress = progress;
+    this.network = network;
+  }
+
+  /** Waits for a peer. Returns false if {@code closeTimeout} passes first. */
+  public boolean await(BooleanSupplier done, Supplier<String> whoWaitsForWhat) {
+    // Most waits end before the property has been read.
+    return awaitSilently(done, SPIN_NANOS) || awaitSince(System.nanoTime(), done, whoWaitsForWhat);
+  }
+
+  /** As {@link #await}, but a close that an exception caused does not hold the exception back. */
+  public Outcome awaitInClose(BooleanSupplier done, Supplier<String> whoWaitsForWhat) {
+    long start = System.nanoTime();
+    if (awaitSilently(done, Math.min(UNWINDING_NANOS, Settings.closeTimeoutNanos()))) {
+      return Outcome.DONE;
+    }
+    if (Settings.closeTimeoutNanos() > UNWINDING_NANOS && Unwinding.isUnderWay()) {
+      return Outcome.UNWINDING;
+    }
+    return awaitSince(start, done, whoWaitsForWhat) ? Outcome.DONE : Outcome.TIMED_OUT;
+  }
+
+  private boolean awaitSince(long start, BooleanSupplier done, Supplier<String> what) {
+    long limit = Settings.closeTimeoutNanos();
+    if (loop(done, start, Math.min(limit, WARN_NANOS), true)) {
+      return true;
+    }
+    if (limit > WARN_NANOS) {
+      warn(what, " -Dio.mpirma.closeTimeout=SECONDS makes it give up.");
+    }
+    boolean ended = loop(done, start, limit, true);
+    if (!ended) {
+      gaveUp = true;
+    }
+    return ended;
+  }
+
+  /** A wait with the caller's own limit in place of {@code closeTimeout}. Without one, it warns. */
+  public boolean await(BooleanSupplier done, long limitNanos, Supplier<String> whoWaitsForWhat) {
+    if (limitNanos == FOR_EVER && !awaitSilently(done, WARN_NANOS)) {
+      warn(whoWaitsForWhat, "");
+      return awaitSilently(done, FOR_EVER);
+    }
+    return limitNanos == FOR_EVER || awaitSilently(done, limitNanos);
+  }
+
+  /** Returns false once the limit has passed. */
+  public boolean awaitSilently(BooleanSupplier done, long limitNanos) {
+    return done.getAsBoolean() || loop(done, System.nanoTime(), limitNanos, true);
+  }
+
+  /**
+   * The start of a wait for something that can wake its thread: returns false when it is time to
+   * sleep, or the limit has passed.
+   */
+  public boolean awaitAwake(BooleanSupplier done, long limitNanos) {
+    return loop(done, System.nanoTime(), limitNanos, false);
+  }
+
+  private boolean loop(BooleanSupplier done, long start, long limitNanos, boolean maySleep) {
+    progress.requireOutsidePass("waiting");
+    boolean virtual = Thread.currentThread().isVirtual();
+    boolean serving = network.isInUse() && !virtual;
+    long awakeNanos = serving ? NETWORK_YIELD_NANOS : YIELD_NANOS;
+    for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
+      boolean awake = now - lastWork < awakeNanos;
+      long due = progress.drive(now, awake);
+      network.serveUnlessPolled();
+      if (done.getAsBoolean()) {
+        return true;
+      }
+      if (due == 0) {
+        lastWork = now;
+      }
+      if (now - start >= limitNanos || !(awake || due == 0 || maySleep)) {
+        return false;
+      }
+      if (awake && now - lastPause < (crowded || virtual ? SPIN_NANOS : LONE_SPIN_NANOS)) {
+        Thread.onSpinWait();
+        continue;
+      }
+      lastWaiting.setOpaque(now);
+      long nanos = awake ? 0 : Math.min(due, sleepAfter(now - lastWork));
+      long before = System.nanoTime();
+      sleep(nanos);
+      if (nanos == 0) {
+        long after = System.nanoTime();
+        crowded = after - before > LONE_YIELD_NANOS;
+        lastPause = crowded ? start : after;
+      }
+    }
+  }
+
+  /** What a wait does at each turn, for a caller that polls in a loop of its own. */
+  public void makeProgress() {
+    progress.drive(System.nanoTime(), true);
+    network.serveUnlessPolled();
+  }
+
+  /** Whether some thread of this process is waiting here. */
+  public boolean isAnyWaiting(long now) {
+    return now - lastWaiting.getOpaque() < 4 * LONGEST_SLEEP_NANOS;
+  }
+
+  /** Whether {@code closeTimeout} has ended a wait. */
+  public boolean hasGivenUp() {
+    return gaveUp;
+  }
+
+  /** Waits for a step of another thread of this process. It runs no pass, so a pass may call it. */
+  public static void awaitLocally(BooleanSupplier done) {
+    for (long start = System.nanoTime(); !done.getAsBoolean(); ) {
+      long waited = System.nanoTime() - start;
+      if (waited < SPIN_NANOS) {
+        Thread.onSpinWait();
+      } else {
+        sleep(sleepAfter(waited));
+      }
+    }
+  }
+
+  /** How long to sleep so as to add only a small part to a wait; 0 at first. */
+  static long sleepAfter(long waitedNanos) {
+    return waitedNanos < YIELD_NANOS ? 0 : Math.min(waitedNanos / 16, LONGEST_SLEEP_NANOS);
+  }
+
+  /** Sleeps until woken, for at most {@code nanos}; with 0, yields. */
+  @SuppressWarnings("ThreadPriorityCheck") // With more ranks than cores, the peer needs this one.
+  public static void sleep(long nanos) {
+    if (nanos == 0) {
+      Thread.yield();
+      return;
+    }
+    boolean interrupted = Thread.interrupted(); // It would turn every sleep into a spin.
+    LockSupport.parkNanos(nanos);
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private static void warn(Supplier<String> whoWaitsForWhat, String hint) {
+    Log.warn(whoWaitsForWhat.get() + " after 10 s, and goes on waiting." + hint);
+  }
+}

@@ -1,0 +1,210 @@
+package io.mpirma.tests.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.async.Exchange;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.internal.progress.Unwinding;
+import io.mpirma.ring.Lane;
+import io.mpirma.ring.Ring;
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A close that an exception caused holds back neither the exception nor a job that catches it. */
+class UnwindingTest {
+  private static final String CAUSE = "ArithmeticException: the cause";
+
+  /** When the rank threw, by the clock that all hosts here share. */
+  private static RuntimeException cause() {
+    System.out.println("threw at " + System.currentTimeMillis());
+    return new ArithmeticException("the cause");
+  }
+
+  private static void assertEndsAtOnce(Run.Result result) {
+    long threw = Long.parseLong(result.out().replaceFirst("(?s).*threw at (\\d+).*", "$1"));
+    result.assertFailure(CAUSE);
+    // Before the first warning, and so through no timeout.
+    assertThat(System.currentTimeMillis() - threw).isLessThan(10_000);
+  }
+
+  @Test
+  @Tag(Setup.MATRIX)
+  void theJobEndsWhileOnePeerSpinsOnAWindowAndAnotherJoins() {
+    assertEndsAtOnce(
+        Job.of(3)
+            .within(30)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      ProgressEngine engine = ProgressEngine.start(mpi.world());
+                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+                    switch (mpi.world().rank()) {
+                      case 0 -> engine.receive(1, 0).thenRun(() -> {}).join();
+                      case 1 -> throw cause();
+                      default -> {
+                        while (window.get(1, 0) == 0) {
+                          Thread.sleep(1);
+                        }
+                      }
+                    }
+                  }
+                }));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ring", "receiveAny", "exchange", "communicator", "pool", "timeout"})
+  void theJobEndsWhateverThePeerWaitsIn(String wait) {
+    Job job = Job.of(2).within(30);
+    assertEndsAtOnce(
+        (wait.equals("timeout") ? job.property("io.mpirma.closeTimeout", 0.7) : job)
+            .run(
+                () -> {
+                  Mpi mpi = Mpi.init();
+                  try {
+                    throwOrWait(mpi.world(), wait);
+                  } finally {
+                    mpi.close();
+                  }
+                }));
+  }
+
+  private static void throwOrWait(Communicator world, String wait) throws Exception {
+    Ring ring = Ring.safe(world, List.of(new Lane(1, 0, 4, 8)));
+    try (AutoCloseable _ = ring::close;
+        Communicator other = world.duplicate();
+        ProgressEngine engine = ProgressEngine.start(world);
+        Exchange exchange =
+            Exchange.builder(engine).receive(1 - world.rank(), 1, MemorySegment.NULL).build()) {
+      if (wait.equals("exchange")) {
+        exchange.start();
+      }
+      if (world.rank() == 1) {
+        if (wait.equals("pool")) {
+          Executors.newCachedThreadPool().execute(() -> {}); // It would keep the JVM alive.
+        }
+        Thread.sleep(wait.equals("timeout") ? 600 : 0);
+        throw cause();
+      }
+      switch (wait) {
+        case "receiveAny" -> engine.receiveAny(0).join();
+        case "exchange" -> exchange.await();
+        case "communicator", "timeout" -> other.barrier();
+        default -> {
+          while (ring.poll().isEmpty()) {
+            Thread.sleep(1);
+          }
+        }
+      }
+    }
+  }
+
+  /** Rank 0 is slow, and then goes on only once rank 1 has got past its closes. */
+  @Test
+  @Tag(Setup.MATRIX)
+  void aRankThatCatchesItGoesOnWhileItsClosesArePending() {
+    Ranks.run(
+        2,
+        world -> {
+          byte[] halo = new byte[1];
+          try (Window.OfLong flags = Window.allocate(world, RmaElement.INT64, 2)) {
+            try (ProgressEngine engine = ProgressEngine.start(world);
+                Window.OfLong window = Window.allocate(world, RmaElement.INT64, 1);
+                Exchange exchange =
+                    Exchange.builder(engine)
+                        .send(1 - world.rank(), 0, MemorySegment.ofArray(new byte[] {7}))
+                        .receive(1 - world.rank(), 0, MemorySegment.ofArray(halo))
+                        .build()) {
+              if (world.rank() == 1) {
+                exchange.start();
+                throw new ArithmeticException("caught");
+              }
+              awaitFlag(flags, 0);
+              assertThat(window.fetchAdd(1, 0, 1)).as("rank 1 is still served").isZero();
+              exchange.start();
+            } catch (ArithmeticException _) {
+              flags.put(0, 0, 1);
+            }
+            if (world.rank() == 0) {
+              flags.put(1, 1, 1);
+            }
+            awaitFlag(flags, 1);
+          }
+          assertThat(world.allGather(halo[0])).containsExactly(7, 0);
+        });
+  }
+
+  private static void awaitFlag(Window.OfLong flags, int rank) throws InterruptedException {
+    while (flags.get(rank, rank) == 0) {
+      Thread.sleep(1);
+    }
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void theExitCompletesThePendingClosesOfARankThatReturnsFromMain() {
+    Run.Result result =
+        Job.of(2)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+                    if (mpi.world().rank() == 1) {
+                      throw new ArithmeticException("caught");
+                    }
+                    Thread.sleep(2_000);
+                    System.out.println("drew " + window.fetchAdd(1, 0, 1));
+                  } catch (ArithmeticException _) {
+                    System.out.println("returning");
+                  }
+                });
+    assertThat(result.assertSuccess().out()).containsSubsequence("returning", "drew 0");
+    assertThat(result.err()).doesNotContain("mpi-rma:", "WARNING");
+  }
+
+  @Test
+  void wrappingACommunicatorWaitsLikeAnyCollective() {
+    Job.of(2)
+        .within(30)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                System.setProperty("io.mpirma.closeTimeout", "0.3");
+                Thread.sleep(20_000L * mpi.world().rank());
+                Communicator.fromHandle(mpi.world().handle()).close();
+              }
+            })
+        .assertFailure("still waiting in Communicator.fromHandle() for its peers and gives up");
+  }
+
+  @Test
+  void onlyTheExceptionalPathOfAStatementCountsAsUnwinding() {
+    List<Boolean> seen = new ArrayList<>();
+    Runnable look = () -> seen.add(Unwinding.isUnderWay());
+    for (String number : List.of("1", "one")) {
+      try {
+        try {
+          Integer.parseInt(number);
+        } finally {
+          look.run();
+        }
+      } catch (NumberFormatException _) {
+        look.run();
+      }
+    }
+    assertThat(seen).containsExactly(false, true, false);
+  }
+}
