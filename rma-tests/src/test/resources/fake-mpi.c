@@ -5,10 +5,13 @@
  *   unbacked  the kernel refuses to back a large window on rank 1
  *   unmapped  rank 1's memory is in a mapping that no peer has
  *   lonely    MPI_Win_allocate fails on rank 1 alone
+ *   killed    MPI_Win_allocate kills its process
+ *   unflushed MPI_Win_flush fails
  *   probe     MPI_Improbe fails on rank 1 when it finds a message
  *   torn      the last byte of the first put never arrives
  *   flushes   each MPI_Win_flush prints a line */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +36,7 @@ int MPI_Win_allocate(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void
   int rank;
   PMPI_Comm_rank(comm, &rank);
   if (is("lonely") && rank == 1) return MPI_ERR_NO_MEM;
+  if (is("killed")) raise(SIGKILL);
   int code = PMPI_Win_allocate(size, unit, info, comm, base, win);
   if (is("separate")) {
     bytes = size;
@@ -66,7 +70,7 @@ int MPI_Put(const void *from, int count, MPI_Datatype type, int rank, MPI_Aint a
 
 int MPI_Win_flush(int rank, MPI_Win win) {
   if (is("flushes")) fputs("MPI_Win_flush\n", stderr);
-  return PMPI_Win_flush(rank, win);
+  return is("unflushed") ? MPI_ERR_OTHER : PMPI_Win_flush(rank, win);
 }
 
 int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message,

@@ -1,8 +1,8 @@
 package io.mpirma;
 
 /**
- * A window or ring could not be made. Every rank gets this exception, its message names the rank at
- * fault, and the communicator stays usable.
+ * A window, a communicator or something built on them could not be made. Every rank gets this
+ * exception, its message names the rank at fault, and the communicator stays usable.
  */
 public final class AllocationException extends RmaException {
   private static final long serialVersionUID = 1;

@@ -4,10 +4,10 @@ import io.mpirma.Communicator;
 import io.mpirma.Window;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.collective.Collective;
-import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.quirk.ContextIds;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.Buffer;
 import io.mpirma.internal.window.QueuedOperation;
@@ -65,6 +65,7 @@ public final class ProgressEngine implements AutoCloseable {
    *
    * @param comm the ranks
    * @return the engine
+   * @throws io.mpirma.AllocationException on every rank, if MPI can make no more communicators
    * @throws IllegalStateException on every rank, if {@code comm} is an intercommunicator or a rank
    *     runs MPI below {@code MPI_THREAD_MULTIPLE}
    */
@@ -79,7 +80,9 @@ public final class ProgressEngine implements AutoCloseable {
               if (single >= 0) {
                 throw new IllegalStateException("rank " + single + Environment.LACKS_THREADS);
               }
-              EngineTask task = new EngineTask(group, Comms.duplicate(group.comm()));
+              EngineTask task =
+                  new EngineTask(
+                      group, ContextIds.duplicate(group.comm(), Collective.START_ENGINE));
               group.runtime().progress().add(task);
               EngineDrain drain = new EngineDrain(group, task);
               return new Started(

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.util.function.Supplier;
 
 /** MPI's calls on communicators. Each one made here returns its errors instead of aborting. */
 public final class Comms {
@@ -17,6 +18,8 @@ public final class Comms {
   private static final Downcall SPLIT_TYPE = new Downcall("MPI_Comm_split_type", 5);
   private static final Downcall FREE = new Downcall("MPI_Comm_free", 1);
   private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Comm_set_errhandler", 2);
+  private static final Downcall GET_ERRHANDLER = new Downcall("MPI_Comm_get_errhandler", 2);
+  private static final Downcall FREE_ERRHANDLER = new Downcall("MPI_Errhandler_free", 1);
   private static final Downcall GET_ATTR = new Downcall("MPI_Comm_get_attr", 4);
   private static final Downcall ABORT = new Downcall("MPI_Abort", 2);
 
@@ -45,6 +48,18 @@ public final class Comms {
 
   public static long duplicate(long comm) {
     return returningErrors(DUP.handleResult(comm));
+  }
+
+  /** Runs {@code calls} on a communicator of the program, whose errors would otherwise abort. */
+  public static <R> R withErrorsReturned(long comm, Supplier<R> calls) {
+    long handler = GET_ERRHANDLER.handleResult(comm);
+    try {
+      returningErrors(comm);
+      return calls.get();
+    } finally {
+      SET_ERRHANDLER.call(comm, handler);
+      FREE_ERRHANDLER.free(handler);
+    }
   }
 
   public static long merge(long intercomm) {

@@ -8,9 +8,9 @@ import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 
 /**
- * A text parameter of a running Open MPI, wherever its value came from.
+ * A parameter of a running Open MPI, wherever its value came from.
  *
- * @param storage the address of Open MPI's own pointer to the text
+ * @param storage the address of Open MPI's own number, or of its pointer to the text
  */
 public record McaVariable(long storage) {
   private static final Downcall FIND = new Downcall("mca_base_var_find_by_name", 2);
@@ -33,6 +33,10 @@ public record McaVariable(long storage) {
 
   public String text() {
     return Memory.ALL.getString(pointer());
+  }
+
+  public int number() {
+    return Memory.ALL.get(JAVA_INT, storage);
   }
 
   public long pointer() {

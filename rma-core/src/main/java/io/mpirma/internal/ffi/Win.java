@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
 
 /**
  * An {@code MPI_Win} whose displacements count bytes, and the calls that set it up and free it.
@@ -23,12 +24,12 @@ public record Win(long handle, long base) {
   private static final Downcall FREE = new Downcall("MPI_Win_free", 1);
 
   /** Collective. Allocates a window that returns its errors, and enters its one epoch. */
-  public static Win open(long comm, long bytes, boolean shared) {
+  public static Win open(long comm, long bytes, boolean shared, Map<String, String> hints) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment base = arena.allocate(JAVA_LONG);
+      Downcall allocate = shared ? ALLOCATE_SHARED : ALLOCATE;
       long handle =
-          (shared ? ALLOCATE_SHARED : ALLOCATE)
-              .handleResult(bytes, 1, Handles.INFO_NULL, comm, base.address());
+          Info.with(hints, info -> allocate.handleResult(bytes, 1, info, comm, base.address()));
       SET_ERRHANDLER.call(handle, Handles.ERRORS_RETURN);
       // No rank ever takes an exclusive lock, which is what MPI_MODE_NOCHECK asserts.
       LOCK_ALL.call(Handles.constant("MPI_MODE_NOCHECK"), handle);

@@ -1,5 +1,6 @@
 package io.mpirma.internal.job;
 
+import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.Topology;
@@ -40,7 +41,13 @@ public final class Group {
     this.comm = inter ? Comms.merge(handle) : Comms.duplicate(handle);
     this.family = parent == null ? new Object() : parent.family;
     this.resources = new GroupResources();
-    long host = parent == null ? Comms.hostId(comm) : parent.topology.hostOf(parent.rank);
+    long host;
+    try {
+      host = parent == null ? Comms.hostId(comm) : parent.topology.hostOf(parent.rank);
+    } catch (MpiException e) {
+      Comms.free(comm);
+      throw e;
+    }
     long[] all = Comms.allGather(comm, host, ThreadLocalRandom.current().nextLong());
     this.order = all[1];
     this.topology =

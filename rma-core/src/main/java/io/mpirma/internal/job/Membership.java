@@ -1,9 +1,13 @@
 package io.mpirma.internal.job;
 
+import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.WordExchange;
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.quirk.ContextIds;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.LongUnaryOperator;
 
@@ -32,18 +36,40 @@ public record Membership(long handle, Group group, Resource resource) {
       throw runtime.breakage.breakGroup(handle, wait + Waiter.GIVES_UP);
     }
     barrier.take();
-    return open(handle, new Group(runtime, handle, null), () -> {});
+    try {
+      return open(
+          handle,
+          Comms.withErrorsReturned(handle, () -> new Group(runtime, handle, null)),
+          () -> {});
+    } catch (MpiException e) {
+      throw ContextIds.refusal(call, Comms.rank(handle), e);
+    }
   }
 
   /** Collective. Makes a communicator from this one's private duplicate. */
   public Membership derive(Collective collective, LongUnaryOperator make) {
     Group parent = intragroup(collective);
-    return parent.collectively(
-        collective,
-        () -> {
-          long made = make.applyAsLong(parent.comm());
-          return open(made, new Group(parent.runtime(), made, parent), () -> Comms.free(made));
-        });
+    return parent.collectively(collective, () -> derive(parent, collective, make));
+  }
+
+  /** The parts of a split run out of context ids apart, so the parent votes on the outcome. */
+  private static Membership derive(Group parent, Collective collective, LongUnaryOperator make) {
+    List<Long> made = new ArrayList<>();
+    Group group = null;
+    MpiException failure = null;
+    try {
+      made.add(make.applyAsLong(parent.comm()));
+      group = new Group(parent.runtime(), made.getFirst(), parent);
+      made.add(group.comm());
+    } catch (MpiException e) {
+      failure = e;
+    }
+    int culprit = (int) parent.agreement().max(group == null ? parent.rank() : -1)[0];
+    if (group == null || culprit >= 0) {
+      made.forEach(Comms::free);
+      throw ContextIds.refusal(collective, culprit, failure);
+    }
+    return open(made.getFirst(), group, () -> Comms.free(made.getFirst()));
   }
 
   /** The group, if this communicator is open. */

@@ -2,12 +2,16 @@ package io.mpirma.internal.quirk;
 
 import io.mpirma.internal.ffi.McaVariable;
 import io.mpirma.internal.ffi.MpiLibrary;
+import java.io.File;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * Open MPI 4's {@code osc rdma} names a window's memory file by job and context id. Sibling
@@ -15,9 +19,13 @@ import java.util.function.Supplier;
  *
  * <p>While a process allocates, the file goes to a folder of its own inside the configured one.
  * That also works in an MPI that others started, and unlike a lock on each host it cannot deadlock.
+ * A process that is killed just then leaves its folder, which the next one to make a folder
+ * removes.
  */
 public final class SiblingWindows {
   private static final String PARAMETER = "osc_rdma_backing_directory";
+
+  private static final int SM_PRIORITY = 100;
 
   private static Path folder = Path.of("");
   private static long folderText;
@@ -33,9 +41,11 @@ public final class SiblingWindows {
     }
   }
 
-  public static <R> R keptApart(Supplier<R> allocation) {
-    Optional<McaVariable> directory =
-        MpiLibrary.loaded().isOpenMpi4() ? McaVariable.named(PARAMETER) : Optional.empty();
+  /** Of the window's {@code ranks}, {@code onHost} are on this host. */
+  public static <R> R keptApart(int onHost, int ranks, Supplier<R> allocation) {
+    boolean exposed =
+        MpiLibrary.loaded().isOpenMpi4() && onHost > 1 && (onHost < ranks || !prefersSm());
+    Optional<McaVariable> directory = exposed ? McaVariable.named(PARAMETER) : Optional.empty();
     boolean entered = directory.isPresent() && enter(directory.get());
     try {
       return allocation.get();
@@ -46,12 +56,38 @@ public final class SiblingWindows {
     }
   }
 
+  private static boolean prefersSm() {
+    return McaVariable.named("osc_sm_backing_directory").isPresent()
+        && McaVariable.named("osc_rdma_priority")
+            .filter(it -> it.number() < SM_PRIORITY)
+            .isPresent();
+  }
+
+  /** Named for this process and its container, so that others can tell when it has gone. */
+  private static Path makeFolder(Path parent) throws IOException {
+    String prefix = "mpi-rma." + Files.getAttribute(Path.of("/proc/self/ns/pid"), "unix:ino") + ".";
+    try (DirectoryStream<Path> others = Files.newDirectoryStream(parent, prefix + "*.*")) {
+      for (Path other : others) {
+        String pid = other.toFile().getName().split("\\.", -1)[2];
+        // A process that has died but has not been waited for still has its folder in /proc.
+        if (Files.notExists(Path.of("/proc", pid, "exe"))
+            && Files.isDirectory(other, LinkOption.NOFOLLOW_LINKS)) {
+          Stream.ofNullable(other.toFile().listFiles()).flatMap(Stream::of).forEach(File::delete);
+          boolean _ = other.toFile().delete();
+        }
+      }
+    }
+    return Files.createTempDirectory(parent, prefix + ProcessHandle.current().pid() + ".");
+  }
+
   /** Returns false if the configured folder is not writable, where no file can be shared either. */
   private static synchronized boolean enter(McaVariable directory) {
     if (allocating == 0) {
       try {
         if (folderText == 0) {
-          folder = Files.createTempDirectory(Path.of(directory.text()), "mpi-rma.");
+          folder = makeFolder(Path.of(directory.text()));
+          folder.toFile().deleteOnExit(); // A launcher asks a process to end before it kills it.
+
           folderText = Arena.global().allocateFrom(folder.toString()).address();
           Workarounds.note("a folder for each process keeps osc rdma's memory files apart");
         } else {

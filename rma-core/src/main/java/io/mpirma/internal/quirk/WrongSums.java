@@ -7,13 +7,21 @@ import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.MpiLibrary;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
 
-/** Two ways in which Open MPI adds wrongly and reports success. */
+/** The ways in which Open MPI adds wrongly and reports success. */
 public final class WrongSums {
   /** Whole elements, and short of the narrowest vector. */
   private static final int UNVECTORISED_BYTES = 14;
 
   private WrongSums() {}
+
+  /**
+   * With this tuning of Open MPI's, scalar adds skip the lock that bulk adds take, and are lost.
+   */
+  public static Map<String, String> windowHints() {
+    return MpiLibrary.loaded().isOpenMpi() ? Map.of("acc_single_intrinsic", "false") : Map.of();
+  }
 
   /**
    * Open MPI's {@code osc ucx} (4.1) hands {@code MPI_Fetch_and_op} to UCX's integer atomics, which

@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import java.util.function.ToLongFunction;
 
 /**
@@ -22,7 +23,8 @@ final class Admission {
 
   private Admission() {}
 
-  static void check(List<Claim> claims, ElementKind kind) {
+  /** {@code usesSharedFolder} is asked only if that folder is too small, and then on every rank. */
+  static void check(List<Claim> claims, ElementKind kind, BooleanSupplier usesSharedFolder) {
     Map<Long, List<Integer>> hosts = new LinkedHashMap<>();
     for (int rank = 0; rank < claims.size(); rank++) {
       Claim claim = claims.get(rank);
@@ -38,14 +40,17 @@ final class Admission {
     }
     for (List<Integer> ranks : hosts.values()) {
       checkHost(claims, ranks, kind, Claim::freeMemory, "of memory free; ask for less");
-      checkHost(
-          claims,
-          ranks,
-          kind,
-          Claim::freeShared,
-          "free in "
-              + HostCapacity.sharedFolder()
-              + "; ask for less, or enlarge it (in a container: --shm-size)");
+    }
+    String inFolder =
+        "free in "
+            + HostCapacity.sharedFolder()
+            + "; ask for less, or enlarge it (in a container: --shm-size)";
+    try {
+      hosts.values().forEach(ranks -> checkHost(claims, ranks, kind, Claim::freeShared, inFolder));
+    } catch (AllocationException e) {
+      if (usesSharedFolder.getAsBoolean()) {
+        throw e;
+      }
     }
   }
 

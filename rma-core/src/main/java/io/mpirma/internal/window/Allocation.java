@@ -4,12 +4,15 @@ import io.mpirma.AllocationException;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
+import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
+import io.mpirma.internal.quirk.ContextIds;
 import io.mpirma.internal.quirk.DisabledUcx;
 import io.mpirma.internal.quirk.SiblingWindows;
+import io.mpirma.internal.quirk.WrongSums;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import java.util.List;
@@ -32,9 +35,10 @@ public final class Allocation {
   private final ElementKind kind;
   private final long[] lengths;
   private final int[] neighbours;
+  private final List<Claim> claims;
   private final boolean oneHost;
 
-  /** Exchanges and judges the claims. Throws on every rank or on none. */
+  /** Exchanges the claims. */
   public Allocation(Group group, String element, ElementKind kind, long length) {
     String refusal = group.refusalAsIntercommunicator();
     if (refusal != null) {
@@ -42,16 +46,19 @@ public final class Allocation {
     }
     this.neighbours = group.topology().ranksBeside(group.rank());
     Claim own = Claim.ofThisRank(element, length, neighbours.length > 1);
-    List<Claim> claims = Claim.fromWords(group.agreement().gather(own.words()));
-    Admission.check(claims, kind);
+    this.claims = Claim.fromWords(group.agreement().gather(own.words()));
     this.group = group;
     this.kind = kind;
     this.lengths = claims.stream().mapToLong(Claim::length).toArray();
     this.oneHost = neighbours.length == group.size();
   }
 
-  /** Allocates with {@code MPI_Win_allocate_shared} if {@code shared}. */
+  /**
+   * Allocates with {@code MPI_Win_allocate_shared} if {@code shared}. Throws on every rank or on
+   * none.
+   */
   public Storage allocate(boolean shared) {
+    Admission.check(claims, kind, () -> shared || !getsUcx());
     if (shared && !oneHost) {
       long smallest = -group.agreement().max(-neighbours.length)[0];
       long rank = group.agreement().max(neighbours.length == smallest ? group.rank() : 0)[0];
@@ -61,17 +68,7 @@ public final class Allocation {
               + " allocate, or a communicator from splitByHost()");
     }
     long bytes = padded(group.rank());
-    Win win;
-    ConcurrentAllocation.awaitTurn(
-        () -> group.agreement().max(0), mine -> group.agreement().max(mine ? 0 : 1)[0] == 0);
-    try {
-      win = SiblingWindows.keptApart(() -> Win.open(group.comm(), bytes, shared));
-    } catch (RuntimeException e) {
-      long[] worst = group.agreement().maxAfterFailure(group.rank(), -1, 1, 1);
-      throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
-    } finally {
-      ConcurrentAllocation.endTurn();
-    }
+    Win win = open(bytes, shared);
     boolean backed = Libc.populate(win.base(), bytes);
     if (backed) {
       Memory.ALL.asSlice(win.base(), bytes).fill((byte) 0);
@@ -98,6 +95,43 @@ public final class Allocation {
                   Admission.size((double) padded(vote.unbacked()))));
     }
     return new Storage(locate(win, vote));
+  }
+
+  /** The caller must vote next, as the ranks on which this throws do. */
+  private Win open(long bytes, boolean shared) {
+    ContextIds.requireOne(group.comm(), "a window");
+    ConcurrentAllocation.awaitTurn(
+        () -> group.agreement().max(0), mine -> group.agreement().max(mine ? 0 : 1)[0] == 0);
+    try {
+      return SiblingWindows.keptApart(
+          neighbours.length,
+          group.size(),
+          () -> Win.open(group.comm(), bytes, shared, WrongSums.windowHints()));
+    } catch (RuntimeException e) {
+      long[] worst = group.agreement().maxAfterFailure(group.rank(), -1, 1, 1);
+      throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
+    } finally {
+      ConcurrentAllocation.endTurn();
+    }
+  }
+
+  /**
+   * Open MPI's {@code osc ucx} keeps a window in System V memory. Only a window tells if it is
+   * used.
+   */
+  private boolean getsUcx() {
+    if (!MpiLibrary.loaded().isOpenMpi()) {
+      return false;
+    }
+    Win trial = open(ALIGNMENT, false);
+    int refused = vote(-1, -1, true, true).refused();
+    if (refused >= 0) {
+      throw refusedByMpi(refused, false, null);
+    }
+    boolean ucx = trial.component().equals("ucx");
+    trial.unlock();
+    trial.free();
+    return ucx;
   }
 
   /** Decides which ranks are reached directly. */

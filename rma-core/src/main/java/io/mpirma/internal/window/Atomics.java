@@ -11,10 +11,24 @@ final class Atomics {
   private static final VarHandle INTS = JAVA_INT.varHandle();
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
 
+  /** Elsewhere, such as on Arm without LSE, a later plain access may pass an atomic's store. */
+  private static final boolean ATOMICS_FENCE = "amd64".equals(System.getProperty("os.arch"));
+
   private Atomics() {}
 
-  @SuppressWarnings("IfChainToSwitch") // The JIT folds a comparison of constants, but not a switch.
   static long add(ElementKind kind, MemorySegment memory, long address, long bits) {
+    return fenced(addUnfenced(kind, memory, address, bits));
+  }
+
+  private static long fenced(long previous) {
+    if (!ATOMICS_FENCE) {
+      VarHandle.fullFence(); // Complete at the target.
+    }
+    return previous;
+  }
+
+  @SuppressWarnings("IfChainToSwitch") // The JIT folds a comparison of constants, but not a switch.
+  private static long addUnfenced(ElementKind kind, MemorySegment memory, long address, long bits) {
     if (kind == ElementKind.LONG) {
       return (long) LONGS.getAndAdd(memory, address, bits);
     } else if (kind == ElementKind.INT) {

@@ -16,6 +16,7 @@ import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -46,19 +47,50 @@ class QuirkTest {
         .assertSuccess();
   }
 
+  static Job withSmallDevShm() {
+    assumeTrue(Setup.isAll(), "mounts a /dev/shm: scripts/test --all, as root");
+    String mount = "mount -t tmpfs -o size=64m tmpfs /dev/shm && exec \"$@\"";
+    return Job.of(2).within(15).under("unshare", "-m", "sh", "-c", mount, "-");
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void scalarAndBulkAddsLoseNothingUnderTheSingleIntrinsicTuning() {
+    assumeTrue(Setup.NAME.equals("openmpi5"), "needs Open MPI 5's osc ucx");
+    Job.of(2)
+        .property("io.mpirma.direct", false)
+        .environment("OMPI_MCA_osc", "ucx")
+        .environment("OMPI_MCA_opal_common_ucx_tls", "any")
+        .environment("OMPI_MCA_opal_common_ucx_devices", "any")
+        .environment("OMPI_MCA_osc_ucx_tls", "any")
+        .environment("OMPI_MCA_osc_ucx_devices", "any")
+        .environment("OMPI_MCA_osc_ucx_acc_single_intrinsic", "true")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 64)) {
+                long[] ones = LongStream.generate(() -> 1).limit(64).toArray();
+                long adds = 0;
+                for (long end = System.nanoTime() + 1_000_000_000;
+                    System.nanoTime() < end;
+                    adds++) {
+                  if (mpi.world().rank() == 0) {
+                    window.fetchAdd(0, 0, 1);
+                  } else {
+                    window.fetchAdd(0, 0, ones, new long[64]);
+                  }
+                }
+                long total = LongStream.of(mpi.world().allGather(adds)).sum();
+                assertThat(window.get(0, 0)).isEqualTo(total);
+              }
+            })
+        .assertSuccess();
+  }
+
   @Test
   @Tag(Setup.EACH_BUILD)
   void aSmallDevShmIsRefusedWithTheSizes() {
-    assumeTrue(Setup.isAll(), "mounts a /dev/shm: scripts/test --all, as root");
-    Job.of(2)
-        .within(15)
-        .under(
-            "unshare",
-            "-m",
-            "sh",
-            "-c",
-            "mount -t tmpfs -o size=64m tmpfs /dev/shm && exec \"$@\"",
-            "-")
+    withSmallDevShm()
         .run(
             () -> {
               try (Mpi mpi = Mpi.init()) {

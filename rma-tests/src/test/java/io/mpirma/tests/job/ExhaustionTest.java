@@ -1,0 +1,140 @@
+package io.mpirma.tests.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.mpirma.AllocationException;
+import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import io.mpirma.RmaElement;
+import io.mpirma.Window;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.CCompiler;
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Setup;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What runs out gives an exception, and what it leaves behind is cleared. */
+class ExhaustionTest {
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void withoutContextIdsEveryRankIsRefusedUntilSomethingIsClosed() {
+    assumeTrue(Setup.NAME.matches("mpich|abi"), "only MPICH runs out within a test's time");
+    Job.of(2)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                Communicator world = mpi.world();
+                List<Communicator> copies = new ArrayList<>();
+                List<Callable<?>> makers =
+                    List.of(
+                        () -> copies.add(world.duplicate()),
+                        () -> Window.allocate(world, RmaElement.INT64, 1),
+                        () -> ProgressEngine.start(world),
+                        () -> world.split(world.rank(), 0),
+                        () -> Communicator.fromHandle(world.handle()));
+                for (Callable<?> maker : makers) {
+                  assertThatThrownBy(
+                          () -> {
+                            for (int i = 0; i < 2048; i++) {
+                              maker.call();
+                            }
+                          })
+                      .isInstanceOf(AllocationException.class)
+                      .hasMessageContaining("2,048 context ids");
+                }
+                copies.removeLast().close();
+                Window.allocate(world, RmaElement.INT64, 1).close();
+                world.duplicate().close();
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void theProgressThreadOutlivesAHeapThatStaysFull() {
+    Job.of(1)
+        .environment("JDK_JAVA_OPTIONS", "-Xmx32m")
+        .within(30)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                ProgressEngine engine = ProgressEngine.start(mpi.world());
+                List<Object> ballast =
+                    new LinkedList<>(); // An array could not take the last few bytes.
+                CompletableFuture<?> waiting = engine.receive(0, 1);
+                Runnable fill =
+                    () -> {
+                      for (int size = 1 << 16; size > 0; ) {
+                        try {
+                          ballast.add(new byte[size]);
+                        } catch (OutOfMemoryError _) {
+                          size /= 16;
+                        }
+                      }
+                    };
+                Thread.sleep(1); // Links the call while there is heap for that.
+                var _ = engine.receive(0, 0).thenRun(fill);
+                var _ = engine.send(0, 0, new byte[0]);
+                Thread.sleep(1_500);
+                ballast.clear();
+                waiting.cancel(false);
+                catchThrowable(engine::close); // It may have failed, but must say so.
+                try (ProgressEngine next = ProgressEngine.start(mpi.world())) {
+                  CompletableFuture<String> thread =
+                      next.receive(0, 0).thenApply(_ -> Thread.currentThread().getName());
+                  var _ = next.send(0, 0, new byte[0]);
+                  assertThat(thread.join()).isEqualTo("mpi-rma-progress");
+                }
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void aWindowOnUcxNeedsNoRoomInDevShm() {
+    QuirkTest.withSmallDevShm()
+        .on("tcp")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Window.OfByte window = Window.allocate(mpi.world(), RmaElement.INT8, 100 << 20)) {
+                assertThat(window.toString()).contains("osc ucx");
+              }
+            })
+        .assertSuccess();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {90, 120})
+  void theFolderOfAKilledAllocationDoesNotStay(int rdmaPriority, @TempDir Path shared) {
+    Job.Program allocate =
+        () -> {
+          try (Mpi mpi = Mpi.init()) {
+            Window.allocate(mpi.world(), RmaElement.INT8, 1).close();
+          }
+        };
+    for (String mode : rdmaPriority < 100 ? List.of("killed") : List.of("killed", "none")) {
+      Run.Result result =
+          CCompiler.fakeMpi(2, mode)
+              .environment("OMPI_MCA_osc_rdma_priority", "" + rdmaPriority)
+              .environment("OMPI_MCA_osc_rdma_backing_directory", shared.toString())
+              .run(allocate);
+      assertThat(result.exit() == 0).as("%s", result).isEqualTo(mode.equals("none"));
+    }
+    assertThat(shared).isEmptyDirectory();
+  }
+}
