@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
@@ -96,8 +97,8 @@ final class Receive<T> extends Request<T> {
                   .formatted(message.source, tag, message.bytes, into.byteSize())
               + " stays for another receive");
     }
+    Buffer.requireAlive(into);
     if (small == null) {
-      Buffer.requireAlive(into);
       buffer = reserved(into.asSlice(0, message.bytes));
     } else if (into.isAccessibleBy(Thread.currentThread())) {
       MemorySegment.copy(small, 0, into, JAVA_BYTE, 0, small.length);

@@ -19,6 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -206,5 +207,27 @@ class UnwindingTest {
       }
     }
     assertThat(seen).containsExactly(false, true, false);
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void aShutdownHookMayCloseMpi() {
+    Run.Result result =
+        Job.of(2)
+            .within(30)
+            .run(
+                () -> {
+                  Mpi mpi = Mpi.init();
+                  Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1);
+                  Runtime.getRuntime()
+                      .addShutdownHook(
+                          new Thread(
+                              () -> {
+                                LockSupport.parkNanos(200_000_000); // After the library's own hook.
+                                window.close();
+                                mpi.close();
+                              }));
+                });
+    assertThat(result.assertSuccess().err()).doesNotContain("mpi-rma:", "WARNING");
   }
 }

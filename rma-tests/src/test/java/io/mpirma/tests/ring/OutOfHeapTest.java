@@ -28,14 +28,16 @@ class OutOfHeapTest {
         .property("io.mpirma.progress", "on")
         .run(
             () -> {
+              MpiRuntime runtime;
               try (Mpi mpi = Mpi.init()) {
+                runtime = MpiRuntime.running();
                 List<Lane> lanes = List.of(new Lane(0, 0, 1, MIB));
                 // Each ring keeps a buffer on the heap.
                 assertThatThrownBy(
                         () -> Stream.generate(() -> Ring.safe(mpi.world(), lanes)).toList())
                     .isInstanceOf(OutOfMemoryError.class);
               }
-              assertThat(MpiRuntime.running().progress().hasTasks()).isFalse();
+              assertThat(runtime.progress().hasTasks()).isFalse();
             })
         .assertSuccess();
   }

@@ -1,5 +1,6 @@
 package io.mpirma.tests.window;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,11 +11,14 @@ import io.mpirma.Mpi;
 import io.mpirma.MpiException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.async.ProgressEngine;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Run;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -125,5 +129,36 @@ class FakeMpiTest {
                   }
                 });
     assertThat(result.assertSuccess().err()).doesNotContain("WARNING");
+  }
+
+  @Test
+  void aRingThatFailsOnOneRankAloneEndsTheJobWithMpisText() {
+    CCompiler.fakeMpi(2, "lonely")
+        .within(15)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                Ring.safe(mpi.world(), List.of(new Lane(0, 1, 1, 1))).close();
+              }
+            })
+        .assertFailure("MPI refused the window on rank 1", "MPI_Win_allocate failed");
+  }
+
+  @Test
+  void aGetWhoseFlushFailsLeavesTheSegmentAlone() {
+    CCompiler.fakeMpi(1, "unflushed")
+        .property("io.mpirma.direct", false)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  ProgressEngine engine = ProgressEngine.start(mpi.world());
+                  Window.OfByte window = Window.allocate(mpi.world(), RmaElement.INT8, 1)) {
+                MemorySegment segment = Arena.global().allocate(1).fill((byte) 7);
+                assertThatThrownBy(engine.get(window, 0, 0, segment)::join)
+                    .hasMessageContaining("MPI_Win_flush failed");
+                assertThat(segment.get(JAVA_BYTE, 0)).isEqualTo((byte) 7);
+              }
+            })
+        .assertSuccess();
   }
 }

@@ -1,0 +1,72 @@
+package io.mpirma.tests.async;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.Window;
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.async.Receipt;
+import io.mpirma.tests.rig.Access;
+import io.mpirma.tests.rig.OnEachPath;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.Arena;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** An arena that is closed under a pending request fails that request at most. */
+@Tag(Setup.EACH_BUILD)
+class ClosedArenaTest {
+  /** Large enough that closing its arena unmaps it. */
+  private static final int BYTES = 40 << 20;
+
+  @ParameterizedTest
+  @CsvSource({"true, 8", "false, 8", "true, " + BYTES, "false, " + BYTES})
+  void aSendKeepsItsDataAndAReceiveFails(boolean confined, int bytes) {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Receipt> orphaned;
+            try (Arena arena = confined ? Arena.ofConfined() : Arena.ofShared()) {
+              var _ = engine.send(0, 0, arena.allocate(bytes).fill((byte) 7));
+              orphaned = engine.receive(0, 1, arena.allocate(BYTES));
+            }
+            var _ = engine.send(0, 1, new byte[bytes]);
+            assertThatThrownBy(orphaned::join).hasMessageContaining("arena");
+            assertThat(engine.receive(0, 1).join().data()).hasSize(bytes);
+            assertThat(engine.receive(0, 0).join().data()[bytes - 1]).isEqualTo((byte) 7);
+          }
+        });
+  }
+
+  @OnEachPath
+  void aPutKeepsItsDataAndAGetEnds(Access access) {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world);
+              Window.OfLong window = access.longs(world, BYTES / Long.BYTES)) {
+            Semaphore closed = new Semaphore(0);
+            var _ = engine.receive(0, 0).thenRun(closed::acquireUninterruptibly);
+            var _ = engine.send(0, 0, new byte[0]);
+            while (!closed.hasQueuedThreads()) {
+              Thread.sleep(1);
+            }
+            CompletableFuture<?> put;
+            CompletableFuture<?> get;
+            try (Arena arena = Arena.ofShared()) {
+              put = engine.put(window, 0, 0, arena.allocate(BYTES).fill((byte) -1));
+              get = engine.get(window, 0, 0, arena.allocate(BYTES));
+            }
+            closed.release();
+            put.join();
+            assertThatThrownBy(get::join).hasMessageContaining("arena");
+            assertThat(window.get(0, window.length() - 1)).isEqualTo(-1);
+          }
+        });
+  }
+}

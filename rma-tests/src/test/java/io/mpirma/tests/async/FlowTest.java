@@ -1,0 +1,79 @@
+package io.mpirma.tests.async;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.mpirma.async.ProgressEngine;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.nio.ByteBuffer;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Bursts and floods: MPI is given little at a time, and a receiver holds a bounded amount. */
+class FlowTest {
+  private static void send(ProgressEngine engine, int tag, int count, int bytes) {
+    ByteBuffer message = ByteBuffer.allocate(bytes);
+    for (int i = 0; i < count; i++) {
+      var _ = engine.send(1, tag, message.putInt(0, i).array());
+    }
+  }
+
+  private static void receiveInOrder(ProgressEngine engine, int tag, int count) {
+    for (int i = 0; i < count; i++) {
+      assertThat(ByteBuffer.wrap(engine.receive(0, tag).join().data()).getInt()).isEqualTo(i);
+    }
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void aBurstThatIsReceivedLateArrivesInOrder() {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            send(engine, 0, world.rank() == 0 ? 100_000 : 0, 8);
+            world.barrier();
+            receiveInOrder(engine, 0, world.rank() == 1 ? 100_000 : 0);
+          }
+        });
+  }
+
+  @Test
+  @Tag(Setup.EACH_BUILD)
+  void aMessageBehindMoreThanTheLimitOfAnotherTagStillArrives() {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              send(engine, 0, 50_000, 2000);
+              send(engine, 1, 1, 8);
+            } else {
+              receiveInOrder(engine, 1, 1);
+              receiveInOrder(engine, 0, 50_000);
+            }
+          }
+        });
+  }
+
+  /** A send completes once MPI has its data, so those that have are what the receiver holds. */
+  @Test
+  void aSlowReceiverHoldsNoMoreThanTheLimit() {
+    Ranks.run(
+        2,
+        world -> {
+          int count = 60_000;
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              send(engine, 0, count, 2000);
+              Thread.sleep(1_500);
+              assertThat(engine.traffic().get(1).bytesSent()).isBetween(1L << 20, 70L << 20);
+            } else {
+
+              Thread.sleep(3_000);
+              receiveInOrder(engine, 0, count);
+            }
+          }
+        });
+  }
+}
