@@ -5,7 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=$HOME/.cache/mpi-rma
 mpi_jar=$cache/mpi.jar
 # shellcheck disable=SC2034 # read by the scripts that source this file
-setups=(default tcp ucx openmpi5 mpich mpich-tcp abi hosts openmpi5-hosts mpich-hosts)
+setups=(default tcp ucx openmpi5 mpich mpich-tcp abi impi hosts openmpi5-hosts mpich-hosts
+  slurm mpich-slurm)
 
 say() { echo "mpi-rma: $*" >&2; }
 die() { say "$@"; exit 1; }

@@ -1,6 +1,7 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.ffi.InFlight;
+import io.mpirma.internal.quirk.EagerSends;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.IntPredicate;
@@ -103,7 +104,7 @@ final class Outgoing {
           send.rank,
           send.tag,
           comm,
-          false,
+          EagerSends.mustBeSynchronous(send.data.bytes()),
           () -> sent(send));
       started++;
       requests++;

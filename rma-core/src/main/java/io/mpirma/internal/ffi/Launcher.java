@@ -1,39 +1,59 @@
 package io.mpirma.internal.ffi;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** What started this process, as its environment and its ancestors tell. */
 public enum Launcher {
-  OPEN_MPI("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE"),
-  HYDRA("MPICH's mpiexec", "MPI_LOCALNRANKS"),
-  /** Slurm's srun and others, which start any MPI. */
-  OTHER("the launcher", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"),
+  OPEN_MPI("Open MPI's mpirun"),
+  HYDRA("Hydra's mpiexec"),
+  SLURM("Slurm's srun"),
+  OTHER("the launcher"),
+  /** The launcher's variables are inherited from a process that has taken the rank. */
+  RANK("a rank of another job"),
+  /** They are inherited from an interactive shell. */
+  SLURM_SHELL("a shell under srun --pty"),
   NONE("no launcher");
 
-  private static final String PROGRAMS = "(orterun|orted|prte|prted|mpirun|mpiexec|hydra_).*";
+  private static final Launcher CURRENT = detect();
 
   private final String label;
-  private final String variables;
 
-  Launcher(String label, String... variables) {
+  Launcher(String label) {
     this.label = label;
-    this.variables = String.join(" ", variables);
   }
 
   public static Launcher current() {
-    return Stream.of(values())
-        .filter(launcher -> number(launcher.variables.split(" ")).isPresent())
-        .findFirst()
-        .orElse(NONE);
+    return CURRENT;
+  }
+
+  private static Launcher detect() {
+    if (RankVariables.present().isEmpty()) {
+      return NONE;
+    } else if (Ancestors.includeRank()) {
+      return RANK;
+    } else if (number("OMPI_COMM_WORLD_SIZE").isPresent()) {
+      return OPEN_MPI;
+    } else if (number("MPI_LOCALNRANKS").isPresent()) {
+      return HYDRA;
+    } else if (Ancestors.includeSlurmShell()) {
+      return SLURM_SHELL;
+    } else if (number("SLURM_STEP_NUM_TASKS").isPresent()) {
+      return SLURM;
+    }
+    return number("PMI_SIZE").isPresent() ? OTHER : NONE;
   }
 
   /** The number of processes that the launcher says it started. */
   public int ranks() {
-    return number((this == HYDRA ? OTHER : this).variables.split(" ")).orElse(1);
+    return switch (this) {
+      case OPEN_MPI -> number("OMPI_COMM_WORLD_SIZE").orElse(1);
+      case HYDRA, SLURM, OTHER -> number("PMI_SIZE", "SLURM_STEP_NUM_TASKS").orElse(1);
+      case RANK, SLURM_SHELL, NONE -> 1;
+    };
   }
 
   /** False only where it is certain that every rank runs on this host. */
@@ -46,22 +66,37 @@ public enum Launcher {
     return this == OPEN_MPI ? abi != Abi.MPICH : this != HYDRA || abi != Abi.OPEN_MPI;
   }
 
-  /** False for pairs that abort in {@code MPI_Init}, or start as single ranks. */
+  /** False for pairs that are known to abort in {@code MPI_Init}, or to start as single ranks. */
   public boolean canStart(MpiLibrary library) {
-    // An MPICH built for PMIx does run under Open MPI's launcher.
-    return this == HYDRA
-        ? !library.isOpenMpi()
-        : this != OPEN_MPI || library.isOpenMpi() || library.find("PMIx_Get_version").isPresent();
+    return switch (this) {
+      case OPEN_MPI -> library.speaksPmix();
+      case HYDRA -> !library.isOpenMpi();
+      case SLURM -> srunCanStart(library);
+      case OTHER, RANK, SLURM_SHELL, NONE -> true;
+    };
   }
 
-  /** The launcher's executable, or its daemon's, among this process's ancestors. */
-  static Optional<Path> executable() {
-    return Stream.iterate(
-            ProcessHandle.current().parent(), Optional::isPresent, p -> p.orElseThrow().parent())
-        .flatMap(process -> process.orElseThrow().info().command().stream())
-        .map(Path::of)
-        .filter(path -> String.valueOf(path.getFileName()).matches(PROGRAMS))
-        .findFirst();
+  private static boolean srunCanStart(MpiLibrary library) {
+    if (library.isOpenMpi()) {
+      return RankVariables.offerPmix() || hasSlurmComponent(library);
+    }
+    // MPICH's relatives load a client at run time, so only starting them tells.
+    return !library.version().startsWith("MPICH")
+        || library.speaksPmix()
+        || RankVariables.offerPmi()
+        || !RankVariables.offerPmix();
+  }
+
+  /**
+   * Open MPI before version 5 can be built for Slurm's or Cray's own PMI, and then needs no PMIx.
+   */
+  private static boolean hasSlurmComponent(MpiLibrary library) {
+    Path folder = Path.of(library.path()).resolveSibling("openmpi");
+    return Stream.of("mca_pmix_s1", "mca_pmix_s2", "mca_pmix_cray")
+        .anyMatch(
+            name ->
+                Files.exists(folder.resolve(name + ".so"))
+                    || library.find(name + "_component").isPresent());
   }
 
   private static OptionalInt number(String... variables) {

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.mpirma.MpiException;
 import io.mpirma.internal.base.Settings;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
@@ -15,10 +16,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.regex.Pattern;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The one MPI library of this process. */
 public final class MpiLibrary {
+  /** How their versions begin. A wrapper with an ABI of its own may name them further on. */
+  private static final Pattern MPICH_FAMILY =
+      Pattern.compile("MPICH|MVAPICH|Intel|MPI VERSION *: CRAY MPICH");
+
   /** Above every ABI's limit for a version, error, name or host text. */
   static final int LONGEST_TEXT = 16_384;
 
@@ -34,7 +40,7 @@ public final class MpiLibrary {
     this.symbols = symbolsOf(path);
     this.path = path.contains("/") ? path : LibrarySearch.mapped(path).findFirst().orElse(path);
     this.version = versionOf(symbols);
-    this.abi = abiOf(symbols, version);
+    this.abi = abiOf(this.path, symbols, version);
     this.constants = abi.table();
   }
 
@@ -66,7 +72,6 @@ public final class MpiLibrary {
   }
 
   private static MpiLibrary search() {
-
     requirePlatform();
     Launcher launcher = Launcher.current();
     StringJoiner tried = new StringJoiner("\n  ", "Tried:\n  ", "\n");
@@ -106,28 +111,54 @@ public final class MpiLibrary {
     }
   }
 
-  private static Abi abiOf(SymbolLookup symbols, String version) {
-    // MPI 5 libraries of other ABIs have this function too, and answer -1.
-    Optional<MemorySegment> abiVersion = symbols.find("MPI_Abi_get_version");
-    if (abiVersion.isPresent()) {
-      try (Arena arena = Arena.ofConfined()) {
-        MemorySegment numbers = arena.allocate(JAVA_INT, 2);
-        Downcall.invoke(
-            Downcall.link(abiVersion.get(), JAVA_INT, 2),
-            numbers.address(),
-            numbers.address() + Integer.BYTES);
-        if (numbers.get(JAVA_INT, 0) == 1) {
-          return Abi.STANDARD;
-        }
-      }
+  /** A refusal ends the search: the next candidate would not be the MPI that the user chose. */
+  private static Abi abiOf(String path, SymbolLookup symbols, String version) {
+    int standard = standardAbiVersion(symbols);
+    if (standard == 1 && !version.startsWith("Intel")) {
+      return Abi.STANDARD;
     }
-    if (symbols.find("ompi_mpi_comm_world").isPresent()) {
+    // Intel's calls itself version 1, with other error handlers. MPICH 4.3's gives no version.
+    if (standard == 1 || (standard < 1 && realName(path).startsWith("libmpi_abi"))) {
+      throw refused(path, version, "a draft of the MPI-5 standard ABI", "the libmpi.so beside it");
+    }
+    if (standard < 1 && symbols.find("ompi_mpi_comm_world").isPresent()) {
       return Abi.OPEN_MPI;
     }
-    if (version.contains("MPICH") || version.contains("MVAPICH") || version.contains("Intel")) {
+    if (standard < 1 && MPICH_FAMILY.matcher(version).lookingAt()) {
       return Abi.MPICH;
     }
-    throw new IllegalArgumentException("unknown binary interface: " + version);
+    throw refused(path, version, "an unknown ABI", "a library of Open MPI, MPICH or Intel MPI");
+  }
+
+  /** MPI 5 libraries of other ABIs answer -1, which stands for older libraries too. */
+  private static int standardAbiVersion(SymbolLookup symbols) {
+    Optional<MemorySegment> function = symbols.find("MPI_Abi_get_version");
+    if (function.isEmpty()) {
+      return -1;
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment major = arena.allocate(JAVA_INT);
+      Downcall.invoke(
+          Downcall.link(function.get(), JAVA_INT, 2),
+          major.address(),
+          arena.allocate(JAVA_INT).address());
+      return major.get(JAVA_INT, 0);
+    }
+  }
+
+  private static String realName(String path) {
+    try {
+      return String.valueOf(Path.of(path).toRealPath().getFileName());
+    } catch (IOException _) {
+      return path;
+    }
+  }
+
+  private static MpiException refused(String path, String version, String abi, String instead) {
+    String name = version.lines().findFirst().orElse("").replaceAll("\\s+", " ");
+    return new MpiException(
+        "%s (%s) has %s, which mpi-rma cannot call. Name %s with -Dio.mpirma.library=PATH"
+            .formatted(path, name, abi, instead));
   }
 
   public String path() {
@@ -142,8 +173,18 @@ public final class MpiLibrary {
     return abi;
   }
 
+  /** Whether the code is Open MPI's, through whichever ABI and under whichever brand. */
   public boolean isOpenMpi() {
-    return abi == Abi.OPEN_MPI;
+    return version.startsWith("Open MPI") || abi == Abi.OPEN_MPI;
+  }
+
+  /** Open MPI always does, and MPICH if it was built so. */
+  public boolean speaksPmix() {
+    return isOpenMpi() || find("PMIx_Get_version").isPresent();
+  }
+
+  public boolean isIntel() {
+    return version.startsWith("Intel");
   }
 
   public boolean isOpenMpi4() {

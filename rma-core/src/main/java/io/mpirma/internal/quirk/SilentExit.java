@@ -12,11 +12,9 @@ public final class SilentExit {
 
   /** Call in a process that exits without finalizing. Java cannot see the status it replaces. */
   public static void makeFailure() {
-    Launcher launcher = Launcher.current();
-    if (launcher != Launcher.OPEN_MPI && launcher != Launcher.NONE) {
-      ProcessExit.forceStatus(1);
-    } else {
-      ProcessExit.keepStatus();
+    switch (Launcher.current()) {
+      case HYDRA, SLURM, OTHER -> ProcessExit.forceStatus(1);
+      case OPEN_MPI, RANK, SLURM_SHELL, NONE -> ProcessExit.keepStatus();
     }
   }
 }

@@ -1,22 +1,26 @@
 package io.mpirma.tests.job;
 
+import static io.mpirma.tests.rig.Setup.conda;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.tests.rig.Job;
-import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Scratch;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Which library is loaded, and what happens when there is none or the wrong one. */
 class LibraryTest {
-  private static Job.Program expecting(int ranks, String version) {
+  static Job.Program expecting(int ranks, String version) {
     return () -> {
       try (Mpi mpi = Mpi.init();
           Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
@@ -26,12 +30,6 @@ class LibraryTest {
         assertThat(window.get(0, 0)).isEqualTo(ranks);
       }
     };
-  }
-
-  private static Path conda(String path) {
-    Path file = Setup.CACHE.resolve(path);
-    assumeTrue(Files.exists(file), "needs the builds that scripts/test --all installs");
-    return file;
   }
 
   @Test
@@ -72,11 +70,64 @@ class LibraryTest {
   }
 
   @Test
-  void processesThatEachBelieveThemselvesAloneAreAnError() {
+  void aSystemFolderOnTheLibraryPathChoosesNoMpi() {
     Job.unlaunched()
-        .environment("SLURM_STEP_NUM_TASKS", "4")
-        .run(expecting(4, ""))
-        .assertFailure("started 4 processes, but each is rank 0 of 1");
+        .environment("PATH", conda("mpich/bin") + ":" + System.getenv("PATH"))
+        .environment("LD_LIBRARY_PATH", "/usr/lib/x86_64-linux-gnu/:/usr/lib/aarch64-linux-gnu")
+        .run(expecting(1, "MPICH"))
+        .assertSuccess();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "LD_LIBRARY_PATH, libmpi_gnu_123.so.12, MPI VERSION : CRAY MPICH, '', MPICH false",
+    "CRAY_LD_LIBRARY_PATH, libmpi_cray.so.12, MPI VERSION : CRAY MPICH, '', MPICH false",
+    "LD_LIBRARY_PATH, libmpi_ibm.so.3, Spectrum, int ompi_mpi_comm_world;, OPEN_MPI true",
+    "LD_LIBRARY_PATH, libmpi_abi.so.1, Open MPI v6.0.0, ABI(1), STANDARD true"
+  })
+  void aModulesLibraryIsFoundAndItsAbiAndVendorAreKnown(
+      String variable, String file, String version, String code, String told, @TempDir Path folder)
+      throws IOException {
+    fake(folder.resolve(file), version, code);
+    Job.unlaunched()
+        .environment(variable, folder.toString())
+        .run(
+            () -> {
+              MpiLibrary library = MpiLibrary.load();
+              assertThat(library.version()).isEqualTo(version);
+              assertThat(library.abi().name() + " " + library.isOpenMpi()).isEqualTo(told);
+            })
+        .assertSuccess();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "libmpi_abi.so.1, MPICH Version: 4.3.2, '', a draft of the MPI-5 standard ABI",
+    "libmpi_abi.so.1, MPICH Version: 9.0, ABI(2), an unknown ABI",
+    "libmpi.so.12, Other MPI over MPICH, '', an unknown ABI"
+  })
+  void aModulesUnknownAbiIsRefusedAndNotReplaced(
+      String file, String version, String code, String abi, @TempDir Path folder)
+      throws IOException {
+    fake(folder.resolve(file), version, code);
+    Job.unlaunched()
+        .environment("LD_LIBRARY_PATH", folder.toString())
+        .run(expecting(1, ""))
+        .assertFailure("MpiException", file + " (" + version + ") has " + abi);
+  }
+
+  /** Builds a library that can only say what it is, for the vendors that no package offers. */
+  private static void fake(Path library, String version, String code) throws IOException {
+    String text =
+        """
+        #include <string.h>
+        #define ABI(n) int MPI_Abi_get_version(int *major, int *minor) { *major = n; return 0; }
+        int MPI_Get_library_version(char *text, int *length) { strcpy(text, "%s"); return 0; }
+        %s
+        """
+            .formatted(version, code);
+    Path source = Files.writeString(Scratch.file("c"), text);
+    Run.of("cc", "-shared", "-fPIC", "-o", library.toString(), source.toString()).assertSuccess();
   }
 
   @ParameterizedTest

@@ -15,6 +15,7 @@ public final class CCompiler {
         switch (Setup.NAME) {
           case "openmpi5", "openmpi5-hosts" -> fromConda("openmpi5", "mpicc");
           case "mpich", "mpich-tcp", "mpich-hosts" -> fromConda("mpich", "mpicc");
+          case "impi" -> forIntel();
           case "abi" -> fromConda("mpich", "mpicc_abi");
           default -> List.of("mpicc");
         });
@@ -28,6 +29,16 @@ public final class CCompiler {
   private static List<String> fromConda(String environment, String compiler) {
     String prefix = Setup.CACHE + "/" + environment;
     return List.of(prefix + "/bin/" + compiler, "-Wl,-rpath," + prefix + "/lib");
+  }
+
+  /** Intel's run-time package has no header, and MPICH's describes the same ABI. */
+  private static List<String> forIntel() {
+    String library = Setup.CACHE + "/impi/lib";
+    return List.of(
+        "cc",
+        "-I" + Setup.CACHE + "/mpich/include",
+        "-Wl,--no-as-needed,-rpath," + library,
+        library + "/libmpi.so.12");
   }
 
   /** A job whose MPI is {@code fake-mpi.c} in front of the real one. */

@@ -1,5 +1,8 @@
 package io.mpirma.tests.rig;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 
@@ -44,6 +47,13 @@ public final class Setup {
   /** Picks an amount of work that the set-up gets through in about the same time. */
   public static int scaled(int onSharedMemory, int onNetwork) {
     return isNetwork() ? onNetwork : onSharedMemory;
+  }
+
+  /** A file of the conda-forge builds. Skips the test where it is missing. */
+  public static Path conda(String path) {
+    Path file = CACHE.resolve(path);
+    assumeTrue(Files.exists(file), "needs the builds that scripts/test --all installs");
+    return file;
   }
 
   /** Whether this is {@code scripts/test --all}, which runs as root and installs all it needs. */

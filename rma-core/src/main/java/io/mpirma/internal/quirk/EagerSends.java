@@ -1,0 +1,28 @@
+package io.mpirma.internal.quirk;
+
+import io.mpirma.internal.ffi.Libc;
+import io.mpirma.internal.ffi.MpiLibrary;
+
+/**
+ * Intel MPI (2021.17) hands a message of any size to a rank that has not asked for it, so a slow
+ * receiver's memory has no bound. Only a synchronous send waits at its sender, and only if told to.
+ */
+public final class EagerSends {
+  private static final String VARIABLE = "I_MPI_ENABLE_RNDV_SSEND";
+
+  /** The most that the engine charges a receiver for a message. */
+  private static final long LARGEST_EAGER = 64 * 1024;
+
+  private EagerSends() {}
+
+  /** Call before MPI starts. */
+  public static void limit() {
+    if (MpiLibrary.loaded().isIntel() && Libc.setEnvironmentDefault(VARIABLE, "1")) {
+      Workarounds.note(VARIABLE + "=1 keeps a large message at its sender until it is received");
+    }
+  }
+
+  public static boolean mustBeSynchronous(long bytes) {
+    return bytes > LARGEST_EAGER && MpiLibrary.loaded().isIntel();
+  }
+}
