@@ -1,11 +1,16 @@
 package io.mpirma;
 
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.collective.ElementType;
+import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Membership;
+import java.util.List;
+import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
+import org.checkerframework.checker.nullness.qual.NonNull;
 
 /**
  * A group of ranks. Its collectives run on a private duplicate, so they never meet a program's own
@@ -15,6 +20,11 @@ import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
  * gets a {@link CollectiveMismatchException}. Any thread may call them, one at a time. They ignore
  * interrupts, do not hold a virtual thread's carrier while they wait for a peer, and throw {@link
  * IllegalStateException} once the communicator is closed.
+ *
+ * <p>A collective's root, element type and reduction must be the same on every rank. If one rank's
+ * arguments differ or are wrong, every rank gets an {@link IllegalArgumentException} that names it,
+ * or a {@link RankException} for a root outside the communicator. Nothing is written, and the
+ * communicator stays usable.
  */
 @InheritableMustCall("close")
 public final class Communicator implements AutoCloseable {
@@ -72,8 +82,112 @@ public final class Communicator implements AutoCloseable {
    * @return the values in rank order
    */
   public long[] allGather(long value) {
-    Group group = membership.intragroup(Collective.ALL_GATHER);
-    return group.collectively(Collective.ALL_GATHER, () -> group.agreement().gather(value));
+    Group group = enter(Collective.ALL_GATHER);
+    try {
+      return group.gathering().allGather(value);
+    } finally {
+      group.leave();
+    }
+  }
+
+  /**
+   * Collective. Gives every rank an array from each.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param own this rank's array; lengths may differ
+   * @return new arrays, in rank order
+   * @throws AllocationException on every rank, if the result does not fit one's heap
+   */
+  public <T extends @NonNull Object> List<T> allGather(RmaElement<T> element, T own) {
+    return gathered(Collective.ALL_GATHER_ARRAYS, it -> it.allGather(typeOf(element), own));
+  }
+
+  /**
+   * Collective. Gives one rank an array from each.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param root the rank that gets them
+   * @param own this rank's array; lengths may differ
+   * @return on the root new arrays, in rank order; on the others an empty list
+   * @throws AllocationException on every rank, if the result does not fit the root's heap
+   */
+  public <T extends @NonNull Object> List<T> gather(RmaElement<T> element, int root, T own) {
+    return gathered(Collective.GATHER, it -> it.gather(typeOf(element), root, own));
+  }
+
+  /**
+   * Collective. Sends an array to each rank, and receives one from each.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param parts one array for each rank, this one included; lengths may differ
+   * @return new arrays, in the order of their senders
+   * @throws AllocationException on every rank, if the result does not fit one's heap
+   */
+  public <T extends @NonNull Object> List<T> allToAll(RmaElement<T> element, List<T> parts) {
+    return gathered(Collective.ALL_TO_ALL, it -> it.allToAll(typeOf(element), parts));
+  }
+
+  /**
+   * Collective. Reduces one signed integer from each rank.
+   *
+   * @param value this rank's value
+   * @param reduction how to combine them
+   * @return the result
+   */
+  public long allReduce(long value, Reduction reduction) {
+    return allReduceBits(ElementType.INT64, value, reduction);
+  }
+
+  /**
+   * Collective. Reduces one number from each rank.
+   *
+   * @param value this rank's value
+   * @param reduction how to combine them; not a bitwise one
+   * @return the result, with the same bits on every rank and in every run on the same ranks and
+   *     hosts
+   */
+  public double allReduce(double value, Reduction reduction) {
+    return Double.longBitsToDouble(
+        allReduceBits(ElementType.FLOAT64, Double.doubleToRawLongBits(value), reduction));
+  }
+
+  /**
+   * Collective. Reduces the ranks' arrays element by element, in place. The result has the same
+   * bits on every rank, and in every run on the same ranks and hosts.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param values this rank's values, and then the result; of the same length on every rank
+   * @param reduction how to combine them; a bitwise one needs integers
+   */
+  public <T extends @NonNull Object> void allReduce(
+      RmaElement<T> element, T values, Reduction reduction) {
+    Group group = enter(Collective.ALL_REDUCE);
+    try {
+      group.inPlace().allReduce(typeOf(element), values, reduction);
+    } finally {
+      group.leave();
+    }
+  }
+
+  /**
+   * Collective. Copies one rank's array into every other's.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param root the rank that has the values
+   * @param values of the same length on every rank
+   */
+  public <T extends @NonNull Object> void broadcast(RmaElement<T> element, int root, T values) {
+    Group group = enter(Collective.BROADCAST);
+    try {
+      group.inPlace().broadcast(typeOf(element), root, values);
+    } finally {
+      group.leave();
+    }
   }
 
   /**
@@ -140,6 +254,36 @@ public final class Communicator implements AutoCloseable {
   @Override
   public String toString() {
     return "Communicator[rank " + rank() + " of " + size() + "]";
+  }
+
+  private long allReduceBits(ElementType type, long bits, Reduction reduction) {
+    Group group = enter(Collective.ALL_REDUCE);
+    try {
+      return group.inPlace().allReduce(type, bits, reduction);
+    } finally {
+      group.leave();
+    }
+  }
+
+  @SuppressWarnings("unchecked") // The arrays are made for the element type.
+  private <T> List<T> gathered(Collective call, Function<GatheringCollectives, List<Object>> body) {
+    Group group = enter(call);
+    try {
+      return (List<T>) body.apply(group.gathering());
+    } finally {
+      group.leave();
+    }
+  }
+
+  private Group enter(Collective call) {
+    Group group = membership.intragroup(call);
+    group.enter(call);
+    return group;
+  }
+
+  @SuppressWarnings("nullness") // A null is passed on, to be refused on every rank.
+  private static ElementType typeOf(RmaElement<?> element) {
+    return element == null ? null : ElementType.valueOf(element.name());
   }
 
   private Communicator derive(Collective call, LongUnaryOperator make) {

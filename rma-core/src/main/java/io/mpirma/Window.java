@@ -361,7 +361,20 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
    * @param destination receives as many values as it holds
    */
   public final void readLocal(long index, T destination) {
-    storage.readLocal(index, destination, false);
+    storage.readLocal(index, destination, 0, Array.getLength(destination), false);
+  }
+
+  /**
+   * As {@link #readLocal(long, Object)}, into part of an array.
+   *
+   * @param index the first element
+   * @param destination receives the values
+   * @param offset the first element of {@code destination} to fill
+   * @param count the number of elements
+   * @throws IndexOutOfBoundsException if {@code offset} and {@code count} do not fit the array
+   */
+  public final void readLocal(long index, T destination, int offset, int count) {
+    storage.readLocal(index, destination, offset, count, false);
   }
 
   /**
@@ -372,7 +385,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
    * @param destination receives as many values as it holds
    */
   public final void readLocalVolatile(long index, T destination) {
-    storage.readLocal(index, destination, true);
+    storage.readLocal(index, destination, 0, Array.getLength(destination), true);
   }
 
   /** Calls {@code MPI_Win_sync}, which brings this rank's private copy up to date. */

@@ -3,7 +3,9 @@ package io.mpirma.examples;
 import io.mpirma.Communicator;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import java.util.Arrays;
 import java.util.BitSet;
+import java.util.List;
 
 /** A distributed counter: every rank draws tickets from one element on rank 0. */
 public final class Counter {
@@ -13,8 +15,7 @@ public final class Counter {
   public static boolean run(Communicator world, int increments) {
     long[] tickets = new long[increments];
     try (Window.OfLong counter =
-            Window.allocate(world, RmaElement.INT64, world.rank() == 0 ? 1 : 0);
-        Window.OfLong drawn = Window.allocate(world, RmaElement.INT64, increments)) {
+        Window.allocate(world, RmaElement.INT64, world.rank() == 0 ? 1 : 0)) {
       long start = System.nanoTime();
       for (int i = 0; i < increments; i++) {
         tickets[i] = counter.fetchAdd(0, 0, 1);
@@ -22,8 +23,7 @@ public final class Counter {
       world.barrier();
       double seconds = (System.nanoTime() - start) / 1e9;
 
-      drawn.put(world.rank(), 0, tickets);
-      world.barrier();
+      List<long[]> drawn = world.gather(RmaElement.INT64, 0, tickets);
       if (world.rank() != 0) {
         return true;
       }
@@ -34,14 +34,10 @@ public final class Counter {
 
       int expected = Math.multiplyExact(world.size(), increments);
       BitSet seen = new BitSet(expected);
-      for (int rank = 0; rank < world.size(); rank++) {
-        drawn.get(rank, 0, tickets);
-        for (long ticket : tickets) {
-          if (ticket >= 0 && ticket < expected) {
-            seen.set((int) ticket);
-          }
-        }
-      }
+      drawn.stream()
+          .flatMapToLong(Arrays::stream)
+          .filter(ticket -> ticket >= 0 && ticket < expected)
+          .forEach(ticket -> seen.set((int) ticket));
       System.out.printf("%d of %d tickets drawn exactly once%n", seen.cardinality(), expected);
       return total == expected && seen.cardinality() == expected;
     }

@@ -1,12 +1,14 @@
 package io.mpirma.examples;
 
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
+
 import io.mpirma.Communicator;
 import io.mpirma.RmaElement;
-import io.mpirma.Window;
 import io.mpirma.async.Exchange;
 import io.mpirma.async.ProgressEngine;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.List;
 
 /** A 2-D stencil on bands of rows, whose halo exchange overlaps the update of the interior. */
 public final class Heat {
@@ -77,24 +79,22 @@ public final class Heat {
     }
     double millis = (System.nanoTime() - start) / 1e6;
 
-    try (Window.OfDouble plate =
-        Window.allocate(world, RmaElement.FLOAT64, me == 0 ? (long) size * width : 0)) {
-      for (int row = 0; row < rows; row++) {
-        grid.read(row + 1, top);
-        plate.put(0, (long) (first + row) * width, top);
-      }
-      world.barrier();
-      if (me != 0) {
-        return true;
-      }
-      double[] result = new double[size * width];
-      plate.get(0, 0, result);
-      boolean right = Arrays.equals(result, serial(size, steps));
-      System.out.printf(
-          "%d steps of %d x %d cells in %.0f ms: %s the serial result%n",
-          steps, size, size, millis, right ? "equal to" : "NOT");
-      return right;
+    double[] band = new double[rows * width];
+    for (int row = 0; row < rows; row++) {
+      grid.read(row + 1, top);
+      MemorySegment.copy(top, JAVA_DOUBLE_UNALIGNED, 0, band, row * width, width);
     }
+    List<double[]> bands = world.gather(RmaElement.FLOAT64, 0, band);
+    if (me != 0) {
+      return true;
+    }
+    boolean right =
+        Arrays.equals(
+            bands.stream().flatMapToDouble(Arrays::stream).toArray(), serial(size, steps));
+    System.out.printf(
+        "%d steps of %d x %d cells in %.0f ms: %s the serial result%n",
+        steps, size, size, millis, right ? "equal to" : "NOT");
+    return right;
   }
 
   /** Rough everywhere, so that a stale halo shows at once; hot along the left edge. */

@@ -1,15 +1,18 @@
 package io.mpirma.internal.collective;
 
+import io.mpirma.Reduction;
 import io.mpirma.internal.ffi.Comms;
-import io.mpirma.internal.ffi.Handles;
-import io.mpirma.internal.ffi.WordExchange;
+import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Waiter;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * How the ranks of a group find that they are in the same collective before any of them blocks in
- * MPI, and exchange a few words within it. One thread at a time may use it.
+ * How the ranks of a group find that they are in the same collective, with the same arguments,
+ * before any of them blocks in MPI or writes; and how they exchange a few words within it. One
+ * thread at a time may use it.
  */
 public final class Agreement {
   /** Says in the user's terms what a rank is in, given its {@link Collective#word}. */
@@ -19,52 +22,113 @@ public final class Agreement {
 
   private static final long AFTER_FAILURE_NANOS = 5_000_000_000L;
 
+  /** Setting up shared memory costs more than it can save a group that has fewer. */
+  private static final int COLLECTIVES_BEFORE_SHARING = 16;
+
+  /** The word of the round that finds out who differed. */
+  private static final long INQUIRY = -2;
+
+  final int rank;
+  final int size;
+  final Topology topology;
+  final Schedule schedule;
+  final Links links;
+  final Contributions contributions;
   private final long comm;
-  private final int rank;
   private final Waiter waiter;
   private final Breakage breakage;
   private final Names names;
-  private long word = Collective.DUPLICATE.word(0);
-  private @Nullable WordExchange begun;
+  private final Round round;
 
-  public Agreement(long comm, Waiter waiter, Breakage breakage, Names names) {
+  // Made once, so that a round allocates nothing.
+  private final BooleanSupplier roundIsOver;
+  private final Supplier<String> whoWaits;
+
+  private long word = Collective.DUPLICATE.word(0);
+  private long arguments;
+  private int collectivesUntilSharing;
+
+  @SuppressWarnings("method.invocation") // Nothing waits before this is constructed.
+  public Agreement(
+      long comm,
+      Topology topology,
+      Waiter waiter,
+      Network network,
+      Breakage breakage,
+      Names names) {
     this.comm = comm;
     this.rank = Comms.rank(comm);
+    this.size = Comms.size(comm);
+    this.topology = topology;
     this.waiter = waiter;
     this.breakage = breakage;
     this.names = names;
+    this.schedule = Schedule.toAll(topology, rank);
+    this.links = new Links(comm, topology, network);
+    this.contributions = new Contributions(rank, size);
+    this.round = new Round(schedule, links, contributions);
+    this.roundIsOver = round::advance;
+    this.collectivesUntilSharing =
+        topology.ranksByHost().size() < size ? COLLECTIVES_BEFORE_SHARING : 0;
+    this.whoWaits = () -> describeWait(word);
   }
 
   /** Returns once every rank has named the same collective. */
   public void agree(long collective) {
-    begin(collective);
-    await(this::haveAllArrived);
+    agree(collective, 0, contributions.startEmpty());
+  }
+
+  /** Runs a collective's first round. Throws on every rank, or on none. */
+  void agree(long collective, long withArguments, Payload payload) {
+    run(collective, withArguments, payload);
+    countCollective();
+  }
+
+  /** If {@code fault} is not 0, runs the first round with it, and so throws. */
+  void refuseIf(long collective, long fault) {
+    if (fault != 0) {
+      run(collective, fault, contributions.startEmpty());
+    }
+  }
+
+  private void run(long collective, long withArguments, Payload payload) {
+    begin(collective, withArguments, payload);
+    await(roundIsOver);
     confirm();
   }
 
   // The three steps of agree, for a close that may have to change threads between them.
 
   public void begin(long collective) {
-    word = collective;
-    begun = WordExchange.reduce(comm, Handles.MAX, word, -word);
+    begin(collective, 0, contributions.startEmpty());
   }
 
   public boolean haveAllArrived() {
-    return begun.isDone();
+    return round.advance();
   }
 
   public void confirm() {
-    long[] extremes = begun.take();
-    if (extremes[0] == -extremes[1]) {
-      return;
+    if (!round.isAgreed()) {
+      throw inquire();
     }
-    long other = word == extremes[0] ? -extremes[1] : extremes[0];
-    long[] words = gather(word);
-    int peer = 0;
-    while (words[peer] != other) {
-      peer++;
+  }
+
+  private void begin(long collective, long withArguments, Payload payload) {
+    word = collective;
+    arguments = withArguments;
+    round.begin(collective, withArguments, payload);
+  }
+
+  private RuntimeException inquire() {
+    long[] all = gatherIn(INQUIRY, word, arguments);
+    for (int peer = 0; peer < size; peer++) {
+      if (all[2 * peer] != word) {
+        return mismatch(peer, all[2 * peer]);
+      }
     }
-    throw mismatch(peer, other);
+    return Arguments.refusal(
+        Collective.of(word),
+        IntStream.range(0, size).mapToLong(peer -> all[2 * peer + 1]).toArray());
   }
 
   private RuntimeException mismatch(int peer, long other) {
@@ -77,9 +141,39 @@ public final class Agreement {
             + " closing because it threw, its exception is the cause");
   }
 
+  /** After a collective's first round. A group that is in steady use gets shared memory. */
+  private void countCollective() {
+    if (collectivesUntilSharing == 1) {
+      share();
+    } else if (collectivesUntilSharing > 0) {
+      collectivesUntilSharing--;
+    }
+  }
+
+  /** Within a collective. Sets up shared memory, unless that has been tried. */
+  void share() {
+    if (collectivesUntilSharing > 0) {
+      collectivesUntilSharing = 0;
+      links.share(this, round.mostBytes);
+    }
+  }
+
+  // Within a collective, on up to 8 words.
+
   /** The largest of each word over all ranks. */
   public long[] max(long... words) {
-    return finish(WordExchange.reduce(comm, Handles.MAX, words));
+    return reduce(Reduction.MAX, words);
+  }
+
+  /** The sum of each word over all ranks. */
+  public long[] sum(long... words) {
+    return reduce(Reduction.SUM, words);
+  }
+
+  private long[] reduce(Reduction reduction, long[] words) {
+    PartialArray partial = new PartialArray();
+    run(word, 0, partial.start(ElementType.INT64, words, reduction));
+    return result(partial);
   }
 
   /**
@@ -87,32 +181,55 @@ public final class Agreement {
    * call for good, so after a short wait this breaks the group and returns null.
    */
   public long @Nullable [] maxAfterFailure(long... words) {
-    WordExchange exchange = WordExchange.reduce(comm, Handles.MAX, words);
-    if (waiter.awaitSilently(exchange::isDone, AFTER_FAILURE_NANOS)) {
-      return exchange.take();
+    PartialArray partial = new PartialArray();
+    begin(word, 0, partial.start(ElementType.INT64, words, Reduction.MAX));
+    if (waiter.awaitSilently(roundIsOver, AFTER_FAILURE_NANOS)) {
+      confirm();
+      return result(partial);
     }
     String why = "MPI failed in " + names.describe(word, rank) + " on rank " + rank + " alone";
     RuntimeException _ = breakage.breakGroup(comm, why);
     return null;
   }
 
-  /** The sum of each word over all ranks. */
-  public long[] sum(long... words) {
-    return finish(WordExchange.reduce(comm, Handles.SUM, words));
+  private static long[] result(PartialArray partial) {
+    long[] words = new long[partial.bytes() / Long.BYTES];
+    partial.finish(words);
+    return words;
   }
 
   /** The words of all ranks, in rank order. */
   public long[] gather(long... words) {
-    return finish(WordExchange.gather(comm, Comms.size(comm), words));
+    return gatherIn(word, words);
   }
 
-  private long[] finish(WordExchange exchange) {
-    await(exchange::isDone);
-    return exchange.take();
+  /** Leaves alone what the collective's first round has brought. */
+  private long[] gatherIn(long collective, long... words) {
+    Contributions each = new Contributions(rank, size);
+    ElementType.INT64.write(words, 0, words.length, each.start(words.length * Long.BYTES));
+    round.begin(collective, 0, each);
+    await(roundIsOver);
+    confirm();
+    long[] data = each.byRank();
+    long[] all = new long[size * words.length];
+    for (int peer = 0; peer < size; peer++) {
+      ElementType.INT64.read(data[peer], all, peer * words.length, words.length);
+    }
+    each.free();
+    return all;
   }
 
-  private void await(BooleanSupplier done) {
-    if (!waiter.await(done, () -> describeWait(word))) {
+  /** A rank that leaves in the middle of a collective is out of step for good. */
+  void await(BooleanSupplier done) {
+    boolean ended;
+    try {
+      ended = waiter.await(done, whoWaits);
+    } catch (RuntimeException | Error e) {
+      RuntimeException _ =
+          breakage.breakGroup(comm, names.describe(word, rank) + " failed with " + e);
+      throw e;
+    }
+    if (!ended) {
       throw giveUp(describeWait(word));
     }
   }
@@ -126,5 +243,11 @@ public final class Agreement {
   /** Breaks the group because a wait has outlasted {@code closeTimeout}. */
   public RuntimeException giveUp(String whoWaitsForWhat) {
     return breakage.breakGroup(comm, whoWaitsForWhat + Waiter.GIVES_UP);
+  }
+
+  /** After the group's last collective. */
+  public void free() {
+    links.free();
+    contributions.free();
   }
 }

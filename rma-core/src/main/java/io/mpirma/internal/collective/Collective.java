@@ -4,6 +4,11 @@ package io.mpirma.internal.collective;
 public enum Collective {
   BARRIER("barrier()"),
   ALL_GATHER("allGather()"),
+  ALL_GATHER_ARRAYS("allGather() of arrays"),
+  GATHER("gather()"),
+  ALL_TO_ALL("allToAll()"),
+  ALL_REDUCE("allReduce()"),
+  BROADCAST("broadcast()"),
   DUPLICATE("duplicate()"),
   SPLIT("split()"),
   SPLIT_BY_HOST("splitByHost()"),

@@ -1,5 +1,9 @@
 package io.mpirma.internal.collective;
 
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** Which ranks of a group MPI lets share memory. */
@@ -22,6 +26,15 @@ public final class Topology {
   /** The ranks on the host of {@code rank}, itself included, in order. */
   public int[] ranksBeside(int rank) {
     return IntStream.range(0, hosts.length).filter(other -> shareHost(rank, other)).toArray();
+  }
+
+  /** Each host's ranks, in order. The lists are the caller's to change. */
+  List<List<Integer>> ranksByHost() {
+    Map<Long, List<Integer>> byHost = new LinkedHashMap<>();
+    for (int rank = 0; rank < hosts.length; rank++) {
+      byHost.computeIfAbsent(hosts[rank], _ -> new ArrayList<>()).add(rank);
+    }
+    return new ArrayList<>(byHost.values());
   }
 
   public boolean isOneHost() {

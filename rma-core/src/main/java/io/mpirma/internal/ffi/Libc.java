@@ -22,6 +22,8 @@ public final class Libc {
   private static final MethodHandle OPEN = link("open", JAVA_INT, 2);
   private static final MethodHandle IOCTL = link("ioctl", JAVA_INT, 3);
   private static final MethodHandle CLOSE = link("close", JAVA_INT, 1);
+  private static final MethodHandle MEMFD_CREATE = link("memfd_create", JAVA_INT, 2);
+  private static final int MFD_CLOEXEC = 1;
   private static final int O_CLOEXEC = 0x80000;
   private static final long PROCMAP_QUERY = 0xc0686611L;
   private static final int PROCMAP_WRITABLE_AND_SHARED = 2 | 8;
@@ -102,6 +104,17 @@ public final class Libc {
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }
+  }
+
+  /** Returns the descriptor of an empty file in memory, or -1. */
+  public static int createMemoryFile(String name) {
+    try (Arena arena = Arena.ofConfined()) {
+      return Downcall.invoke(MEMFD_CREATE, arena.allocateFrom(name).address(), MFD_CLOEXEC);
+    }
+  }
+
+  public static void close(long descriptor) {
+    Downcall.invoke(CLOSE, descriptor);
   }
 
   /**

@@ -1,11 +1,11 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.Barrier;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.ProcessExit;
-import io.mpirma.internal.ffi.WordExchange;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.SilentExit;
 import java.util.Collections;
@@ -135,8 +135,8 @@ final class ExitWatch {
     Waiter waiter = running.waiter();
     List<Long> mismatched = running.breakage.mismatched();
     if (!mismatched.isEmpty() && Environment.hasThreads()) {
-      List<WordExchange> barriers = mismatched.stream().map(WordExchange::barrier).toList();
-      waiter.awaitSilently(() -> barriers.stream().allMatch(WordExchange::isDone), LINGER_NANOS);
+      List<Barrier> barriers = mismatched.stream().map(Barrier::new).toList();
+      waiter.awaitSilently(() -> barriers.stream().allMatch(Barrier::isDone), LINGER_NANOS);
     } else if (!mismatched.isEmpty() || waiter.hasGivenUp()) {
       waiter.awaitSilently(() -> false, GRACE_NANOS);
     }

@@ -3,6 +3,8 @@ package io.mpirma.internal.job;
 import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.collective.GatheringCollectives;
+import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.Waiter;
@@ -24,6 +26,8 @@ public final class Group {
   private final boolean inter;
   private final Object family;
   private final Agreement agreement;
+  private final InPlaceCollectives inPlace;
+  private final GatheringCollectives gathering;
   private final Topology topology;
   private final long order;
   final GroupResources resources;
@@ -52,7 +56,16 @@ public final class Group {
     this.order = all[1];
     this.topology =
         new Topology(IntStream.range(0, all.length / 2).mapToLong(i -> all[2 * i]).toArray());
-    this.agreement = new Agreement(comm, runtime.waiter(), runtime.breakage, resources::describe);
+    this.agreement =
+        new Agreement(
+            comm,
+            topology,
+            runtime.waiter(),
+            runtime.network(),
+            runtime.breakage,
+            resources::describe);
+    this.inPlace = new InPlaceCollectives(agreement);
+    this.gathering = new GatheringCollectives(agreement);
   }
 
   public MpiRuntime runtime() {
@@ -78,6 +91,16 @@ public final class Group {
   /** For use within a collective. */
   public Agreement agreement() {
     return agreement;
+  }
+
+  /** For use between {@link #enter} and {@link #leave}. */
+  public InPlaceCollectives inPlace() {
+    return inPlace;
+  }
+
+  /** For use between {@link #enter} and {@link #leave}. */
+  public GatheringCollectives gathering() {
+    return gathering;
   }
 
   /** Why an intercommunicator cannot serve; null for any other. */
@@ -113,7 +136,12 @@ public final class Group {
 
   /** A barrier that goes by the name of {@code collective}. */
   public void meet(Collective collective) {
-    collectively(collective, () -> true);
+    enter(collective);
+    try {
+      agreement.agree(collective.word(0));
+    } finally {
+      leave();
+    }
   }
 
   /** Waits for this process's earlier collectives, pending closes included. */

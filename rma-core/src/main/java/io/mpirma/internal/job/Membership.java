@@ -2,8 +2,8 @@ package io.mpirma.internal.job;
 
 import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.Barrier;
 import io.mpirma.internal.ffi.Comms;
-import io.mpirma.internal.ffi.WordExchange;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ContextIds;
 import java.util.ArrayList;
@@ -29,13 +29,13 @@ public record Membership(long handle, Group group, Resource resource) {
               .formatted(handle));
     }
     // Duplicating it blocks, so all ranks are first waited for in a way that can warn and give up.
-    WordExchange barrier = WordExchange.barrier(handle);
+    Barrier barrier = new Barrier(handle);
     String wait =
         "rank %d is still waiting in %s for its peers".formatted(Comms.rank(handle), call);
     if (!runtime.waiter().await(barrier::isDone, () -> wait)) {
       throw runtime.breakage.breakGroup(handle, wait + Waiter.GIVES_UP);
     }
-    barrier.take();
+
     try {
       return open(
           handle,

@@ -96,6 +96,7 @@ public final class Resource {
       } finally {
         group.resources.remove(serial);
         if (group.resources.isEmpty() && !group.runtime().breakage.isAnyBroken()) {
+          group.agreement().free();
           Comms.free(group.comm());
         }
       }

@@ -175,14 +175,13 @@ public final class Storage implements Teardown {
     }
   }
 
-  public void readLocal(long index, Object array, boolean polling) {
-    int count = Array.getLength(array);
-    long at = checkArray("readLocal", region.group().rank(), index, array, 0, count);
+  public void readLocal(long index, Object array, int offset, int count, boolean polling) {
+    long at = checkArray("readLocal", region.group().rank(), index, array, offset, count);
     if (polling) {
       serve();
       VarHandle.fullFence(); // Keeps the copy inside the caller's loop, after earlier writes.
     }
-    MemorySegment.copy(memory, layout, localBase + at, array, 0, count);
+    MemorySegment.copy(memory, layout, localBase + at, array, offset, count);
     if (polling) {
       VarHandle.acquireFence(); // What the caller reads next is no older than what it saw here.
     }

@@ -4,7 +4,9 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.Communicator;
+import io.mpirma.Reduction;
 import io.mpirma.examples.Refusal;
+import io.mpirma.examples.bench.RivalWindow.Operation;
 import io.mpirma.internal.job.MpiRuntime;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,7 +19,6 @@ import java.lang.invoke.MethodHandle;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** {@code baseline.c}, compiled with {@code mpicc} and loaded into this process. */
@@ -33,7 +34,7 @@ final class Baseline {
   Baseline(Communicator world) {
     String compiler = System.getenv().getOrDefault("MPICC", "mpicc");
     SymbolLookup loaded = compile(compiler);
-    boolean failed = Arrays.stream(world.allGather(loaded == null ? 1 : 0)).sum() > 0;
+    boolean failed = world.allReduce(loaded == null ? 1 : 0, Reduction.OR) > 0;
     if (failed || loaded == null) {
       throw new Refusal(
           "the C baseline did not compile with "

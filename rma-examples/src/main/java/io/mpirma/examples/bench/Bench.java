@@ -2,9 +2,9 @@ package io.mpirma.examples.bench;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.Reduction;
 import io.mpirma.examples.Refusal;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.IntConsumer;
@@ -106,7 +106,7 @@ public final class Bench {
     long elapsed = timeThisRank(work, times);
     // In C, so that a passive target serves every contender alike, by spinning in MPI.
     c.call("barrier", c.comm());
-    return Arrays.stream(world.allGather(elapsed)).max().orElseThrow();
+    return world.allReduce(elapsed, Reduction.MAX);
   }
 
   private static long timeThisRank(IntConsumer work, int times) {

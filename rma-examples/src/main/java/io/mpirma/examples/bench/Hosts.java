@@ -2,7 +2,7 @@ package io.mpirma.examples.bench;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
-import java.util.Arrays;
+import io.mpirma.Reduction;
 
 /** Where a job runs, for the head of a report. */
 public final class Hosts {
@@ -11,7 +11,7 @@ public final class Hosts {
   /** Collective. The number of groups of ranks that MPI lets share memory. */
   public static int count(Communicator world) {
     try (Communicator host = world.splitByHost()) {
-      return (int) Arrays.stream(world.allGather(host.rank() == 0 ? 1 : 0)).sum();
+      return (int) world.allReduce(host.rank() == 0 ? 1 : 0, Reduction.SUM);
     }
   }
 

@@ -24,6 +24,7 @@ import picocli.CommandLine.ScopeType;
       MandelbrotCommand.class,
       HistogramCommand.class,
       HeatCommand.class,
+      CgCommand.class,
       DoctorCommand.class,
       LatencyCommand.class,
       ScalingCommand.class,
@@ -31,6 +32,7 @@ import picocli.CommandLine.ScopeType;
       OverlapCommand.class,
       BandwidthCommand.class,
       PingPongCommand.class,
+      CollectivesCommand.class,
       ChartsCommand.class
     })
 public final class Main {

@@ -196,3 +196,27 @@ int64_t pattern(args a) {
   }
   return 0;
 }
+
+/* The collectives take: comm, outgoing, incoming, doubles that each rank passes, times. */
+int64_t barriers(args a) {
+  for (int i = 0; i < a[4]; i++) MPI_Barrier(COMM(a[0]));
+  return 0;
+}
+
+int64_t all_reduce(args a) {
+  for (int i = 0; i < a[4]; i++) MPI_Allreduce(MPI_IN_PLACE, BYTES(a[1]), a[3], MPI_DOUBLE, MPI_SUM, COMM(a[0]));
+  return 0;
+}
+
+int64_t broadcast(args a) {
+  for (int i = 0; i < a[4]; i++) MPI_Bcast(BYTES(a[1]), a[3], MPI_DOUBLE, 0, COMM(a[0]));
+  return 0;
+}
+
+int64_t all_to_all(args a) {
+  int ranks;
+  MPI_Comm_size(COMM(a[0]), &ranks);
+  for (int i = 0; i < a[4]; i++)
+    MPI_Alltoall(BYTES(a[1]), a[3] / ranks, MPI_DOUBLE, BYTES(a[2]), a[3] / ranks, MPI_DOUBLE, COMM(a[0]));
+  return 0;
+}

@@ -20,7 +20,7 @@ class ProgramTest {
 
   @ParameterizedTest
   @CsvSource({"default, 1", "default, 3", "default, 4", "tcp, 3"})
-  void allThreeMatchTheSerialResult(String setup, int ranks) throws IOException {
+  void eachMatchesTheSerialResult(String setup, int ranks) throws IOException {
     Path png = Scratch.file("png");
     assertThat(
             Job.of(ranks)
@@ -41,6 +41,8 @@ class ProgramTest {
         .contains(RIGHT);
     assertThat(
             Job.of(ranks).on(setup).example("heat", "--size=7", "--steps=20").assertSuccess().out())
+        .contains(RIGHT);
+    assertThat(Job.of(ranks).on(setup).example("cg", "--size=13").assertSuccess().out())
         .contains(RIGHT);
   }
 

@@ -24,7 +24,8 @@ class ManualTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"docs/windows.md", "docs/ring.md", "docs/engine.md"})
+  @ValueSource(
+      strings = {"docs/windows.md", "docs/ring.md", "docs/engine.md", "docs/collectives.md"})
   void itsProgramsRunAndPrintWhatTheirCommentSays(String page, @TempDir Path folder)
       throws IOException {
     assertThat(programsOf(page)).isNotEmpty();

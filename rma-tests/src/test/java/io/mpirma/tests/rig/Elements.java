@@ -4,6 +4,7 @@ import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -39,20 +40,31 @@ public final class Elements {
 
   public static <T> T array(RmaElement<T> element, long... bits) {
     T array = element.newArray(bits.length);
-    MemorySegment words = MemorySegment.ofArray(bits);
-    long size = element.byteSize();
     for (int i = 0; i < bits.length; i++) {
-      MemorySegment.copy(words, i * 8L, view(array), i * size, size);
+      switch (array) {
+        case byte[] a -> a[i] = (byte) bits[i];
+        case short[] a -> a[i] = (short) bits[i];
+        case int[] a -> a[i] = (int) bits[i];
+        case long[] a -> a[i] = bits[i];
+        case float[] a -> a[i] = asFloat(bits[i]);
+        default -> ((double[]) array)[i] = asDouble(bits[i]);
+      }
     }
     return array;
   }
 
   public static long[] bits(Object array) {
     long[] bits = new long[Array.getLength(array)];
-    for (int i = 0; i < bits.length; i++) {
-      long size = view(array).byteSize() / bits.length;
-      MemorySegment.copy(view(array), i * size, MemorySegment.ofArray(bits), i * 8L, size);
-    }
+    Arrays.setAll(
+        bits,
+        switch (array) {
+          case byte[] a -> i -> Byte.toUnsignedLong(a[i]);
+          case short[] a -> i -> Short.toUnsignedLong(a[i]);
+          case int[] a -> i -> Integer.toUnsignedLong(a[i]);
+          case long[] a -> i -> a[i];
+          case float[] a -> i -> Integer.toUnsignedLong(Float.floatToRawIntBits(a[i]));
+          default -> i -> Double.doubleToRawLongBits(((double[]) array)[i]);
+        });
     return bits;
   }
 

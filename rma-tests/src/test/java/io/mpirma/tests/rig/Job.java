@@ -53,12 +53,16 @@ public final class Job {
   }
 
   public Job property(String name, Object value) {
-    options.add("-D" + name + "=" + value);
+    return option("-D" + name + "=" + value);
+  }
+
+  public Job option(String jvmOption) {
+    options.add(jvmOption);
     return this;
   }
 
   /** Page faults are otherwise a quarter of the time of a test with large buffers. */
-  Job withHugePages() {
+  public Job withHugePages() {
     options.add("-XX:+UseTransparentHugePages");
     return environment("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
   }

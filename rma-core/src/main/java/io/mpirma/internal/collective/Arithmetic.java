@@ -1,0 +1,126 @@
+package io.mpirma.internal.collective;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.Memory;
+import java.lang.foreign.MemorySegment;
+
+/** The reductions, in Java: MPI's own saturate narrow sums, and compare differently by build. */
+@SuppressWarnings("IfChainToSwitch") // The JIT hoists a comparison out of a loop, but not a switch.
+public final class Arithmetic {
+  private Arithmetic() {}
+
+  public static boolean isBitwise(Reduction reduction) {
+    return reduction == Reduction.AND || reduction == Reduction.OR || reduction == Reduction.XOR;
+  }
+
+  public static long apply(Reduction reduction, long a, long b) {
+    if (reduction == Reduction.SUM) {
+      return a + b;
+    } else if (reduction == Reduction.XOR) {
+      return a ^ b;
+    } else if (reduction == Reduction.MIN) {
+      return Math.min(a, b);
+    } else if (reduction == Reduction.MAX) {
+      return Math.max(a, b);
+    } else if (reduction == Reduction.PRODUCT) {
+      return a * b;
+    }
+    return reduction == Reduction.AND ? a & b : a | b;
+  }
+
+  /** Every NaN comes out as the same one; which of two the CPU keeps depends on their order. */
+  static double apply(Reduction reduction, double a, double b) {
+    double result;
+    if (reduction == Reduction.SUM) {
+      result = a + b;
+    } else if (reduction == Reduction.PRODUCT) {
+      result = a * b;
+    } else {
+      result = reduction == Reduction.MIN ? Math.min(a, b) : Math.max(a, b);
+    }
+    return Double.isNaN(result) ? Double.NaN : result;
+  }
+
+  /** On the bits of two longs, or of two doubles if {@code floating}. */
+  public static long applyToBits(boolean floating, Reduction reduction, long a, long b) {
+    return floating
+        ? Double.doubleToRawLongBits(
+            apply(reduction, Double.longBitsToDouble(a), Double.longBitsToDouble(b)))
+        : apply(reduction, a, b);
+  }
+
+  /** Reduces {@code count} elements at the address {@code from} into an array. */
+  static void combine(
+      ElementType type, Reduction reduction, long from, Object array, int offset, int count) {
+    // With their top bits flipped, unsigned numbers compare as signed ones do.
+    boolean compares = reduction == Reduction.MIN || reduction == Reduction.MAX;
+    long flip = compares && type.isUnsigned() ? -1L << (type.bytes * Byte.SIZE - 1) : 0;
+    MemorySegment in = Memory.ALL.asSlice(from, (long) count * type.bytes);
+    switch (array) {
+      case double[] doubles -> combine(reduction, in, doubles, offset, count);
+      case float[] floats -> combine(reduction, in, floats, offset, count);
+      case long[] longs -> combine(reduction, flip, in, longs, offset, count);
+      case int[] ints -> combine(reduction, flip, in, ints, offset, count);
+      case short[] shorts -> combine(reduction, flip, in, shorts, offset, count);
+      default -> combine(reduction, flip, in, (byte[]) array, offset, count);
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, MemorySegment in, double[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] = apply(reduction, own[at + i], in.getAtIndex(JAVA_DOUBLE_UNALIGNED, i));
+    }
+  }
+
+  /**
+   * A double has over twice a float's digits, so rounding twice gives what a float operation does.
+   */
+  private static void combine(
+      Reduction reduction, MemorySegment in, float[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] = (float) apply(reduction, own[at + i], in.getAtIndex(JAVA_FLOAT_UNALIGNED, i));
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, long flip, MemorySegment in, long[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] = flipped(reduction, flip, own[at + i], in.getAtIndex(JAVA_LONG_UNALIGNED, i));
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, long flip, MemorySegment in, int[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] =
+          (int) flipped(reduction, flip, own[at + i], in.getAtIndex(JAVA_INT_UNALIGNED, i));
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, long flip, MemorySegment in, short[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] =
+          (short) flipped(reduction, flip, own[at + i], in.getAtIndex(JAVA_SHORT_UNALIGNED, i));
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, long flip, MemorySegment in, byte[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] = (byte) flipped(reduction, flip, own[at + i], in.get(JAVA_BYTE, i));
+    }
+  }
+
+  private static long flipped(Reduction reduction, long flip, long a, long b) {
+    return apply(reduction, a ^ flip, b ^ flip) ^ flip;
+  }
+}
