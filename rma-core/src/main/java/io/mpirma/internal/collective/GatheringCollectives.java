@@ -85,7 +85,7 @@ public final class GatheringCollectives {
           exchangeLengths(out));
     }
     Object[] in = new Object[size];
-    Arrays.setAll(in, peer -> peer == rank ? copy(type, out.get(rank)) : unpack(type, data[peer]));
+    Arrays.setAll(in, peer -> peer == rank ? copy(out.get(rank)) : unpack(type, data[peer]));
     return List.of(in);
   }
 
@@ -130,11 +130,9 @@ public final class GatheringCollectives {
   /** With no {@code lengths}, this rank only sends. */
   private List<Object> exchange(
       Collective call, ElementType type, IntFunction<Part> out, int[] lengths) {
-    List<Object> in = allocate(call, type, lengths);
+    List<Object> in = allocate(call, type, out.apply(rank).array(), lengths);
     pairwise(type, out, peer -> in.isEmpty() ? Part.NONE : Part.whole(peer, in.get(peer)));
-    if (!in.isEmpty()) {
-      System.arraycopy(out.apply(rank).array(), 0, in.get(rank), 0, lengths[rank]);
-    }
+
     return in;
   }
 
@@ -150,10 +148,13 @@ public final class GatheringCollectives {
   }
 
   /** The ranks vote, since one that could not receive would leave the others sending for ever. */
-  private List<Object> allocate(Collective call, ElementType type, int[] lengths) {
+  private List<Object> allocate(Collective call, ElementType type, Object own, int[] lengths) {
     List<Object> arrays;
     try {
-      arrays = IntStream.of(lengths).mapToObj(type::newArray).toList();
+      arrays =
+          IntStream.range(0, lengths.length)
+              .mapToObj(peer -> peer == rank ? copy(own) : type.newArray(lengths[peer]))
+              .toList();
     } catch (OutOfMemoryError _) {
       arrays = List.of();
     }
@@ -177,9 +178,15 @@ public final class GatheringCollectives {
     return array;
   }
 
-  private static Object copy(ElementType type, Object array) {
-    Object copy = type.newArray(Array.getLength(array));
-    System.arraycopy(array, 0, copy, 0, Array.getLength(array));
-    return copy;
+  /** Unlike a new array, a clone is not zeroed first. */
+  private static Object copy(Object array) {
+    return switch (array) {
+      case double[] doubles -> doubles.clone();
+      case long[] longs -> longs.clone();
+      case int[] ints -> ints.clone();
+      case float[] floats -> floats.clone();
+      case short[] shorts -> shorts.clone();
+      default -> ((byte[]) array).clone();
+    };
   }
 }
