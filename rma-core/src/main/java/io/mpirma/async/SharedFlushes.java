@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.window.Operation;
 import io.mpirma.internal.window.QueuedOperation;
 import io.mpirma.internal.window.Storage;
 import java.util.ArrayList;
@@ -23,14 +24,19 @@ final class SharedFlushes {
       long start = operation.at();
       long end = start + operation.bytes();
       return puts.overlaps(start, end)
-          || (!operation.isGet() && gets.overlaps(start, end))
-          || (!operation.isAdd() && adds.overlaps(start, end));
+          || (operation.kind() != Operation.GET && gets.overlaps(start, end))
+          || (operation.kind() != Operation.ADD && adds.overlaps(start, end));
     }
 
     void add(Transfer transfer) {
       QueuedOperation operation = transfer.operation;
       transfers.add(transfer);
-      Ranges kind = operation.isGet() ? gets : operation.isAdd() ? adds : puts;
+      Ranges kind =
+          switch (operation.kind()) {
+            case GET -> gets;
+            case ADD -> adds;
+            case PUT -> puts;
+          };
       kind.add(operation.at(), operation.at() + operation.bytes());
     }
   }

@@ -21,7 +21,16 @@ public enum Collective {
   CLOSE_RING("Ring.close()"),
   START_ENGINE("ProgressEngine.start()"),
   QUIESCE("quiesce()"),
-  CLOSE_ENGINE("ProgressEngine.close()");
+  CLOSE_ENGINE("ProgressEngine.close()"),
+  OPEN_ARRAY("GlobalArray.ofLong() or ofDouble()"),
+  GATHER_ELEMENTS("gather()"),
+  CLOSE_ARRAY("GlobalArray.close()"),
+  OPEN_MAP("GlobalLongMap.create()"),
+  CLOSE_MAP("GlobalLongMap.close()"),
+  OPEN_BATCH("batch()"),
+  CLOSE_BATCH("Batch.close()"),
+  OPEN_LOCK("GlobalLock.create()"),
+  CLOSE_LOCK("GlobalLock.close()");
 
   private static final int KIND_BITS = 8;
 
@@ -43,6 +52,11 @@ public enum Collective {
 
   public static long serialOf(long word) {
     return word >>> KIND_BITS;
+  }
+
+  /** This collective on a resource of the given name. */
+  public String on(String resource) {
+    return (name().startsWith("CLOSE") ? "close" : call) + " of " + resource;
   }
 
   @Override

@@ -24,6 +24,13 @@ public enum Abi {
       MPI_ERRORS_RETURN &ompi_mpi_errors_return
       MPI_SUM &ompi_mpi_op_sum
       MPI_MAX &ompi_mpi_op_max
+      MPI_MIN &ompi_mpi_op_min
+      MPI_PROD &ompi_mpi_op_prod
+      MPI_BAND &ompi_mpi_op_band
+      MPI_BOR &ompi_mpi_op_bor
+      MPI_BXOR &ompi_mpi_op_bxor
+      MPI_REPLACE &ompi_mpi_op_replace
+      MPI_NO_OP &ompi_mpi_op_no_op
       MPI_BYTE &ompi_mpi_byte
       MPI_INT64_T &ompi_mpi_int64_t
       MPI_UINT8_T &ompi_mpi_uint8_t
@@ -59,6 +66,13 @@ public enum Abi {
       MPI_ERRORS_RETURN 0x54000001
       MPI_SUM 0x58000003
       MPI_MAX 0x58000001
+      MPI_MIN 0x58000002
+      MPI_PROD 0x58000004
+      MPI_BAND 0x58000006
+      MPI_BOR 0x58000008
+      MPI_BXOR 0x5800000a
+      MPI_REPLACE 0x5800000d
+      MPI_NO_OP 0x5800000e
       MPI_BYTE 0x4c00010d
       MPI_INT64_T 0x4c00083a
       MPI_UINT8_T 0x4c00013b
@@ -94,6 +108,13 @@ public enum Abi {
       MPI_ERRORS_RETURN 0x143
       MPI_SUM 0x21
       MPI_MAX 0x23
+      MPI_MIN 0x22
+      MPI_PROD 0x24
+      MPI_BAND 0x28
+      MPI_BOR 0x29
+      MPI_BXOR 0x2a
+      MPI_REPLACE 0x3c
+      MPI_NO_OP 0x3d
       MPI_BYTE 0x247
       MPI_INT64_T 0x258
       MPI_UINT8_T 0x241

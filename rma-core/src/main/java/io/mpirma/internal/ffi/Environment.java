@@ -64,7 +64,7 @@ public final class Environment {
 
   /** Adds {@code count} elements at {@code from} to those at {@code to}, with MPI's own sum. */
   public static void sumLocally(long from, long to, int count, long datatype) {
-    REDUCE_LOCAL.call(from, to, count, datatype, Handles.SUM);
+    REDUCE_LOCAL.call(from, to, count, datatype, Op.SUM.handle);
   }
 
   /**

@@ -13,10 +13,9 @@ public final class Handles {
   static final long ERRORS_RETURN = constant("MPI_ERRORS_RETURN");
   static final long STATUS_IGNORE = constant("MPI_STATUS_IGNORE");
   static final long STATUSES_IGNORE = constant("MPI_STATUSES_IGNORE");
-  public static final long SUM = constant("MPI_SUM");
-  public static final long MAX = constant("MPI_MAX");
+
   static final long BYTE = constant("MPI_BYTE");
-  static final long INT64 = constant("MPI_INT64_T");
+  public static final long INT64 = constant("MPI_INT64_T");
 
   private Handles() {}
 

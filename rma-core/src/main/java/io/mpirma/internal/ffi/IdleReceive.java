@@ -4,8 +4,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A receive that never matches, so that testing it only lets MPI work. Any thread may call it. */
 public final class IdleReceive {
-  private static final Downcall CANCEL = new Downcall("MPI_Cancel", 1);
-  private static final Downcall WAIT = new Downcall("MPI_Wait", 2);
 
   /** MPI forbids two threads to use one request at once. It stays set after the cancel. */
   private final AtomicBoolean inUse = new AtomicBoolean();
@@ -33,8 +31,7 @@ public final class IdleReceive {
   public boolean tryCancel() {
     boolean free = inUse.compareAndSet(false, true);
     if (free && posted) {
-      CANCEL.call(request);
-      WAIT.call(request, Handles.STATUS_IGNORE);
+      Requests.cancel(request);
     }
     return free;
   }

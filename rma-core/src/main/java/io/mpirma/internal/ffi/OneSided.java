@@ -2,7 +2,6 @@ package io.mpirma.internal.ffi;
 
 import static io.mpirma.internal.ffi.ErrorCodes.check;
 import static io.mpirma.internal.ffi.Handles.BYTE;
-import static io.mpirma.internal.ffi.Handles.SUM;
 
 import java.lang.invoke.MethodHandle;
 
@@ -11,7 +10,8 @@ public final class OneSided {
   static final MethodHandle PUT = Downcall.link("MPI_Put", 8);
   static final MethodHandle GET = Downcall.link("MPI_Get", 8);
   static final MethodHandle FLUSH = Downcall.link("MPI_Win_flush", 2);
-  private static final MethodHandle ADD = Downcall.link("MPI_Fetch_and_op", 7);
+  private static final MethodHandle FETCH_AND_OP = Downcall.link("MPI_Fetch_and_op", 7);
+  private static final MethodHandle COMPARE_AND_SWAP = Downcall.link("MPI_Compare_and_swap", 7);
   private static final MethodHandle ADD_ALL = Downcall.link("MPI_Get_accumulate", 12);
   private static final MethodHandle SYNC = Downcall.link("MPI_Win_sync", 1);
 
@@ -33,10 +33,26 @@ public final class OneSided {
     }
   }
 
-  public static void add(long delta, long previous, long type, long rank, long offset, long win) {
+  public static void fetchAndOp(
+      Op op, long operand, long previous, long type, long rank, long offset, long win) {
     try {
       check(
-          (int) ADD.invokeExact(delta, previous, type, rank, offset, SUM, win), "MPI_Fetch_and_op");
+          (int) FETCH_AND_OP.invokeExact(operand, previous, type, rank, offset, op.handle, win),
+          "MPI_Fetch_and_op");
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
+  /** On a 64-bit word. */
+  public static void compareAndSwap(
+      long value, long expected, long previous, long rank, long offset, long win) {
+    try {
+      check(
+          (int)
+              COMPARE_AND_SWAP.invokeExact(
+                  value, expected, previous, Handles.INT64, rank, offset, win),
+          "MPI_Compare_and_swap");
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }
@@ -48,7 +64,18 @@ public final class OneSided {
       check(
           (int)
               ADD_ALL.invokeExact(
-                  deltas, count, type, previous, count, type, rank, offset, count, type, SUM, win),
+                  deltas,
+                  count,
+                  type,
+                  previous,
+                  count,
+                  type,
+                  rank,
+                  offset,
+                  count,
+                  type,
+                  Op.SUM.handle,
+                  win),
           "MPI_Get_accumulate");
     } catch (Throwable e) {
       throw Downcall.unchecked(e);

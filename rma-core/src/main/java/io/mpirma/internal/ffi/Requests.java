@@ -14,7 +14,16 @@ public final class Requests {
   private static final MethodHandle ISSEND = Downcall.link("MPI_Issend", 7);
   private static final MethodHandle IRECV = Downcall.link("MPI_Irecv", 7);
 
+  private static final Downcall CANCEL = new Downcall("MPI_Cancel", 1);
+  private static final Downcall WAIT = new Downcall("MPI_Wait", 2);
+
   private Requests() {}
+
+  /** Ends a receive that no message has matched. */
+  public static void cancel(long request) {
+    CANCEL.call(request);
+    WAIT.call(request, Handles.STATUS_IGNORE);
+  }
 
   /** Whether it is complete. {@code flag} is the address of an int to overwrite. */
   public static boolean test(long request, long flag) {

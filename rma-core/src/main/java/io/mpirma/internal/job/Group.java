@@ -8,6 +8,7 @@ import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.Waiter;
+import java.util.BitSet;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
@@ -31,6 +32,9 @@ public final class Group {
   private final Topology topology;
   private final long order;
   final GroupResources resources;
+
+  /** The tags in use on {@link #comm}, beside the collectives' 0. */
+  private final BitSet tags = new BitSet();
 
   /** Held from a collective's start to its end. It has no owner, as a close may change threads. */
   private final AtomicBoolean entered = new AtomicBoolean();
@@ -103,6 +107,18 @@ public final class Group {
     return gathering;
   }
 
+  /** Within a collective, so that every rank gets the same one. */
+  public int claimTag() {
+    int tag = tags.nextClearBit(1);
+    tags.set(tag);
+    return tag;
+  }
+
+  /** Within a collective. */
+  public void releaseTag(int tag) {
+    tags.clear(tag);
+  }
+
   /** Why an intercommunicator cannot serve; null for any other. */
   public @Nullable String refusalAsIntercommunicator() {
     return inter
@@ -125,9 +141,13 @@ public final class Group {
 
   /** Runs {@code body} once every rank is known to be in the same collective. */
   public <R> R collectively(Collective collective, Supplier<R> body) {
+    return collectively(collective, 0, body);
+  }
+
+  <R> R collectively(Collective collective, long serial, Supplier<R> body) {
     enter(collective);
     try {
-      agreement.agree(collective.word(0));
+      agreement.agree(collective.word(serial));
       return body.get();
     } finally {
       leave();

@@ -28,6 +28,7 @@ final class GroupResources {
 
   String describe(long word, int rank) {
     IntFunction<String> name = names.get(Collective.serialOf(word));
-    return name == null ? Collective.of(word).toString() : "close of " + name.apply(rank);
+    Collective call = Collective.of(word);
+    return name == null ? call.toString() : call.on(name.apply(rank));
   }
 }

@@ -4,6 +4,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 
 /** Something that the ranks of a group close together. */
 public final class Resource {
@@ -32,6 +33,11 @@ public final class Resource {
     Resource resource = new Resource(group, closing, group.resources.add(name), teardown);
     group.runtime().resources.add(resource);
     return resource;
+  }
+
+  /** Runs {@code body} once every rank is known to be in the same collective on this resource. */
+  public <R> R collectively(Collective collective, Supplier<R> body) {
+    return group.collectively(collective, serial, body);
   }
 
   public boolean isClosed() {

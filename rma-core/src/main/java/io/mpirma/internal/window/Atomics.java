@@ -20,7 +20,7 @@ final class Atomics {
     return fenced(addUnfenced(kind, memory, address, bits));
   }
 
-  private static long fenced(long previous) {
+  static long fenced(long previous) {
     if (!ATOMICS_FENCE) {
       VarHandle.fullFence(); // Complete at the target.
     }

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
+import io.mpirma.internal.ffi.Op;
 import io.mpirma.internal.ffi.PinnedTransfer;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.quirk.WrongSums;
@@ -83,7 +84,7 @@ final class CallPath {
       long previous = delta + Long.BYTES;
       ALL.set(JAVA_LONG_UNALIGNED, delta, bits);
       if (fetchAndOp) {
-        OneSided.add(delta, previous, datatype, rank, at, win);
+        OneSided.fetchAndOp(Op.SUM, delta, previous, datatype, rank, at, win);
       } else {
         OneSided.addAll(delta, previous, 1, datatype, rank, at, win);
       }
@@ -152,7 +153,13 @@ final class CallPath {
       for (int done = 0, piece; done < count; done += piece) {
         piece = Math.min(count - done, half >> shift);
         MemorySegment.copy(deltas, done, ALL, layout, buffer, piece);
-        start(rank, at + ((long) done << shift), buffer, buffer + half, (long) piece << shift);
+        start(
+            Operation.ADD,
+            rank,
+            at + ((long) done << shift),
+            buffer,
+            buffer + half,
+            (long) piece << shift);
         flush(rank);
         MemorySegment.copy(ALL, layout, buffer + half, previous, done, piece);
       }
@@ -161,15 +168,14 @@ final class CallPath {
     }
   }
 
-  void start(int rank, long at, long in, long out, long bytes) {
+  void start(Operation operation, int rank, long at, long in, long out, long bytes) {
     for (long done = 0, piece; done < bytes; done += piece) {
-      piece = Math.min(bytes - done, in != 0 && out != 0 ? largestSum : LARGEST_CALL);
-      if (out == 0) {
-        OneSided.put(in + done, piece, rank, at + done, win);
-      } else if (in == 0) {
-        OneSided.get(out + done, piece, rank, at + done, win);
-      } else {
-        OneSided.addAll(in + done, out + done, piece >> shift, datatype, rank, at + done, win);
+      piece = Math.min(bytes - done, operation == Operation.ADD ? largestSum : LARGEST_CALL);
+      switch (operation) {
+        case PUT -> OneSided.put(in + done, piece, rank, at + done, win);
+        case GET -> OneSided.get(out + done, piece, rank, at + done, win);
+        case ADD ->
+            OneSided.addAll(in + done, out + done, piece >> shift, datatype, rank, at + done, win);
       }
     }
   }
@@ -189,7 +195,7 @@ final class CallPath {
   }
 
   /** Returns a slot, for one operation's calls. */
-  private long enter() {
+  long enter() {
     if (network == null) {
       return slots.claim();
     }
@@ -202,7 +208,7 @@ final class CallPath {
     }
   }
 
-  private void leave(long slot) {
+  void leave(long slot) {
     slots.release(slot);
     if (network != null) {
       network.leave();

@@ -150,10 +150,11 @@ final class DirectPath {
   }
 
   /** As {@link Storage#start}, and complete but for a fence. */
-  static void start(ElementKind kind, long address, long in, long out, long bytes) {
-    if (out == 0) {
+  static void start(
+      Operation operation, ElementKind kind, long address, long in, long out, long bytes) {
+    if (operation == Operation.PUT) {
       MemorySegment.copy(ALL, in, ALL, address, bytes);
-    } else if (in == 0) {
+    } else if (operation == Operation.GET) {
       MemorySegment.copy(ALL, address, ALL, out, bytes);
     } else {
       long[] word = new long[1];

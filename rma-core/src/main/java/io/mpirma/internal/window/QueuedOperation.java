@@ -8,6 +8,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * A window operation that is checked now, and started and flushed later by another thread. Between
  * {@link #hold} and {@link #release}, closing the window waits for it.
  *
+ * @param kind what it does
  * @param storage the window
  * @param rank the target
  * @param at the first byte at the target
@@ -15,17 +16,22 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * @param out where a get or an add leaves what it read
  */
 public record QueuedOperation(
-    Storage storage, int rank, long at, @Nullable Buffer in, @Nullable Buffer out) {
+    Operation kind, Storage storage, int rank, long at, @Nullable Buffer in, @Nullable Buffer out) {
   public static QueuedOperation put(Storage storage, int rank, long index, Object source) {
     return new QueuedOperation(
-        storage, rank, check(true, storage, rank, index, source), wrap(source), null);
+        Operation.PUT,
+        storage,
+        rank,
+        check(true, storage, rank, index, source),
+        wrap(source),
+        null);
   }
 
   public static QueuedOperation get(Storage storage, int rank, long index, Object destination) {
     long at = check(false, storage, rank, index, destination);
     // Never MPI's to write: after a failed flush, nothing tells when it has stopped doing so.
     Buffer out = new Buffer(view(destination), storage.isDirect(rank));
-    return new QueuedOperation(storage, rank, at, null, out);
+    return new QueuedOperation(Operation.GET, storage, rank, at, null, out);
   }
 
   public static QueuedOperation add(
@@ -33,7 +39,12 @@ public record QueuedOperation(
     long at = storage.checkAdd(rank, index, deltas, previous);
     Buffer in = wrap(deltas);
     return new QueuedOperation(
-        storage, rank, at, in, new Buffer(Bits.view(previous).asSlice(0, in.bytes())));
+        Operation.ADD,
+        storage,
+        rank,
+        at,
+        in,
+        new Buffer(Bits.view(previous).asSlice(0, in.bytes())));
   }
 
   private static long check(boolean put, Storage storage, int rank, long index, Object data) {
@@ -48,14 +59,6 @@ public record QueuedOperation(
 
   private static MemorySegment view(Object data) {
     return data instanceof MemorySegment segment ? segment : Bits.view(data);
-  }
-
-  public boolean isGet() {
-    return in == null;
-  }
-
-  public boolean isAdd() {
-    return in != null && out != null;
   }
 
   public long bytes() {
@@ -82,7 +85,7 @@ public record QueuedOperation(
   public void start() {
     if (bytes() > 0) {
       storage.start(
-          rank, at, in == null ? 0 : in.address(), out == null ? 0 : out.address(), bytes());
+          kind, rank, at, in == null ? 0 : in.address(), out == null ? 0 : out.address(), bytes());
     }
   }
 

@@ -16,10 +16,12 @@ import java.lang.ref.Reference;
  * of virtual threads can share them. A slot is known by its address.
  */
 final class Slots {
-  /** Where a slot has two words for a scalar operation. Its first word says whether it is held. */
+  /**
+   * Where a slot has three words for a scalar operation. Its first word says whether it is held.
+   */
   static final int SCRATCH = 8;
 
-  private static final int STAGING_ADDRESS = 24;
+  private static final int STAGING_ADDRESS = 32;
 
   /** A slot's buffer for arrays fits a core's cache, through which each piece passes twice. */
   private static final int STAGING_BYTES = 64 * 1024;

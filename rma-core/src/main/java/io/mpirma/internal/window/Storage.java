@@ -4,6 +4,7 @@ import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.quirk.CompareAndSwapCrash;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -46,7 +47,7 @@ public final class Storage implements Teardown {
   /** Whether peers' operations on this rank need its help. */
   private final boolean served;
 
-  /** Queued operations, for which closing waits. */
+  /** Queued operations and batches, for which closing waits. */
   private final AtomicInteger held = new AtomicInteger();
 
   private volatile boolean stopping;
@@ -142,16 +143,22 @@ public final class Storage implements Teardown {
     }
   }
 
-  /**
-   * Starts a {@link QueuedOperation} on native memory: a put if only {@code in} is not 0, a get if
-   * only {@code out} is not, and an add if neither is.
-   */
-  void start(int rank, long at, long in, long out, long bytes) {
-    if (in != 0 && out != 0 ? cpuAtomics : isDirect(rank)) {
-      DirectPath.start(region.kind(), addresses[rank] + at, in, out, bytes);
+  /** Starts a {@link QueuedOperation} on native memory. */
+  void start(Operation operation, int rank, long at, long in, long out, long bytes) {
+    if (operation == Operation.ADD ? cpuAtomics : isDirect(rank)) {
+      DirectPath.start(operation, region.kind(), addresses[rank] + at, in, out, bytes);
     } else {
-      calls.start(rank, displacement(rank, at), in, out, bytes);
+      calls.start(operation, rank, displacement(rank, at), in, out, bytes);
     }
+  }
+
+  /** For a window of 64-bit elements, of which each rank's last is left to the atomics. */
+  public WordAtomics wordAtomics() {
+    if (cpuAtomics) {
+      return new CpuAtomics(memory, addresses, region.kind());
+    }
+    MpiAtomics mpi = new MpiAtomics(region, calls);
+    return CompareAndSwapCrash.affects(component) ? new LockedAtomics(region, calls, mpi) : mpi;
   }
 
   void flush(int rank) {
@@ -201,6 +208,14 @@ public final class Storage implements Teardown {
       OneSided.sync(region.win().handle());
     } finally {
       slots.release(slot);
+    }
+  }
+
+  /** Around this rank's plain access to its own memory. */
+  public void syncIfSeparate() {
+    VarHandle.fullFence();
+    if (!isUnified()) {
+      sync();
     }
   }
 
@@ -289,7 +304,8 @@ public final class Storage implements Teardown {
     return index << shift;
   }
 
-  void hold() {
+  /** Until {@link #release}, closing waits. */
+  public void hold() {
     held.incrementAndGet(); // Before the flag is read, as stop writes the flag before it counts.
     if (stopping) {
       release();
@@ -297,7 +313,7 @@ public final class Storage implements Teardown {
     }
   }
 
-  void release() {
+  public void release() {
     held.decrementAndGet();
   }
 

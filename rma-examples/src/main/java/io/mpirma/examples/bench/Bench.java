@@ -101,7 +101,7 @@ public final class Bench {
   }
 
   /** Collective. The nanoseconds that the slowest rank takes. */
-  private long timeAllRanks(IntConsumer work, int times) {
+  long timeAllRanks(IntConsumer work, int times) {
     c.call("barrier", c.comm());
     long elapsed = timeThisRank(work, times);
     // In C, so that a passive target serves every contender alike, by spinning in MPI.
@@ -168,6 +168,12 @@ public final class Bench {
     Samples runWarm(int total) {
       contenders.values().forEach(this::warmUp);
       return run(0, total);
+    }
+
+    /** Collective. For work that is long, or cannot be repeated before {@link #afterEachTurn}. */
+    Samples runEachOnce() {
+      alternate(quick ? 0 : 3, Map.of());
+      return alternate(rounds, Map.of());
     }
 
     /** Collective. Spreads at least {@code total} repetitions evenly over the rounds. */

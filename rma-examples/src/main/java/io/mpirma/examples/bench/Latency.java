@@ -120,13 +120,13 @@ public final class Latency {
     }
   }
 
-  private static void puts(Window.OfLong window, int rank, int times) {
+  static void puts(Window.OfLong window, int rank, int times) {
     for (int i = 0; i < times; i++) {
       window.put(rank, 0, i);
     }
   }
 
-  private static long gets(Window.OfLong window, int rank, int times) {
+  static long gets(Window.OfLong window, int rank, int times) {
     long sum = 0;
     for (int i = 0; i < times; i++) {
       sum += window.get(rank, 0);
@@ -134,7 +134,7 @@ public final class Latency {
     return sum;
   }
 
-  private static long adds(Window.OfLong window, int times) {
+  static long adds(Window.OfLong window, int times) {
     long sum = 0;
     for (int i = 0; i < times; i++) {
       sum += window.fetchAdd(1, 0, 1);

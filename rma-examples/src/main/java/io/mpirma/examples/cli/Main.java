@@ -25,6 +25,9 @@ import picocli.CommandLine.ScopeType;
       HistogramCommand.class,
       HeatCommand.class,
       CgCommand.class,
+      GupsCommand.class,
+      KmersCommand.class,
+      BfsCommand.class,
       DoctorCommand.class,
       LatencyCommand.class,
       ScalingCommand.class,
@@ -33,6 +36,7 @@ import picocli.CommandLine.ScopeType;
       BandwidthCommand.class,
       PingPongCommand.class,
       CollectivesCommand.class,
+      GlobalCommand.class,
       ChartsCommand.class
     })
 public final class Main {

@@ -1,6 +1,8 @@
 package io.mpirma.examples.cli;
 
+import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.Reduction;
 import io.mpirma.examples.Refusal;
 import io.mpirma.examples.bench.Bindings;
 import java.util.Optional;
@@ -29,6 +31,17 @@ abstract class MpiCommand implements Subcommand {
         }
         return 2;
       }
+    }
+  }
+
+  /** Collective. Refuses a {@code --scale} whose 2^scale items would crowd some rank's heap. */
+  static void requireHeap(Mpi mpi, int scale, int bytesEach) {
+    Communicator world = mpi.world();
+    long room =
+        Math.min(world.allReduce(Runtime.getRuntime().maxMemory() / 2, Reduction.MIN), 8L << 30);
+    int most = Math.min(30, Math.getExponent((double) room * world.size() / bytesEach));
+    if (scale > most) {
+      throw new Refusal("--scale runs from 1 to " + most + " with these ranks and heaps");
     }
   }
 }

@@ -36,6 +36,9 @@ public final class Doctor {
     } else {
       say(world, "allocateShared", "not available on these ranks");
     }
+    List<String> lost = AtomicsRace.failures(world, Math.max(4, 100 / world.size()));
+    say(world, "atomics", lost.isEmpty() ? "every pair is atomic" : "updates are LOST");
+    failures.addAll(lost);
     Workarounds.inForce().forEach(workaround -> say(world, "workaround", workaround));
     say(
         world,

@@ -220,3 +220,44 @@ int64_t all_to_all(args a) {
     MPI_Alltoall(BYTES(a[1]), a[3] / ranks, MPI_DOUBLE, BYTES(a[2]), a[3] / ranks, MPI_DOUBLE, COMM(a[0]));
   return 0;
 }
+
+/* The scattered updates of BatchSpeed, on 2 ranks: XOR a random number in at its top bits. */
+#define NEXT(x) ((x) * 6364136223846793005ULL + 1442695040888963407ULL)
+enum { BUCKET = 65536 };
+
+/* comm, own half of the table, room for 4 buckets of pairs, log2 of its words, state, buckets */
+int64_t bucketed_updates(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  uint64_t *table = (uint64_t *)BYTES(a[1]), *out = (uint64_t *)BYTES(a[2]), *in = out + 4 * BUCKET;
+  uint64_t x = a[4], mask = (1ULL << a[3]) - 1;
+  int bits = a[3], starts[2] = {0, 2 * BUCKET};
+  for (int turn = 0; turn < a[5]; turn++) {
+    int sent[2] = {0, 0}, received[2];
+    for (int i = 0; i < BUCKET; i++) {
+      x = NEXT(x);
+      int owner = x >> 63;
+      uint64_t *pair = out + starts[owner] + sent[owner];
+      pair[0] = x >> (63 - bits) & mask;
+      pair[1] = x;
+      sent[owner] += 2;
+    }
+    MPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, comm);
+    int places[2] = {0, received[0]};
+    MPI_Alltoallv(out, sent, starts, MPI_UINT64_T, in, received, places, MPI_UINT64_T, comm);
+    for (int i = 0; i < received[0] + received[1]; i += 2) table[in[i]] ^= in[i + 1];
+  }
+  return x;
+}
+
+/* window, log2 of a rank's words, state, flushes: 1,024 updates before each. */
+int64_t accumulated_updates(args a) {
+  uint64_t x = a[2], mask = (1ULL << a[1]) - 1, values[1024];
+  for (int turn = 0; turn < a[3]; turn++) {
+    for (int i = 0; i < 1024; i++) {
+      values[i] = x = NEXT(x);
+      MPI_Accumulate(values + i, 1, MPI_UINT64_T, x >> 63, 8 * (x >> (63 - a[1]) & mask), 1, MPI_UINT64_T, MPI_BXOR, WIN(a[0]));
+    }
+    MPI_Win_flush_all(WIN(a[0]));
+  }
+  return x;
+}

@@ -31,6 +31,7 @@ class BenchmarkTest {
     "2, overlap --size=1M, 4 at a time, together/sequence",
     "3, bandwidth --size=100k, all to all, rate/memcpy",
     "2, pingpong, engine, median/C",
+    "2, global, addTo, rate/fastutil",
     "3, collectives --sizes=40k, allToAll, time/C",
     "2, bandwidth --size=2.5M --device, both at once, pipelined/whole",
     "2, pingpong --device, window, median/C"

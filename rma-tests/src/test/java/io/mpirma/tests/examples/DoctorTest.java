@@ -20,6 +20,6 @@ class DoctorTest {
         .contains("progress thread " + (Setup.isNetwork() ? "on" : "off"))
         .containsPattern(
             "allocate +path: direct" + (Setup.isNetwork() ? " to rank 0; MPI" : "[^t]"))
-        .contains("passed: 12 types between all ranks");
+        .contains("every pair is atomic", "passed: 12 types between all ranks");
   }
 }

@@ -61,4 +61,20 @@ class ProgramTest {
         .example("heat", "--device")
         .assertFailure("pocl-opencl-icd");
   }
+
+  @ParameterizedTest
+  @CsvSource({"default, 1", "tcp, 3"})
+  void theProgramsOnGlobalStructuresPassTheirOwnChecks(String setup, int ranks) {
+    assertThat(Job.of(ranks).on(setup).example("gups", "--scale=16").assertSuccess().out())
+        .contains("262,144 updates", ": 0 errors");
+    assertThat(Job.of(ranks).on(setup).example("kmers", "--reads=5000").assertSuccess().out())
+        .containsPattern("the most frequent is [ACGT]{21}, \\d\\d+ times: equal to");
+    assertThat(Job.of(ranks).on(setup).example("bfs", "--scale=11").assertSuccess().out())
+        .containsPattern("reached 1,\\d+ of 2,048 .* is valid");
+  }
+
+  @Test
+  void aScaleBeyondTheHeapIsRefused() {
+    Job.of(1).example("bfs", "--scale=40").assertFailure("--scale runs from 1 to");
+  }
 }

@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
   private static final List<String> TOP_DOWN =
       List.of(
+          "io.mpirma.global",
           "io.mpirma.async",
           "io.mpirma.ring",
           "io.mpirma.openmpi",

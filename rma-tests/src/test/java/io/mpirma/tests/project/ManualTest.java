@@ -25,7 +25,13 @@ class ManualTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"docs/windows.md", "docs/ring.md", "docs/engine.md", "docs/collectives.md"})
+      strings = {
+        "docs/windows.md",
+        "docs/ring.md",
+        "docs/engine.md",
+        "docs/collectives.md",
+        "docs/global.md"
+      })
   void itsProgramsRunAndPrintWhatTheirCommentSays(String page, @TempDir Path folder)
       throws IOException {
     assertThat(programsOf(page)).isNotEmpty();

@@ -19,6 +19,11 @@ public enum Access {
     return Setup.isNetwork() ? List.of(DEFAULT) : List.of(values());
   }
 
+  /** A global structure always uses {@code allocate}. */
+  public static List<Access> ofGlobals() {
+    return available().stream().filter(access -> access != SHARED).toList();
+  }
+
   /** Sets the property that this way needs, until the end of the test. */
   public void select() {
     System.setProperty("io.mpirma.direct", Boolean.toString(this != CALLS));

@@ -1,0 +1,183 @@
+package io.mpirma.global;
+
+import io.mpirma.RangeException;
+import io.mpirma.Reduction;
+import io.mpirma.RmaException;
+import io.mpirma.internal.collective.Arithmetic;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.window.Bounds;
+import io.mpirma.internal.window.ElementKind;
+import io.mpirma.internal.window.Storage;
+import io.mpirma.internal.window.WordAtomics;
+import java.lang.reflect.Array;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongPredicate;
+import java.util.function.Supplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** A {@link GlobalArray}'s operations on the bits of its elements, by global index. */
+final class ArrayBits {
+  /** As a window's: no address space is larger. */
+  private static final long MOST = 1L << 58;
+
+  final Words words;
+  final long length;
+  private final Blocks blocks;
+  private final Storage storage;
+  private final WordAtomics atomics;
+  private final boolean floating;
+
+  /** Within a collective. */
+  ArrayBits(Group group, ElementKind kind, long length) {
+    Words.requireSize(group, "length", length, MOST);
+    this.length = length;
+    this.floating = kind == ElementKind.DOUBLE;
+    this.blocks = new Blocks(length, group.size());
+    String name = "GlobalArray[%s x %d]".formatted(floating ? "FLOAT64" : "INT64", length);
+    this.words =
+        new Words(
+            group,
+            name,
+            kind,
+            blocks.end(group.rank()) - blocks.start(group.rank()),
+            Collective.CLOSE_ARRAY,
+            () -> {});
+    this.storage = words.storage;
+    this.atomics = words.atomics;
+  }
+
+  int owner(String call, long index) {
+    if (Long.compareUnsigned(index, length) >= 0) {
+      throw outside(call, index, 1);
+    }
+    return blocks.owner(index);
+  }
+
+  private RangeException outside(String call, long index, int count) {
+    return new RangeException(
+        "%s of %d element%s at index %d is outside the array's length %d"
+            .formatted(call, count, count == 1 ? "" : "s", index, length));
+  }
+
+  long start(int rank) {
+    Bounds.checkRank("start", rank, words.group.size());
+    return blocks.start(rank);
+  }
+
+  long end(int rank) {
+    Bounds.checkRank("end", rank, words.group.size());
+    return blocks.end(rank);
+  }
+
+  /** Every check of a scalar. Returns its owner. */
+  private int reach(String call, long index) {
+    words.checkUsable(call);
+    return owner(call, index);
+  }
+
+  void put(long index, long bits) {
+    int owner = reach("put", index);
+    storage.store(ElementKind.LONG, owner, index - blocks.start(owner), bits);
+  }
+
+  long get(long index) {
+    int owner = reach("get", index);
+    return storage.load(ElementKind.LONG, owner, index - blocks.start(owner));
+  }
+
+  void transfer(boolean put, long from, Object array) {
+    String call = put ? "put" : "get";
+    int count = Array.getLength(array);
+    words.checkUsable(call);
+    if (from < 0 || from > length - count) {
+      throw outside(call, from, count);
+    }
+    for (int done = 0, piece; done < count; done += piece) {
+      long index = from + done;
+      int owner = blocks.owner(index);
+      piece = (int) Math.min(count - done, blocks.end(owner) - index);
+      if (put) {
+        storage.put(owner, index - blocks.start(owner), array, done, piece);
+      } else {
+        storage.get(owner, index - blocks.start(owner), array, done, piece);
+      }
+    }
+  }
+
+  long reduce(String call, long index, long bits, Reduction reduction) {
+    int owner = reach(call, index);
+    if (Arithmetic.isBitwise(Objects.requireNonNull(reduction, "reduction")) && floating) {
+      throw new IllegalArgumentException(reduction + " is for integers, not for " + words.name);
+    }
+    return atomics.reduce(owner, index - blocks.start(owner), bits, reduction);
+  }
+
+  long swap(long index, long bits) {
+    int owner = reach("swap", index);
+    return atomics.swap(owner, index - blocks.start(owner), bits);
+  }
+
+  long compareAndSwap(long index, long expected, long bits) {
+    int owner = reach("compareAndSwap", index);
+    return atomics.compareAndSwap(owner, index - blocks.start(owner), expected, bits);
+  }
+
+  long await(long index, LongPredicate condition, Duration timeout) {
+    int owner = reach("await", index);
+    long at = index - blocks.start(owner);
+    long[] seen = {atomics.read(owner, at)};
+    if (condition.test(seen[0])) {
+      return seen[0];
+    }
+    Supplier<String> wait =
+        () ->
+            "rank %d is still waiting for element %d of %s"
+                .formatted(words.group.rank(), index, words.name);
+    BooleanSupplier holds =
+        () -> {
+          if (Thread.currentThread().isInterrupted()) {
+            throw new RmaException(
+                wait.get() + ", and was interrupted", new InterruptedException());
+          }
+          words.checkUsable("await");
+          // A load is cheaper than MPI's atomic read, but may see half of a write.
+          if (owner != words.group.rank() || words.peek(at) != seen[0]) {
+            seen[0] = atomics.read(owner, at);
+          }
+          return condition.test(seen[0]);
+        };
+    if (!words.group.runtime().waiter().await(holds, TimeUnit.NANOSECONDS.convert(timeout), wait)) {
+      throw new RmaException(wait.get() + ", and the timeout passed", new TimeoutException());
+    }
+    return seen[0];
+  }
+
+  /** Collective. */
+  BatchRun batch(Reduction reduction) {
+    ArrayUpdates updates = new ArrayUpdates(storage, floating, reduction);
+    return words.openBatch(updates::check, updates);
+  }
+
+  void update(BatchRun batch, long index, long bits) {
+    int owner = owner("update", index);
+    batch.add(owner, index - blocks.start(owner), bits);
+  }
+
+  /** Collective. */
+  void gather(long[] indices, @Nullable Object out, ElementGather.Results results) {
+    words.checkUsable("gather");
+    words.resource.collectively(
+        Collective.GATHER_ELEMENTS,
+        () -> {
+          ElementGather.check(
+              words.group, length, indices, out == null ? -1 : Array.getLength(out));
+          new ElementGather(storage, blocks, indices, results).run();
+          return true;
+        });
+  }
+}

@@ -1,0 +1,218 @@
+package io.mpirma.global;
+
+import io.mpirma.RmaException;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.Progress;
+import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.window.Storage;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/**
+ * One open batch. Its thread fills buckets and ships them. Passes apply those that arrive, whatever
+ * that thread is doing, so no rank waits for another to reach any call. All but the filling happens
+ * inside a pass.
+ */
+final class BatchRun implements Teardown, Progress.Task {
+  /** What a structure does with the pairs that reach their owner. */
+  interface Updates {
+    /** With plain stores. Returns how many did not fit. */
+    int apply(long[] pairs, int from, int to);
+
+    /** On every rank, at close, if some did not fit. */
+    default void overflowed(long count) {}
+  }
+
+  private static final long POLL_NANOS = 1_000_000;
+
+  /** In place of a rank whose bucket is to be shipped. */
+  private static final int EVERY_RANK = -1;
+
+  private final Storage storage;
+  private final Group group;
+  private final Progress progress;
+  private final Updates updates;
+  private final Runnable afterEnd;
+  private final int tag;
+  private final Buckets buckets;
+  private final BucketMessages messages;
+  private final long[] arrived;
+  private final Resource resource;
+
+  // Made once, so that shipping allocates nothing.
+  private final BooleanSupplier shipped;
+  private final Supplier<String> whoWaits;
+
+  /** The thread that may add; null once closing. */
+  private @Nullable Thread thread = Thread.currentThread();
+
+  private int full;
+
+  private long sent;
+  private volatile long received;
+  private volatile long dropped;
+  private volatile boolean ended;
+  private volatile @Nullable RuntimeException failure;
+
+  /** Within a collective. */
+  @SuppressWarnings({
+    "argument",
+    "method.invocation",
+    "methodref.receiver.bound"
+  }) // Every field is set before a pass or a close can run.
+  BatchRun(Storage storage, String structure, Updates updates, Runnable afterEnd) {
+    this.storage = storage;
+    this.group = storage.group();
+    this.progress = group.runtime().progress();
+    this.updates = updates;
+    this.afterEnd = afterEnd;
+    this.buckets = new Buckets(group.size());
+    this.arrived = new long[buckets.size];
+    this.tag = group.claimTag();
+    this.messages = new BucketMessages(group.comm(), tag, buckets.size);
+    this.shipped = () -> tryShip(full);
+    this.whoWaits =
+        () ->
+            "rank %d is still waiting for its peers to take the updates of a batch on %s"
+                .formatted(group.rank(), structure);
+    storage.hold();
+    this.resource =
+        Resource.open(group, Collective.CLOSE_BATCH, _ -> "a batch on " + structure, this);
+    storage.syncIfSeparate();
+    messages.listen();
+    progress.add(this);
+  }
+
+  void add(int owner, long first, long second) {
+    if (!Thread.currentThread().equals(thread)) {
+      throw thread == null
+          ? new IllegalStateException("the batch is closed")
+          : new WrongThreadException("a batch belongs to the thread that opened it");
+    }
+    while (!buckets.offer(owner, first, second)) {
+      ship(owner);
+    }
+  }
+
+  private void ship(int owner) {
+    full = owner;
+    Waiter waiter = group.runtime().waiter();
+    if (!waiter.await(shipped, whoWaits)) {
+      throw group.agreement().giveUp(whoWaits.get());
+    }
+    waiter.makeProgress();
+  }
+
+  private boolean tryShip(int owner) {
+    requireHealthy();
+    if (!progress.tryEnter()) {
+      return false;
+    }
+    try {
+      if (ended) {
+        throw new IllegalStateException("the batch is closed");
+      } else if (owner != EVERY_RANK) {
+        return tryEmpty(owner);
+      }
+      for (int step = 1; step <= group.size(); step++) {
+        if (!tryEmpty((group.rank() + step) % group.size())) {
+          return false;
+        }
+      }
+      return messages.areAllSent();
+    } finally {
+      progress.leave();
+    }
+  }
+
+  private boolean tryEmpty(int owner) {
+    if (owner == group.rank()) {
+      apply(buckets.words, buckets.start(owner), buckets.end(owner));
+    } else if (!buckets.isEmpty(owner)) {
+      if (!messages.trySend(buckets, owner)) {
+        return false;
+      }
+      sent++;
+    }
+    buckets.clear(owner);
+    return true;
+  }
+
+  @Override
+  @SuppressWarnings("NonAtomicVolatileUpdate") // Only a pass writes it.
+  public long advance(long now) {
+    long before = received;
+    try {
+      for (int end;
+          !ended
+              && failure == null
+              && received - before < 4
+              && (end = messages.tryReceive(arrived)) > 0; ) {
+        apply(arrived, Buckets.HEADER, end);
+        received++; // After the stores, which whoever reads this then sees.
+      }
+    } catch (RuntimeException e) {
+      failure = e;
+    }
+    return received == before ? POLL_NANOS : 0;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // Only a pass writes it.
+  private void apply(long[] pairs, int from, int to) {
+    dropped += updates.apply(pairs, from, to);
+  }
+
+  private void requireHealthy() {
+    RuntimeException cause = failure;
+    if (cause != null) {
+      throw new RmaException("a batch could not receive its updates: " + cause.getMessage(), cause);
+    }
+  }
+
+  /** Collective. */
+  void close() {
+    resource.close();
+  }
+
+  @Override
+  public boolean stop(boolean withPeers) {
+    thread = null;
+    return !withPeers || tryShip(EVERY_RANK);
+  }
+
+  /** Every bucket has been matched, and the ranks count until every one has been applied. */
+  @Override
+  public void free() {
+    long[] sums;
+    try {
+      do {
+        group.runtime().waiter().makeProgress();
+        requireHealthy();
+        long applied = received;
+        storage.syncIfSeparate();
+        sums = group.agreement().sum(sent - applied, dropped);
+      } while (sums[0] != 0);
+    } finally {
+      abandon();
+    }
+    messages.free();
+    group.releaseTag(tag);
+    if (sums[1] > 0) {
+      updates.overflowed(sums[1]);
+    }
+  }
+
+  @Override
+  public void abandon() {
+    ended = true;
+    progress.remove(this);
+    Waiter.awaitLocally(progress::tryEnter); // A pass that missed the flag has then ended.
+    progress.leave();
+    afterEnd.run();
+    storage.release();
+  }
+}

@@ -1,0 +1,240 @@
+package io.mpirma.global;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.mpirma.AllocationException;
+import io.mpirma.Communicator;
+import io.mpirma.Reduction;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.window.ElementKind;
+import io.mpirma.internal.window.WordAtomics;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.OptionalLong;
+import java.util.concurrent.ThreadLocalRandom;
+import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
+
+/**
+ * A hash map from long to long that is spread over the ranks. Every key is legal, and none can be
+ * removed. It takes about 32 bytes for each key of its capacity.
+ *
+ * <p>Any thread may call it. A call that is not marked collective is one-sided, atomic, and
+ * complete when it returns. After {@link #close}, and while a batch is open, calls throw {@link
+ * IllegalStateException}.
+ */
+@InheritableMustCall("close")
+public final class GlobalLongMap implements AutoCloseable {
+  private static final long MOST = 1L << 52;
+
+  private final Words words;
+  private final WordAtomics atomics;
+  private final MapLayout layout;
+  private final long capacity;
+
+  /** Takes an entry of a map. */
+  @FunctionalInterface
+  public interface EntryConsumer {
+    /**
+     * Takes one entry.
+     *
+     * @param key its key
+     * @param value its value
+     */
+    void accept(long key, long value);
+  }
+
+  private GlobalLongMap(Group group, long capacity) {
+    Words.requireSize(group, "capacity", capacity, MOST);
+    long seed = group.agreement().sum(ThreadLocalRandom.current().nextLong())[0];
+    this.capacity = capacity;
+    this.layout = new MapLayout(capacity, group.size(), seed);
+    this.words =
+        new Words(
+            group,
+            "GlobalLongMap[capacity " + capacity + "]",
+            ElementKind.LONG,
+            layout.words,
+            Collective.CLOSE_MAP,
+            () -> {});
+    this.atomics = words.atomics;
+  }
+
+  /**
+   * Collective. Makes an empty map.
+   *
+   * @param comm the ranks
+   * @param capacity how many keys it holds at least, whatever their pattern; the same on every rank
+   * @return the map, to be closed
+   * @throws AllocationException on every rank, if capacities differ or one rank cannot hold its
+   *     part
+   */
+  public static GlobalLongMap create(Communicator comm, long capacity) {
+    return Words.open(comm, Collective.OPEN_MAP, group -> new GlobalLongMap(group, capacity));
+  }
+
+  /**
+   * Adds to a key's value. An absent key counts from 0.
+   *
+   * @param key the key
+   * @param delta what to add; the sum wraps
+   * @return the previous value
+   * @throws IllegalStateException if the key is new and the map is full
+   */
+  public long addTo(long key, long delta) {
+    words.checkUsable("addTo");
+    long hash = layout.hash(key);
+    long slot = findOrInsert(key, hash, delta);
+    return slot < 0 ? 0 : atomics.reduce(layout.owner(hash), slot + 1, delta, Reduction.SUM);
+  }
+
+  /**
+   * Inserts a key, unless it is there.
+   *
+   * @param key the key
+   * @param value its value
+   * @return whether this call inserted it
+   * @throws IllegalStateException if the key is new and the map is full
+   */
+  public boolean putIfAbsent(long key, long value) {
+    words.checkUsable("putIfAbsent");
+    return findOrInsert(key, layout.hash(key), value) < 0;
+  }
+
+  /**
+   * {@return a key's value, if it is there}
+   *
+   * @param key the key
+   */
+  public OptionalLong get(long key) {
+    words.checkUsable("get");
+    long hash = layout.hash(key);
+    int owner = layout.owner(hash);
+    for (long slot = layout.firstSlot(key, hash); ; slot = layout.nextSlot(slot)) {
+      long found = atomics.read(owner, slot);
+      if (found == MapLayout.tag(key)) {
+        return OptionalLong.of(atomics.read(owner, slot + 1));
+      } else if (found == MapLayout.EMPTY || found == MapLayout.BUSY) {
+        return OptionalLong.empty(); // No insert passes a busy slot, so the key lies no further on.
+      }
+    }
+  }
+
+  /** Returns the key's slot, or -1 if it has inserted it. */
+  private long findOrInsert(long key, long hash, long value) {
+    int owner = layout.owner(hash);
+    for (long slot = layout.firstSlot(key, hash); ; ) {
+      long found = atomics.compareAndSwap(owner, slot, MapLayout.EMPTY, MapLayout.BUSY);
+      if (found == MapLayout.tag(key)) {
+        return slot;
+      } else if (found == MapLayout.EMPTY) {
+        publish(owner, slot, key, value);
+        return -1;
+      } else if (found == MapLayout.BUSY) {
+        awaitInsert(owner, slot);
+      } else {
+        slot = layout.nextSlot(slot);
+      }
+    }
+  }
+
+  private void publish(int owner, long slot, long key, long value) {
+    if (atomics.reduce(owner, MapLayout.COUNT, 1, Reduction.SUM) >= layout.limit) {
+      atomics.swap(owner, slot, MapLayout.EMPTY);
+      throw full("the new key " + key + " does");
+    }
+    atomics.swap(owner, slot + 1, value);
+    atomics.swap(owner, slot, MapLayout.tag(key));
+  }
+
+  private void awaitInsert(int owner, long slot) {
+    words.awaitPeer(() -> atomics.read(owner, slot) != MapLayout.BUSY);
+  }
+
+  private IllegalStateException full(String what) {
+    return new IllegalStateException(
+        "the map is full, and %s not fit; create it with a capacity above %d"
+            .formatted(what, capacity));
+  }
+
+  /**
+   * Visits the entries that this rank holds, in no fixed order. Each entry is on one rank, which
+   * differs from map to map. It sees what was written before the last collective.
+   *
+   * @param action takes each
+   */
+  public void forEachLocal(EntryConsumer action) {
+    words.checkUsable("forEachLocal");
+    words.storage.syncIfSeparate();
+    MemorySegment own = words.storage.part(words.group.rank());
+    layout
+        .slots()
+        .forEach(
+            slot -> {
+              long tag = own.getAtIndex(JAVA_LONG, slot);
+              if (tag != MapLayout.EMPTY && tag != MapLayout.BUSY) {
+                VarHandle.acquireFence(); // The value was written before the tag.
+                action.accept(MapLayout.key(slot, tag), own.getAtIndex(JAVA_LONG, slot + 1));
+              }
+            });
+  }
+
+  /**
+   * Collective. Opens a batch, the fast way to make many adds.
+   *
+   * @return the batch, to be closed
+   */
+  public Batch batch() {
+    MapUpdates updates =
+        new MapUpdates(
+            words.storage,
+            layout,
+            count -> full("the new keys of " + count + " of the batch's adds do"));
+    return new Batch(words.openBatch(() -> {}, updates), layout);
+  }
+
+  /** Collective. Frees the map, after closing a batch that is open. A second call does nothing. */
+  @Override
+  public void close() {
+    words.close();
+  }
+
+  /** {@return the capacity and access path, in no fixed format} */
+  @Override
+  public String toString() {
+    return words.toString();
+  }
+
+  /** Adds that travel to their owners in buckets. It belongs to the thread that opened it. */
+  @InheritableMustCall("close")
+  public static final class Batch implements AutoCloseable {
+    private final BatchRun run;
+    private final MapLayout layout;
+
+    private Batch(BatchRun run, MapLayout layout) {
+      this.run = run;
+      this.layout = layout;
+    }
+
+    /**
+     * Adds to a key's value, by the end of the batch. An absent key counts from 0.
+     *
+     * @param key the key
+     * @param delta what to add
+     */
+    public void addTo(long key, long delta) {
+      run.add(layout.owner(layout.hash(key)), key, delta);
+    }
+
+    /**
+     * Collective. Returns once every rank's adds have been applied. A second call does nothing.
+     *
+     * @throws IllegalStateException on every rank, if a new key did not fit; all other adds have
+     *     been applied
+     */
+    @Override
+    public void close() {
+      run.close();
+    }
+  }
+}

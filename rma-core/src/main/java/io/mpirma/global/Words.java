@@ -1,0 +1,174 @@
+package io.mpirma.global;
+
+import io.mpirma.AllocationException;
+import io.mpirma.Communicator;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.window.Allocation;
+import io.mpirma.internal.window.ElementKind;
+import io.mpirma.internal.window.Storage;
+import io.mpirma.internal.window.WordAtomics;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** The window behind a global structure, and whether the structure may be used now. */
+final class Words implements Teardown {
+  final Group group;
+  final Storage storage;
+  final WordAtomics atomics;
+  final Resource resource;
+  final String name;
+
+  private final Runnable beforeClose;
+  private final Supplier<String> whoWaits;
+  private @Nullable BatchRun batch;
+
+  /** Only for a clear message; the storage is the guard, so these may be read late. */
+  private boolean closed;
+
+  private boolean refusing;
+
+  /** Within a collective. This rank gets {@code length} zeroed words. */
+  @SuppressWarnings("argument") // Nothing closes this before it is constructed.
+  Words(
+      Group group,
+      String name,
+      ElementKind kind,
+      long length,
+      Collective closing,
+      Runnable beforeClose) {
+    this.group = group;
+    this.name = name;
+    this.beforeClose = beforeClose;
+    this.whoWaits =
+        () -> "rank %d is still waiting for a peer's operation on %s".formatted(group.rank(), name);
+    this.storage =
+        new Allocation(group, kind == ElementKind.LONG ? "INT64" : "FLOAT64", kind, length + 1)
+            .allocate(false);
+    this.atomics = storage.wordAtomics();
+    this.resource = Resource.open(group, closing, _ -> name, this);
+  }
+
+  /** Collective. Runs {@code make}, which constructs one. */
+  static <R> R open(Communicator comm, Collective call, Function<Group, R> make) {
+    Group group = Internals.membership(comm).openGroup(call);
+    return group.collectively(
+        call,
+        () -> {
+          String refusal = group.refusalAsIntercommunicator();
+          if (refusal != null) {
+            throw new AllocationException(refusal);
+          }
+          return make.apply(group);
+        });
+  }
+
+  /**
+   * Within a collective. Refuses on every rank a size that differs or is not from 0 to {@code
+   * most}.
+   */
+  static void requireSize(Group group, String what, long size, long most) {
+    long[] sizes = group.agreement().gather(size);
+    for (int rank = 0; rank < sizes.length; rank++) {
+      if (sizes[rank] < 0 || sizes[rank] > most) {
+        throw new AllocationException(
+            "rank %d asks for a %s of %d; it runs from 0 to %d"
+                .formatted(rank, what, sizes[rank], most));
+      } else if (sizes[rank] != sizes[0]) {
+        throw new AllocationException(
+            "rank %d asks for a %s of %d, but rank 0 for %d; every rank must pass the same"
+                .formatted(rank, what, sizes[rank], sizes[0]));
+      }
+    }
+  }
+
+  void checkUsable(String call) {
+    if (refusing) {
+      throw new IllegalStateException(
+          closed
+              ? call + " on a closed " + name
+              : call + " on " + name + " while its batch is open; close the batch first");
+    }
+  }
+
+  /** Collective. {@code check} runs first, and must throw on every rank or on none. */
+  BatchRun openBatch(Runnable check, BatchRun.Updates updates) {
+    checkUsable("batch");
+    return resource.collectively(
+        Collective.OPEN_BATCH,
+        () -> {
+          check.run();
+          BatchRun opened = new BatchRun(storage, name, updates, this::endBatch);
+          batch = opened;
+          refusing = true;
+          return opened;
+        });
+  }
+
+  private void endBatch() {
+    batch = null;
+    refusing = closed;
+  }
+
+  /** A word of this rank, for a thread that polls it. */
+  long peek(long index) {
+    int self = group.rank();
+    return storage.isDirect(self)
+        ? storage.load(ElementKind.LONG, self, index)
+        : atomics.read(self, index);
+  }
+
+  /** Waits for a peer to finish an operation that it is in the middle of. */
+  void awaitPeer(BooleanSupplier done) {
+    if (!group.runtime().waiter().await(done, whoWaits)) {
+      throw group.agreement().giveUp(whoWaits.get());
+    }
+  }
+
+  /** Collective. */
+  void close() {
+    BatchRun open = batch;
+    try {
+      if (open != null) {
+        open.close();
+      }
+    } finally {
+      resource.close();
+    }
+  }
+
+  @Override
+  public void announce() {
+    beforeClose.run();
+  }
+
+  @Override
+  public boolean stop(boolean withPeers) {
+    if (withPeers) {
+      beforeClose.run();
+    }
+    closed = true;
+    refusing = true;
+    return storage.stop(withPeers);
+  }
+
+  @Override
+  public void free() {
+    storage.free();
+  }
+
+  @Override
+  public void abandon() {
+    storage.abandon();
+  }
+
+  @Override
+  public String toString() {
+    return name.substring(0, name.length() - 1) + ", " + storage.path() + "]";
+  }
+}

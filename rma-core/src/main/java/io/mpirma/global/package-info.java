@@ -1,0 +1,2 @@
+/** Arrays, a map and a lock that span the ranks of a communicator. */
+package io.mpirma.global;

@@ -1,0 +1,126 @@
+package io.mpirma.tests.global;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.global.GlobalArray;
+import io.mpirma.global.GlobalLock;
+import io.mpirma.tests.rig.Access;
+import io.mpirma.tests.rig.OnEachGlobalPath;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@SuppressWarnings("LockNotBeforeTry") // The tests hold it across steps.
+class GlobalLockTest {
+  /** Half of the threads give up after a moment and try again, so nodes are left and passed. */
+  @OnEachGlobalPath
+  @Tag(Setup.MATRIX)
+  void itExcludesThreadsAndRanksAndHandsOnWhatWasPut(Access access) {
+    int times = Setup.scaled(500, 15);
+    Ranks.run(
+        4,
+        world -> {
+          access.select();
+          try (GlobalLock lock = GlobalLock.create(world);
+              GlobalArray.OfLong counter = GlobalArray.ofLong(world, 4)) {
+            Threads.run(
+                2,
+                thread -> {
+                  SplittableRandom random = new SplittableRandom(world.rank());
+                  for (int i = 0; i < times; i++) {
+                    if (thread == 0) {
+                      lock.lock();
+                    } else {
+                      while (!lock.tryLock(
+                          random.nextInt(3) * random.nextLong(100), TimeUnit.MICROSECONDS)) {
+                        LockSupport.parkNanos(random.nextLong(100_000));
+                      }
+                    }
+                    counter.put(3, counter.get(3) + 1);
+                    lock.unlock();
+                  }
+                });
+            world.barrier();
+            assertThat(counter.get(3)).isEqualTo(8L * times);
+          }
+        });
+  }
+
+  @Test
+  @Tag(Setup.MATRIX)
+  void ranksGetItInTheOrderOfAskingPastOneThatLeft() {
+    Ranks.run(
+        4,
+        world -> {
+          try (GlobalLock lock = GlobalLock.create(world);
+              GlobalArray.OfLong order = GlobalArray.ofLong(world, 1)) {
+            int me = world.rank();
+            if (me == 0) {
+              lock.lock();
+            }
+            // A rank that has timed out keeps its place until it is passed.
+            for (int asker : new int[] {3, 1, 2}) {
+              world.barrier();
+              assertThat(me == asker && lock.tryLock(20, TimeUnit.MILLISECONDS)).isFalse();
+            }
+            world.barrier();
+            if (me == 0) {
+              Thread.sleep(300);
+              lock.unlock();
+            } else if (me != 1) {
+              lock.lock();
+              order.put(0, 10 * order.get(0) + me);
+              lock.unlock();
+            }
+            world.barrier();
+            assertThat(order.get(0)).isEqualTo(32);
+            if (me == 1) {
+              assertThat(lock.tryLock()).isTrue();
+              lock.unlock();
+            }
+          }
+        });
+  }
+
+  @Test
+  void itIsReentrantInterruptibleAndOnlyItsHoldersToUnlock() {
+    Ranks.run(
+        2,
+        world -> {
+          GlobalLock lock = GlobalLock.create(world);
+          boolean holder = world.rank() == 0;
+          if (holder) {
+            lock.lock();
+            assertThat(lock.tryLock()).isTrue();
+            lock.unlock();
+          }
+          world.barrier();
+          Threads.run(
+              1,
+              _ -> {
+                assertThat(lock.tryLock()).isFalse();
+                assertThatThrownBy(lock::unlock).isInstanceOf(IllegalMonitorStateException.class);
+                CompletableFuture.delayedExecutor(30, TimeUnit.MILLISECONDS)
+                    .execute(Thread.currentThread()::interrupt);
+                assertThatThrownBy(lock::lockInterruptibly)
+                    .isInstanceOf(InterruptedException.class);
+                assertThat(Thread.interrupted()).isFalse();
+              });
+          world.barrier();
+          if (!holder) {
+            lock.lock(); // The holder's close releases it.
+          }
+          lock.close();
+          assertThatIllegalStateException().isThrownBy(lock::lock);
+          assertThatThrownBy(lock::newCondition).isInstanceOf(UnsupportedOperationException.class);
+        });
+  }
+}
