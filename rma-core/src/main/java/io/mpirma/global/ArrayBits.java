@@ -159,8 +159,8 @@ final class ArrayBits {
 
   /** Collective. */
   BatchRun batch(Reduction reduction) {
-    ArrayUpdates updates = new ArrayUpdates(storage, floating, reduction);
-    return words.openBatch(updates::check, updates);
+    ArrayUpdates updates = new ArrayUpdates(words.own, floating, reduction);
+    return words.openBatch(() -> updates.check(words.group), updates);
   }
 
   void update(BatchRun batch, long index, long bits) {

@@ -4,18 +4,18 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Arithmetic;
-import io.mpirma.internal.window.Storage;
+import io.mpirma.internal.job.Group;
 import java.lang.foreign.MemorySegment;
 
 /**
  * Reduces a batch's values into this rank's block. A pair is an index there, and a value's bits.
  */
-record ArrayUpdates(Storage storage, boolean floating, Reduction reduction)
+record ArrayUpdates(MemorySegment own, boolean floating, Reduction reduction)
     implements BatchRun.Updates {
   /** Within a collective. Refuses on every rank a reduction that is wrong or differs. */
   @SuppressWarnings("EnumOrdinal") // The number lives for one exchange between ranks of one job.
-  void check() {
-    long[] all = storage.group().agreement().gather(reduction == null ? -1 : reduction.ordinal());
+  void check(Group group) {
+    long[] all = group.agreement().gather(reduction == null ? -1 : reduction.ordinal());
     for (int rank = 0; rank < all.length; rank++) {
       String passed = "batch(): rank " + rank + " passed ";
       if (all[rank] < 0) {
@@ -34,7 +34,7 @@ record ArrayUpdates(Storage storage, boolean floating, Reduction reduction)
 
   @Override
   public int apply(long[] pairs, int from, int to) {
-    MemorySegment own = storage.part(storage.group().rank());
+
     for (int i = from; i < to; i += 2) {
       long at = pairs[i] * Long.BYTES;
       own.set(

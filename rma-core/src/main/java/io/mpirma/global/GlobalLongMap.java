@@ -166,7 +166,7 @@ public final class GlobalLongMap implements AutoCloseable {
   public void forEachLocal(EntryConsumer action) {
     words.checkUsable("forEachLocal");
     words.storage.syncIfSeparate();
-    MemorySegment own = words.storage.part(words.group.rank());
+    MemorySegment own = words.own;
     layout
         .slots()
         .forEach(
@@ -187,7 +187,7 @@ public final class GlobalLongMap implements AutoCloseable {
   public Batch batch() {
     MapUpdates updates =
         new MapUpdates(
-            words.storage,
+            words.own,
             layout,
             count -> full("the new keys of " + count + " of the batch's adds do"));
     return new Batch(words.openBatch(() -> {}, updates), layout);

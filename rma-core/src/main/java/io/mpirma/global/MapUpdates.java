@@ -2,7 +2,6 @@ package io.mpirma.global;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import io.mpirma.internal.window.Storage;
 import java.lang.foreign.MemorySegment;
 import java.util.function.LongFunction;
 
@@ -13,7 +12,7 @@ final class MapUpdates implements BatchRun.Updates {
    */
   private static final int AHEAD = 64;
 
-  private final Storage storage;
+  private final MemorySegment own;
   private final MapLayout layout;
   private final LongFunction<RuntimeException> overflow;
   private final long[] slots = new long[AHEAD];
@@ -21,15 +20,15 @@ final class MapUpdates implements BatchRun.Updates {
   @SuppressWarnings("UnusedVariable") // Storing it keeps the JIT from dropping those loads.
   private long loaded;
 
-  MapUpdates(Storage storage, MapLayout layout, LongFunction<RuntimeException> overflow) {
-    this.storage = storage;
+  MapUpdates(MemorySegment own, MapLayout layout, LongFunction<RuntimeException> overflow) {
+    this.own = own;
     this.layout = layout;
     this.overflow = overflow;
   }
 
   @Override
   public int apply(long[] pairs, int from, int to) {
-    MemorySegment own = storage.part(storage.group().rank());
+
     int dropped = 0;
     for (int first = from; first < to; first += 2 * AHEAD) {
       int count = Math.min(AHEAD, (to - first) / 2);
@@ -39,40 +38,40 @@ final class MapUpdates implements BatchRun.Updates {
       }
       long sum = 0;
       for (int i = 0; i < count; i++) {
-        sum += get(own, slots[i]);
+        sum += get(slots[i]);
       }
       loaded = sum;
       for (int i = 0; i < count; i++) {
-        dropped += add(own, slots[i], pairs[first + 2 * i], pairs[first + 2 * i + 1]) ? 0 : 1;
+        dropped += add(slots[i], pairs[first + 2 * i], pairs[first + 2 * i + 1]) ? 0 : 1;
       }
     }
     return dropped;
   }
 
-  private boolean add(MemorySegment own, long firstSlot, long key, long delta) {
+  private boolean add(long firstSlot, long key, long delta) {
     long tag = MapLayout.tag(key);
     long slot = firstSlot;
-    long found = get(own, slot);
-    for (; found != tag && found != MapLayout.EMPTY; found = get(own, slot)) {
+    long found = get(slot);
+    for (; found != tag && found != MapLayout.EMPTY; found = get(slot)) {
       slot = layout.nextSlot(slot);
     }
     if (found == MapLayout.EMPTY) {
-      long count = get(own, MapLayout.COUNT);
+      long count = get(MapLayout.COUNT);
       if (count >= layout.limit) {
         return false;
       }
-      set(own, MapLayout.COUNT, count + 1);
-      set(own, slot, tag);
+      set(MapLayout.COUNT, count + 1);
+      set(slot, tag);
     }
-    set(own, slot + 1, get(own, slot + 1) + delta);
+    set(slot + 1, get(slot + 1) + delta);
     return true;
   }
 
-  private static long get(MemorySegment own, long word) {
+  private long get(long word) {
     return own.get(JAVA_LONG_UNALIGNED, word * Long.BYTES);
   }
 
-  private static void set(MemorySegment own, long word, long value) {
+  private void set(long word, long value) {
     own.set(JAVA_LONG_UNALIGNED, word * Long.BYTES, value);
   }
 

@@ -11,6 +11,7 @@ import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import io.mpirma.internal.window.WordAtomics;
+import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -23,6 +24,9 @@ final class Words implements Teardown {
   final WordAtomics atomics;
   final Resource resource;
   final String name;
+
+  /** This rank's words, until close. */
+  final MemorySegment own;
 
   private final Runnable beforeClose;
   private final Supplier<String> whoWaits;
@@ -51,6 +55,7 @@ final class Words implements Teardown {
         new Allocation(group, kind == ElementKind.LONG ? "INT64" : "FLOAT64", kind, length + 1)
             .allocate(false);
     this.atomics = storage.wordAtomics();
+    this.own = storage.part(group.rank());
     this.resource = Resource.open(group, closing, _ -> name, this);
   }
 

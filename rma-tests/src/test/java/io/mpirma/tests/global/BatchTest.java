@@ -14,6 +14,7 @@ import io.mpirma.global.GlobalLongMap;
 import io.mpirma.tests.collective.SerialReduction;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.io.IOException;
@@ -29,13 +30,12 @@ class BatchTest {
   @Test
   @Tag(Setup.MATRIX)
   void ownersTakeUpdatesWhateverTheyAreDoing() {
+    String sent = Scratch.FOLDER.resolve("sent").toString();
     Ranks.run(
         3,
         world -> {
           try (GlobalArray.OfLong table = GlobalArray.ofLong(world, 3)) {
-            Path file =
-                Setup.ROOT.resolve(
-                    "rma-tests/target/batch-" + world.allGather(System.nanoTime())[0]);
+            Path file = Path.of(sent);
             try (GlobalArray.OfLong.Batch batch = table.batch(Reduction.SUM)) {
               for (int i = 0; world.rank() == 0 && i < 400_000; i++) {
                 batch.update(1 + i % 2, 1);
