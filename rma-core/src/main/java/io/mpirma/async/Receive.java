@@ -1,6 +1,5 @@
 package io.mpirma.async;
 
-
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 

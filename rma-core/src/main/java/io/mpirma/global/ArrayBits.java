@@ -159,7 +159,7 @@ final class ArrayBits {
 
   /** Collective. */
   BatchRun batch(Reduction reduction) {
-    ArrayUpdates updates = new ArrayUpdates(words.own, floating, reduction);
+    ArrayUpdates updates = new ArrayUpdates(words.own.address(), floating, reduction);
     return words.openBatch(() -> updates.check(words.group), updates);
   }
 

@@ -1,16 +1,16 @@
 package io.mpirma.global;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Arithmetic;
 import io.mpirma.internal.job.Group;
-import java.lang.foreign.MemorySegment;
 
 /**
  * Reduces a batch's values into this rank's block. A pair is an index there, and a value's bits.
  */
-record ArrayUpdates(MemorySegment own, boolean floating, Reduction reduction)
+record ArrayUpdates(long address, boolean floating, Reduction reduction)
     implements BatchRun.Updates {
   /** Within a collective. Refuses on every rank a reduction that is wrong or differs. */
   @SuppressWarnings("EnumOrdinal") // The number lives for one exchange between ranks of one job.
@@ -34,14 +34,13 @@ record ArrayUpdates(MemorySegment own, boolean floating, Reduction reduction)
 
   @Override
   public int apply(long[] pairs, int from, int to) {
-
     for (int i = from; i < to; i += 2) {
-      long at = pairs[i] * Long.BYTES;
-      own.set(
+      long at = address + pairs[i] * Long.BYTES;
+      long before = ALL.get(JAVA_LONG_UNALIGNED, at);
+      ALL.set(
           JAVA_LONG_UNALIGNED,
           at,
-          Arithmetic.applyToBits(
-              floating, reduction, own.get(JAVA_LONG_UNALIGNED, at), pairs[i + 1]));
+          Arithmetic.applyToBits(floating, reduction, before, pairs[i + 1]));
     }
     return 0;
   }

@@ -20,7 +20,10 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 final class BatchRun implements Teardown, Progress.Task {
   /** What a structure does with the pairs that reach their owner. */
   interface Updates {
-    /** With plain stores. Returns how many did not fit. */
+    /**
+     * Returns how many did not fit. The batch holds the window open, so this stores by address: an
+     * arena's checks would keep its cache misses from overlapping.
+     */
     int apply(long[] pairs, int from, int to);
 
     /** On every rank, at close, if some did not fit. */

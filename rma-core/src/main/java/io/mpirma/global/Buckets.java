@@ -16,7 +16,7 @@ final class Buckets {
   // The ranks share a budget, within these sizes of a bucket.
   private static final int BUDGET_WORDS = 512 * 1024;
   private static final int FEWEST_WORDS = 512;
-  private static final int MOST_WORDS = Integer.getInteger("bw", 32 * 1024);
+  private static final int MOST_WORDS = 32 * 1024;
 
   /** Words in each; a power of two. */
   final int size;

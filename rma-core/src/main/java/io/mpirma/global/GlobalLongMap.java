@@ -187,7 +187,7 @@ public final class GlobalLongMap implements AutoCloseable {
   public Batch batch() {
     MapUpdates updates =
         new MapUpdates(
-            words.own,
+            words.own.address(),
             layout,
             count -> full("the new keys of " + count + " of the batch's adds do"));
     return new Batch(words.openBatch(() -> {}, updates), layout);

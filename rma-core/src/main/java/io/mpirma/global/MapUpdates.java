@@ -1,8 +1,8 @@
 package io.mpirma.global;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import java.lang.foreign.MemorySegment;
 import java.util.function.LongFunction;
 
 /** Adds a batch's deltas to this rank's keys. A pair is a key and a delta. */
@@ -12,7 +12,7 @@ final class MapUpdates implements BatchRun.Updates {
    */
   private static final int AHEAD = 64;
 
-  private final MemorySegment own;
+  private final long address;
   private final MapLayout layout;
   private final LongFunction<RuntimeException> overflow;
   private final long[] slots = new long[AHEAD];
@@ -20,8 +20,8 @@ final class MapUpdates implements BatchRun.Updates {
   @SuppressWarnings("UnusedVariable") // Storing it keeps the JIT from dropping those loads.
   private long loaded;
 
-  MapUpdates(MemorySegment own, MapLayout layout, LongFunction<RuntimeException> overflow) {
-    this.own = own;
+  MapUpdates(long address, MapLayout layout, LongFunction<RuntimeException> overflow) {
+    this.address = address;
     this.layout = layout;
     this.overflow = overflow;
   }
@@ -68,11 +68,11 @@ final class MapUpdates implements BatchRun.Updates {
   }
 
   private long get(long word) {
-    return own.get(JAVA_LONG_UNALIGNED, word * Long.BYTES);
+    return ALL.get(JAVA_LONG_UNALIGNED, address + word * Long.BYTES);
   }
 
   private void set(long word, long value) {
-    own.set(JAVA_LONG_UNALIGNED, word * Long.BYTES, value);
+    ALL.set(JAVA_LONG_UNALIGNED, address + word * Long.BYTES, value);
   }
 
   @Override
