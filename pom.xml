@@ -5,7 +5,7 @@
 
   <groupId>io.mpirma</groupId>
   <artifactId>mpi-rma</artifactId>
-  <version>0.1.1</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <name>mpi-rma for Java</name>
@@ -80,6 +80,28 @@
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.8.1</version>
+        </plugin>
+        <!-- The installed POM stands alone: no parent, and no path to this machine's mpi.jar. -->
+        <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>flatten-maven-plugin</artifactId>
+          <version>1.7.3</version>
+          <executions>
+            <execution>
+              <phase>package</phase>
+              <goals>
+                <goal>flatten</goal>
+              </goals>
+              <configuration>
+                <flattenMode>ossrh</flattenMode>
+                <outputDirectory>${project.build.directory}</outputDirectory>
+                <pomElements>
+                  <inceptionYear>resolve</inceptionYear>
+                  <profiles>remove</profiles>
+                </pomElements>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
       </plugins>
     </pluginManagement>
@@ -169,8 +191,8 @@
               </annotationProcessorPaths>
               <compilerArgs>
                 <arg>-Werror</arg>
-                <!-- These two only report that the checkers claim no annotation, and that
-                     rma-tests has no main classes. -->
+                <!-- These two only report that the checkers claim no annotation, and that a
+                     library's manifest names a jar that is not there. -->
                 <arg>-Xlint:all,-processing,-path</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

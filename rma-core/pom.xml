@@ -5,12 +5,12 @@
   <parent>
     <groupId>io.mpirma</groupId>
     <artifactId>mpi-rma</artifactId>
-    <version>0.1.1</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>rma-core</artifactId>
   <name>mpi-rma core</name>
-  <description>Typed one-sided MPI windows, a ring transport and a progress engine for Java.</description>
+  <description>Typed one-sided MPI windows, collectives, global structures, a ring and a progress engine for Java.</description>
 
   <build>
     <plugins>
@@ -24,27 +24,9 @@
           </archive>
         </configuration>
       </plugin>
-      <!-- The installed POM stands alone: no parent, and no path to this machine's mpi.jar. -->
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>flatten-maven-plugin</artifactId>
-        <version>1.7.3</version>
-        <executions>
-          <execution>
-            <phase>package</phase>
-            <goals>
-              <goal>flatten</goal>
-            </goals>
-            <configuration>
-              <flattenMode>ossrh</flattenMode>
-              <outputDirectory>${project.build.directory}</outputDirectory>
-              <pomElements>
-                <inceptionYear>resolve</inceptionYear>
-                <profiles>remove</profiles>
-              </pomElements>
-            </configuration>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

@@ -5,7 +5,7 @@
   <parent>
     <groupId>io.mpirma</groupId>
     <artifactId>mpi-rma</artifactId>
-    <version>0.1.1</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>rma-examples</artifactId>
@@ -31,6 +31,11 @@
       <groupId>org.hdrhistogram</groupId>
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.15.0</version>
     </dependency>
     <dependency>
       <groupId>it.unimi.dsi</groupId>

@@ -5,15 +5,14 @@
   <parent>
     <groupId>io.mpirma</groupId>
     <artifactId>mpi-rma</artifactId>
-    <version>0.1.1</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>rma-tests</artifactId>
   <name>mpi-rma tests</name>
-  <description>Tests that launch real MPI jobs.</description>
+  <description>@MpiTest, a JUnit 5 extension that runs a test on the ranks of an MPI job.</description>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
     <!-- The MPI set-up to test: one of the names that scripts/launch knows. -->
     <on>default</on>
   </properties>
@@ -35,7 +34,16 @@
       <groupId>io.mpirma</groupId>
       <artifactId>rma-core</artifactId>
       <version>${project.version}</version>
-      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter-api</artifactId>
+    </dependency>
+    <!-- Whatever runs the tests brings this, in the version of the user's own JUnit. -->
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>io.mpirma</groupId>
@@ -79,8 +87,16 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
-          <skipIfEmpty>true</skipIfEmpty>
+          <archive>
+            <manifestEntries>
+              <Automatic-Module-Name>io.mpirma.junit</Automatic-Module-Name>
+            </manifestEntries>
+          </archive>
         </configuration>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

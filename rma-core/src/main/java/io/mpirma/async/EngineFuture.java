@@ -1,6 +1,8 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.trace.Span;
+import io.mpirma.internal.trace.Trace;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -28,16 +30,23 @@ final class EngineFuture<T> extends CompletableFuture<T> {
 
   @Override
   public T join() {
+    Span wait = beginWait();
     if (!isDoneWhileAwake(Waiter.FOR_EVER)) {
       alarm().join();
     }
+    endWait(wait);
     return super.join();
   }
 
   @Override
   public T get() throws InterruptedException, ExecutionException {
-    if (Thread.currentThread().isInterrupted() ? !isDone() : !isDoneWhileAwake(Waiter.FOR_EVER)) {
-      alarm().get();
+    Span wait = beginWait();
+    try {
+      if (Thread.currentThread().isInterrupted() ? !isDone() : !isDoneWhileAwake(Waiter.FOR_EVER)) {
+        alarm().get();
+      }
+    } finally {
+      endWait(wait);
     }
     return super.get();
   }
@@ -47,10 +56,28 @@ final class EngineFuture<T> extends CompletableFuture<T> {
       throws InterruptedException, ExecutionException, TimeoutException {
     long start = System.nanoTime();
     long limit = unit.toNanos(timeout);
-    if (Thread.currentThread().isInterrupted() ? !isDone() : !isDoneWhileAwake(limit)) {
-      alarm().get(Math.max(limit, 0) - (System.nanoTime() - start), TimeUnit.NANOSECONDS);
+    Span wait = beginWait();
+    try {
+      if (Thread.currentThread().isInterrupted() ? !isDone() : !isDoneWhileAwake(limit)) {
+        alarm().get(Math.max(limit, 0) - (System.nanoTime() - start), TimeUnit.NANOSECONDS);
+      }
+    } finally {
+      endWait(wait);
     }
     return super.get();
+  }
+
+  private Span beginWait() {
+    return engine.runtime.trace().begin(Trace.Kind.WAIT);
+  }
+
+  private void endWait(Span wait) {
+    if (wait.isRecorded()) {
+      wait.end(
+          request == null ? "a stage of the engine's futures" : request,
+          request == null ? Span.NO_PEER : request.peer(),
+          0);
+    }
   }
 
   private boolean isDoneWhileAwake(long limitNanos) {

@@ -6,6 +6,7 @@ import io.mpirma.internal.ffi.Probe;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Progress;
+import io.mpirma.internal.trace.Trace;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
@@ -32,6 +33,7 @@ final class EngineTask implements Progress.Task {
   private static final long IDLE_POLL_NANOS = 100_000_000;
 
   final MpiRuntime runtime;
+  final Trace trace;
   final long comm;
 
   /** The largest tag of MPI, kept for markers and farewells. */
@@ -66,6 +68,7 @@ final class EngineTask implements Progress.Task {
 
   EngineTask(Group group, long comm) {
     this.runtime = group.runtime();
+    this.trace = group.trace();
     this.progress = runtime.progress();
     this.comm = comm;
     this.pending = new PendingRequests(group.rank(), runtime);

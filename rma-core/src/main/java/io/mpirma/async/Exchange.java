@@ -1,7 +1,9 @@
 package io.mpirma.async;
 
 import io.mpirma.RmaException;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -134,7 +136,7 @@ public final class Exchange implements AutoCloseable {
     require(State.STARTED, "await");
     engine.task().runtime.progress().requireOutsidePass("Exchange.await()");
     state = State.FAILED;
-    if (!waiter().await(this::isRoundOver, () -> describeWait("await"))) {
+    if (!waiter().await(this::isRoundOver, awaited("await"))) {
       throw new RmaException(describeWait("await") + Waiter.GIVES_UP);
     }
     state = State.READY;
@@ -151,7 +153,7 @@ public final class Exchange implements AutoCloseable {
     Waiter.Outcome outcome = Waiter.Outcome.DONE;
     try {
       if (state == State.STARTED) {
-        outcome = waiter().awaitInClose(this::isRoundOver, () -> describeWait("close"));
+        outcome = waiter().awaitInClose(this::isRoundOver, awaited("close"));
       }
       if (outcome == Waiter.Outcome.TIMED_OUT) {
         throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
@@ -199,6 +201,17 @@ public final class Exchange implements AutoCloseable {
           : new RmaException("the exchange failed: " + cause, cause);
     }
     return outcome == Future.State.SUCCESS;
+  }
+
+  private Awaited awaited(String call) {
+    return Awaited.onPeer(
+        () ->
+            incoming.stream()
+                .filter(receive -> !receive.future().isDone())
+                .mapToInt(Receive::peer)
+                .findFirst()
+                .orElse(Span.NO_PEER),
+        () -> describeWait(call));
   }
 
   private String describeWait(String call) {

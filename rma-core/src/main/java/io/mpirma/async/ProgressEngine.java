@@ -7,6 +7,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.quirk.ContextIds;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.Buffer;
@@ -14,7 +15,6 @@ import io.mpirma.internal.window.QueuedOperation;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 import org.checkerframework.checker.nullness.qual.NonNull;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -259,11 +259,11 @@ public final class ProgressEngine implements AutoCloseable {
     group.meet(Collective.QUIESCE);
     long start = System.nanoTime();
     PendingRequests pending = task.pending;
-    Supplier<String> wait =
+    Awaited wait =
         () ->
             "rank " + group.rank() + " is still waiting in quiesce() for " + task.describeOldest();
     if (!group.runtime().waiter().await(() -> pending.isSettled(start), wait)) {
-      throw group.agreement().giveUp(wait.get());
+      throw group.agreement().giveUp(wait.describe());
     }
     group.meet(Collective.QUIESCE);
     pending.requireRunning();

@@ -3,6 +3,7 @@ package io.mpirma.async;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicReference;
@@ -35,6 +36,8 @@ final class Receive<T> extends Request<T> {
   private @Nullable MemorySegment segment;
 
   private @Nullable Buffer buffer;
+  private int matchedSource;
+  private int matchedBytes;
 
   private Receive(
       EngineTask engine,
@@ -83,6 +86,8 @@ final class Receive<T> extends Request<T> {
    * cannot, having left the message alone.
    */
   T accept(Arrival message) {
+    matchedSource = message.source;
+    matchedBytes = message.bytes;
     byte[] small = message.data;
     MemorySegment into = segment;
     if (into == null) {
@@ -151,6 +156,16 @@ final class Receive<T> extends Request<T> {
 
   IllegalStateException unanswered() {
     return new IllegalStateException("the sender's engine closed with nothing sent for " + this);
+  }
+
+  @Override
+  int peer() {
+    return engine.trace.inWorld(source);
+  }
+
+  @Override
+  void record(Span span) {
+    span.end("receive", engine.trace.inWorld(matchedSource), matchedBytes);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.trace.Span;
+import io.mpirma.internal.trace.Trace;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Something submitted to an engine, and the future of its result. */
@@ -10,6 +12,7 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   final long cost;
 
   private final EngineFuture<T> future;
+  private final Span span;
 
   // Guarded by the pass.
   Chain.@Nullable Node<Request<?>> place;
@@ -21,6 +24,7 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   Request(EngineTask engine, long cost) {
     this.engine = engine;
     this.cost = cost;
+    this.span = engine.runtime.trace().begin(Trace.Kind.REQUEST);
     this.future = new EngineFuture<>(engine, this);
   }
 
@@ -39,6 +43,15 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
    */
   abstract boolean withdraw(boolean cancel);
 
+  /**
+   * In the world, since a window may have another communicator than the engine. Negative for any
+   * rank.
+   */
+  abstract int peer();
+
+  /** Ends the span of one that succeeded. */
+  abstract void record(Span span);
+
   final EngineFuture<T> future() {
     return future;
   }
@@ -48,6 +61,7 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   final void succeed(T result) {
     if (end(true)) {
       value = result;
+      record(span);
     }
   }
 

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.window.Buffer;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -34,6 +35,16 @@ final class Send extends Request<@Nullable Void> {
   @Override
   void release(boolean reusable) {
     data.release(reusable);
+  }
+
+  @Override
+  int peer() {
+    return engine.trace.inWorld(rank);
+  }
+
+  @Override
+  void record(Span span) {
+    span.end("send", peer(), data.bytes());
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.window.QueuedOperation;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -30,6 +31,22 @@ final class Transfer extends Request<@Nullable Void> {
   @Override
   void release(boolean reusable) {
     operation.release(reusable);
+  }
+
+  @Override
+  int peer() {
+    return operation.storage().group().trace().inWorld(operation.rank());
+  }
+
+  @Override
+  void record(Span span) {
+    String call =
+        switch (operation.kind()) {
+          case PUT -> "put";
+          case GET -> "get";
+          case ADD -> "fetchAdd";
+        };
+    span.end(call, peer(), operation.bytes());
   }
 
   @Override

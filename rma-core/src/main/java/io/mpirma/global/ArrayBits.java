@@ -6,6 +6,7 @@ import io.mpirma.RmaException;
 import io.mpirma.internal.collective.Arithmetic;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
@@ -17,7 +18,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongPredicate;
-import java.util.function.Supplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A {@link GlobalArray}'s operations on the bits of its elements, by global index. */
@@ -134,7 +134,7 @@ final class ArrayBits {
     if (condition.test(seen[0])) {
       return seen[0];
     }
-    Supplier<String> wait =
+    Awaited wait =
         () ->
             "rank %d is still waiting for element %d of %s"
                 .formatted(words.group.rank(), index, words.name);
@@ -142,7 +142,7 @@ final class ArrayBits {
         () -> {
           if (Thread.currentThread().isInterrupted()) {
             throw new RmaException(
-                wait.get() + ", and was interrupted", new InterruptedException());
+                wait.describe() + ", and was interrupted", new InterruptedException());
           }
           words.checkUsable("await");
           // A load is cheaper than MPI's atomic read, but may see half of a write.
@@ -152,7 +152,7 @@ final class ArrayBits {
           return condition.test(seen[0]);
         };
     if (!words.group.runtime().waiter().await(holds, TimeUnit.NANOSECONDS.convert(timeout), wait)) {
-      throw new RmaException(wait.get() + ", and the timeout passed", new TimeoutException());
+      throw new RmaException(wait.describe() + ", and the timeout passed", new TimeoutException());
     }
     return seen[0];
   }

@@ -5,11 +5,13 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.trace.Span;
+import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.window.Storage;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -45,10 +47,12 @@ final class BatchRun implements Teardown, Progress.Task {
   private final BucketMessages messages;
   private final long[] arrived;
   private final Resource resource;
+  private final String structure;
+  private final Span span;
 
   // Made once, so that shipping allocates nothing.
   private final BooleanSupplier shipped;
-  private final Supplier<String> whoWaits;
+  private final Awaited whoWaits;
 
   /** The thread that may add; null once closing. */
   private @Nullable Thread thread = Thread.currentThread();
@@ -56,6 +60,7 @@ final class BatchRun implements Teardown, Progress.Task {
   private int full;
 
   private long sent;
+  private long sentBytes;
   private volatile long received;
   private volatile long dropped;
   private volatile boolean ended;
@@ -72,6 +77,8 @@ final class BatchRun implements Teardown, Progress.Task {
     this.group = storage.group();
     this.progress = group.runtime().progress();
     this.updates = updates;
+    this.structure = structure;
+    this.span = group.trace().begin(Trace.Kind.BATCH);
     this.afterEnd = afterEnd;
     this.buckets = new Buckets(group.size());
     this.arrived = new long[buckets.size];
@@ -105,7 +112,7 @@ final class BatchRun implements Teardown, Progress.Task {
     full = owner;
     Waiter waiter = group.runtime().waiter();
     if (!waiter.await(shipped, whoWaits)) {
-      throw group.agreement().giveUp(whoWaits.get());
+      throw group.agreement().giveUp(whoWaits.describe());
     }
     waiter.makeProgress();
   }
@@ -136,9 +143,13 @@ final class BatchRun implements Teardown, Progress.Task {
     if (owner == group.rank()) {
       apply(buckets.words, buckets.start(owner), buckets.end(owner));
     } else if (!buckets.isEmpty(owner)) {
+      Span sending = group.trace().begin(Trace.Kind.TRANSFER);
       if (!messages.trySend(buckets, owner)) {
         return false;
       }
+      long bytes = (long) (buckets.end(owner) - buckets.start(owner)) * Long.BYTES;
+      sending.end("updates", owner, bytes);
+      sentBytes += bytes;
       sent++;
     }
     buckets.clear(owner);
@@ -215,6 +226,7 @@ final class BatchRun implements Teardown, Progress.Task {
     progress.remove(this);
     Waiter.awaitLocally(progress::tryEnter); // A pass that missed the flag has then ended.
     progress.leave();
+    span.end(structure, Span.NO_PEER, sentBytes);
     afterEnd.run();
     storage.release();
   }

@@ -1,10 +1,10 @@
 package io.mpirma.global;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.WordAtomics;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 
 /**
  * The queue of ranks behind a {@link GlobalLock}: Mellor-Crummey and Scott's, where a waiter may
@@ -33,7 +33,7 @@ final class RankQueue {
   private final BooleanSupplier granted;
   private final BooleanSupplier grantedOrInterrupted;
   private final BooleanSupplier linked;
-  private final Supplier<String> whoWaits;
+  private final Awaited whoWaits;
 
   /** Whether this rank left, and its node may still be in the queue. */
   private boolean left;

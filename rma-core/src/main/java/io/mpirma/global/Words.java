@@ -7,6 +7,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
@@ -14,7 +15,6 @@ import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The window behind a global structure, and whether the structure may be used now. */
@@ -29,7 +29,7 @@ final class Words implements Teardown {
   final MemorySegment own;
 
   private final Runnable beforeClose;
-  private final Supplier<String> whoWaits;
+  private final Awaited whoWaits;
   private @Nullable BatchRun batch;
 
   /** Only for a clear message; the storage is the guard, so these may be read late. */
@@ -131,7 +131,7 @@ final class Words implements Teardown {
   /** Waits for a peer to finish an operation that it is in the middle of. */
   void awaitPeer(BooleanSupplier done) {
     if (!group.runtime().waiter().await(done, whoWaits)) {
-      throw group.agreement().giveUp(whoWaits.get());
+      throw group.agreement().giveUp(whoWaits.describe());
     }
   }
 

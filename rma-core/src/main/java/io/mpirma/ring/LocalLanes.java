@@ -44,7 +44,7 @@ final class LocalLanes {
     for (LaneLayout layout : plan.layouts()) {
       Lane lane = layout.lane();
       if (lane.source() == rank) {
-        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage), group.runtime());
+        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage), group);
         to[lane.destination()] = outbox;
         outboxes.add(outbox);
       }

@@ -1,12 +1,13 @@
 package io.mpirma.ring;
 
 import io.mpirma.RmaException;
+import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 
 /** The sending end of a lane. Any thread may call it. */
 final class Outbox {
@@ -21,7 +22,7 @@ final class Outbox {
 
   // Made once, so that a send that waits allocates nothing.
   private final BooleanSupplier mayGoOn = this::mayGoOn;
-  private final Supplier<String> describeWait = this::describeWait;
+  private final Awaited ack;
 
   // Guarded by the lock.
   private long sent;
@@ -34,8 +35,11 @@ final class Outbox {
   private boolean streaming;
 
   @SuppressWarnings("methodref.receiver.bound") // Neither is called before the first send.
-  Outbox(LaneLayout layout, boolean safe, Wire wire, MpiRuntime runtime) {
-    this.runtime = runtime;
+  Outbox(LaneLayout layout, boolean safe, Wire wire, Group group) {
+    this.runtime = group.runtime();
+    this.ack =
+        Awaited.onPeer(
+            () -> group.trace().inWorld(layout.lane().destination()), this::describeWait);
     this.layout = layout;
     this.lane = layout.lane();
     this.wire = wire;
@@ -118,7 +122,7 @@ final class Outbox {
           throw new RmaException(blocked("the timeout passed"), new TimeoutException());
         }
         long left = limitNanos == Waiter.FOR_EVER ? limitNanos : limitNanos - waited;
-        runtime.waiter().await(mayGoOn, left, describeWait);
+        runtime.waiter().await(mayGoOn, left, ack);
         waited = System.nanoTime() - start;
         sequence = trySend(payload, offset, length);
       }

@@ -5,6 +5,7 @@ import io.mpirma.RmaException;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
@@ -16,7 +17,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Supplier;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
@@ -309,9 +309,9 @@ public final class Ring implements AutoCloseable {
     List<Message> taken = new ArrayList<>(1);
     Handler keep = (origin, sequence, data, _) -> taken.add(new Message(origin, sequence, data));
     Group group = lanes.storage.group();
-    Supplier<String> wait = () -> "rank " + group.rank() + " is still waiting in Ring.take()";
+    Awaited wait = () -> "rank " + group.rank() + " is still waiting in Ring.take()";
     if (!group.runtime().waiter().await(() -> tryTake(keep), limitNanos, wait)) {
-      throw new RmaException(wait.get() + ", and the timeout passed", new TimeoutException());
+      throw new RmaException(wait.describe() + ", and the timeout passed", new TimeoutException());
     }
     if (taken.isEmpty()) {
       return Optional.empty();

@@ -2,10 +2,10 @@ package io.mpirma.internal.collective;
 
 import io.mpirma.Reduction;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Waiter;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -34,6 +34,7 @@ public final class Agreement {
   final Schedule schedule;
   final Links links;
   final Contributions contributions;
+  final CollectiveTrace events;
   private final long comm;
   private final Waiter waiter;
   private final Breakage breakage;
@@ -42,20 +43,25 @@ public final class Agreement {
 
   // Made once, so that a round allocates nothing.
   private final BooleanSupplier roundIsOver;
-  private final Supplier<String> whoWaits;
+  private final Awaited whoWaits;
 
   private long word = Collective.DUPLICATE.word(0);
   private long arguments;
   private int collectivesUntilSharing;
 
-  @SuppressWarnings("method.invocation") // Nothing waits before this is constructed.
+  @SuppressWarnings({
+    "method.invocation",
+    "methodref.receiver.bound"
+  }) // Nothing waits before this is constructed.
   public Agreement(
       long comm,
       Topology topology,
       Waiter waiter,
       Network network,
       Breakage breakage,
-      Names names) {
+      Names names,
+      CollectiveTrace events) {
+    this.events = events;
     this.comm = comm;
     this.rank = Comms.rank(comm);
     this.size = Comms.size(comm);
@@ -66,11 +72,11 @@ public final class Agreement {
     this.schedule = Schedule.toAll(topology, rank);
     this.links = new Links(comm, topology, network);
     this.contributions = new Contributions(rank, size);
-    this.round = new Round(schedule, links, contributions);
+    this.round = new Round(schedule, links, contributions, events);
     this.roundIsOver = round::advance;
     this.collectivesUntilSharing =
         topology.ranksByHost().size() < size ? COLLECTIVES_BEFORE_SHARING : 0;
-    this.whoWaits = () -> describeWait(word);
+    this.whoWaits = Awaited.onPeer(this::awaitedPeer, () -> describeWait(word));
   }
 
   /** Returns once every rank has named the same collective. */
@@ -234,6 +240,11 @@ public final class Agreement {
     }
   }
 
+  /** As {@link Awaited#peer}, within a collective. */
+  public int awaitedPeer() {
+    return events.trace.inWorld(events.awaitedPeer);
+  }
+
   public String describeWait(long collective) {
     return "rank %d is still waiting in %s for its peers"
             .formatted(rank, names.describe(collective, rank))
@@ -242,6 +253,7 @@ public final class Agreement {
 
   /** Breaks the group because a wait has outlasted {@code closeTimeout}. */
   public RuntimeException giveUp(String whoWaitsForWhat) {
+    events.forget();
     return breakage.breakGroup(comm, whoWaitsForWhat + Waiter.GIVES_UP);
   }
 

@@ -48,9 +48,11 @@ final class BulkTransfer {
     BulkTransfer transfer = new BulkTransfer(links, type, out, in, reduction);
     BooleanSupplier moved = transfer::advance;
     while (transfer.sent < out.to() || transfer.received < in.to()) {
+      agreement.events.awaitedPeer = transfer.received < in.to() ? in.peer() : out.peer();
       agreement.await(moved);
     }
     agreement.await(links::isFlushed);
+    agreement.events.sent(out.peer(), (long) (out.to() - out.from()) * type.bytes);
   }
 
   private boolean advance() {

@@ -35,12 +35,14 @@ final class Round {
 
   private final Links links;
   private final Step[] steps;
+  private final CollectiveTrace events;
   private Payload payload;
   private long collective;
   private long arguments;
   private int next;
 
-  Round(Schedule schedule, Links links, Contributions largest) {
+  Round(Schedule schedule, Links links, Contributions largest, CollectiveTrace events) {
+    this.events = events;
     List<Step> all = new ArrayList<>();
     schedule.children().forEach(child -> all.add(new Step(Action.MERGE, child)));
     schedule
@@ -74,6 +76,7 @@ final class Round {
       Link link = links.to(step.peer());
       if (!links.polled(
           step.action() == Action.SEND ? send(link, step.peer()) : receive(link, step))) {
+        events.awaitedPeer = step.peer();
         return false;
       }
     }
@@ -98,6 +101,7 @@ final class Round {
       payload.write(message + PAYLOAD);
     }
     link.send(peer, PAYLOAD + bytes);
+    events.sent(peer, bytes);
     return true;
   }
 

@@ -1,6 +1,8 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.trace.Span;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -79,6 +81,12 @@ abstract class Close {
         end(agreed);
       }
     }
+  }
+
+  final Awaited awaited() {
+    return Awaited.onPeer(
+        () -> stage == Stage.MEETING ? group.agreement().awaitedPeer() : Span.NO_PEER,
+        this::describeWait);
   }
 
   final String describeWait() {

@@ -3,11 +3,14 @@ package io.mpirma.internal.job;
 import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.collective.CollectiveTrace;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.trace.Trace;
 import java.util.BitSet;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -31,6 +34,8 @@ public final class Group {
   private final GatheringCollectives gathering;
   private final Topology topology;
   private final long order;
+  private final Trace trace;
+  private final CollectiveTrace events;
   final GroupResources resources;
 
   /** The tags in use on {@link #comm}, beside the collectives' 0. */
@@ -56,10 +61,13 @@ public final class Group {
       Comms.free(comm);
       throw e;
     }
-    long[] all = Comms.allGather(comm, host, ThreadLocalRandom.current().nextLong());
+    int worldRank = Comms.rank(Handles.WORLD);
+    long[] all = Comms.allGather(comm, host, ThreadLocalRandom.current().nextLong(), worldRank);
     this.order = all[1];
     this.topology =
-        new Topology(IntStream.range(0, all.length / 2).mapToLong(i -> all[2 * i]).toArray());
+        new Topology(IntStream.range(0, all.length / 3).mapToLong(i -> all[3 * i]).toArray());
+    this.trace = new Trace(worldRank, peer -> (int) all[3 * peer + 2]);
+    this.events = new CollectiveTrace(trace, order);
     this.agreement =
         new Agreement(
             comm,
@@ -67,7 +75,8 @@ public final class Group {
             runtime.waiter(),
             runtime.network(),
             runtime.breakage,
-            resources::describe);
+            resources::describe,
+            events);
     this.inPlace = new InPlaceCollectives(agreement);
     this.gathering = new GatheringCollectives(agreement);
   }
@@ -90,6 +99,10 @@ public final class Group {
 
   public Topology topology() {
     return topology;
+  }
+
+  public Trace trace() {
+    return trace;
   }
 
   /** For use within a collective. */
@@ -186,10 +199,12 @@ public final class Group {
       leave();
       throw e;
     }
+    events.begin(collective);
     return true;
   }
 
   public void leave() {
+    events.end();
     entered.setRelease(false); // Release: the next collective sees all that this one did.
   }
 }

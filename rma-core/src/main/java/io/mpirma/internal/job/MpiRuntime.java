@@ -2,12 +2,16 @@ package io.mpirma.internal.job;
 
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.collective.Breakage;
+import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
+import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.StolenSignals;
+import io.mpirma.internal.trace.Trace;
+import java.util.List;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** All that this library keeps for the process, from the moment that it finds MPI running. */
@@ -16,7 +20,8 @@ public final class MpiRuntime {
 
   private final Progress progress = new Progress();
   private final Network network = new Network(progress);
-  private final Waiter waiter = new Waiter(progress, network);
+  private final Trace trace = Trace.ofWorld(Comms.rank(Handles.WORLD));
+  private final Waiter waiter = new Waiter(progress, network, trace);
   final OpenResources resources = new OpenResources();
   final ExitWatch exit;
   final Breakage breakage;
@@ -83,8 +88,21 @@ public final class MpiRuntime {
     return network;
   }
 
+  /** For peers that are given by their rank in the world. */
+  public Trace trace() {
+    return trace;
+  }
+
   public Waiter waiter() {
     return waiter;
+  }
+
+  /** Whether nothing else is open, and nothing is pending or broken. */
+  public boolean holdsOnly(Resource resource) {
+    return resources.inClosingOrder().equals(List.of(resource))
+        && closes.isEmpty()
+        && !breakage.isAnyBroken()
+        && !waiter.hasGivenUp();
   }
 
   boolean isFinalized() {

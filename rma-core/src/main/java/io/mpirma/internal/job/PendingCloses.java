@@ -45,12 +45,10 @@ final class PendingCloses {
   private boolean await(Close close, BooleanSupplier arrived, boolean mayLeave) {
     Waiter.Outcome outcome;
     if (mayLeave) {
-      outcome = waiter.awaitInClose(arrived, close::describeWait);
+      outcome = waiter.awaitInClose(arrived, close.awaited());
     } else {
       outcome =
-          waiter.await(arrived, close::describeWait)
-              ? Waiter.Outcome.DONE
-              : Waiter.Outcome.TIMED_OUT;
+          waiter.await(arrived, close.awaited()) ? Waiter.Outcome.DONE : Waiter.Outcome.TIMED_OUT;
     }
     if (outcome == Waiter.Outcome.TIMED_OUT) {
       throw close.group.agreement().giveUp(close.describeWait());

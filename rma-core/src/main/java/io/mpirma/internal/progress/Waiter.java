@@ -2,10 +2,10 @@ package io.mpirma.internal.progress;
 
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.trace.Trace;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 
 /**
  * The one way to wait. It spins, then yields, then sleeps, and runs a progress pass at every turn.
@@ -44,27 +44,30 @@ public final class Waiter {
 
   private final Progress progress;
   private final Network network;
+  private final Trace trace;
   private final AtomicLong lastWaiting = new AtomicLong(System.nanoTime() - WARN_NANOS);
   private volatile boolean gaveUp;
 
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
   private boolean crowded;
 
-  public Waiter(Progress progress, Network network) {
+  public Waiter(Progress progress, Network network, Trace trace) {
+    this.trace = trace;
     this.progress = progress;
     this.network = network;
   }
 
   /** Waits for a peer. Returns false if {@code closeTimeout} passes first. */
-  public boolean await(BooleanSupplier done, Supplier<String> whoWaitsForWhat) {
+  public boolean await(BooleanSupplier done, Awaited whoWaitsForWhat) {
     // Most waits end before the property has been read.
     return awaitSilently(done, SPIN_NANOS) || awaitSince(System.nanoTime(), done, whoWaitsForWhat);
   }
 
   /** As {@link #await}, but a close that an exception caused does not hold the exception back. */
-  public Outcome awaitInClose(BooleanSupplier done, Supplier<String> whoWaitsForWhat) {
+  public Outcome awaitInClose(BooleanSupplier done, Awaited whoWaitsForWhat) {
     long start = System.nanoTime();
-    if (awaitSilently(done, Math.min(UNWINDING_NANOS, Settings.closeTimeoutNanos()))) {
+    if (awaitTraced(
+        done, start, Math.min(UNWINDING_NANOS, Settings.closeTimeoutNanos()), whoWaitsForWhat)) {
       return Outcome.DONE;
     }
     if (Settings.closeTimeoutNanos() > UNWINDING_NANOS && Unwinding.isUnderWay()) {
@@ -73,15 +76,15 @@ public final class Waiter {
     return awaitSince(start, done, whoWaitsForWhat) ? Outcome.DONE : Outcome.TIMED_OUT;
   }
 
-  private boolean awaitSince(long start, BooleanSupplier done, Supplier<String> what) {
+  private boolean awaitSince(long start, BooleanSupplier done, Awaited what) {
     long limit = Settings.closeTimeoutNanos();
-    if (loop(done, start, Math.min(limit, WARN_NANOS), true)) {
+    if (awaitTraced(done, start, Math.min(limit, WARN_NANOS), what)) {
       return true;
     }
     if (limit > WARN_NANOS) {
       warn(what, " -Dio.mpirma.closeTimeout=SECONDS makes it give up.");
     }
-    boolean ended = loop(done, start, limit, true);
+    boolean ended = awaitTraced(done, start, limit, what);
     if (!ended) {
       gaveUp = true;
     }
@@ -89,12 +92,29 @@ public final class Waiter {
   }
 
   /** A wait with the caller's own limit in place of {@code closeTimeout}. Without one, it warns. */
-  public boolean await(BooleanSupplier done, long limitNanos, Supplier<String> whoWaitsForWhat) {
-    if (limitNanos == FOR_EVER && !awaitSilently(done, WARN_NANOS)) {
+  public boolean await(BooleanSupplier done, long limitNanos, Awaited whoWaitsForWhat) {
+    long start = System.nanoTime();
+    if (limitNanos == FOR_EVER) {
+      if (awaitTraced(done, start, WARN_NANOS, whoWaitsForWhat)) {
+        return true;
+      }
       warn(whoWaitsForWhat, "");
-      return awaitSilently(done, FOR_EVER);
     }
-    return limitNanos == FOR_EVER || awaitSilently(done, limitNanos);
+    return awaitTraced(done, start, limitNanos, whoWaitsForWhat);
+  }
+
+  private boolean awaitTraced(BooleanSupplier done, long start, long limitNanos, Awaited what) {
+    if (done.getAsBoolean()) {
+      return true;
+    } else if (!Trace.isOn()) {
+      return loop(done, start, limitNanos, true);
+    }
+    TracedWait traced = new TracedWait(trace, done, what);
+    try {
+      return loop(traced, start, limitNanos, true);
+    } finally {
+      traced.end();
+    }
   }
 
   /** Returns false once the limit has passed. */
@@ -191,7 +211,7 @@ public final class Waiter {
     }
   }
 
-  private static void warn(Supplier<String> whoWaitsForWhat, String hint) {
-    Log.warn(whoWaitsForWhat.get() + " after 10 s, and goes on waiting." + hint);
+  private static void warn(Awaited whoWaitsForWhat, String hint) {
+    Log.warn(whoWaitsForWhat.describe() + " after 10 s, and goes on waiting." + hint);
   }
 }

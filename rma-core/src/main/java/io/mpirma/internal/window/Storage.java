@@ -5,6 +5,8 @@ import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.quirk.CompareAndSwapCrash;
+import io.mpirma.internal.trace.Span;
+import io.mpirma.internal.trace.Trace;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -110,20 +112,24 @@ public final class Storage implements Teardown {
 
   public void put(int rank, long index, Object array, int offset, int count) {
     long at = checkArray("put", rank, index, array, offset, count);
+    Span span = beginTransfer();
     if (isDirect(rank)) {
       DirectPath.transfer(true, memory, slots, layout, addresses[rank] + at, array, offset, count);
     } else {
       calls.write(rank, displacement(rank, at), array, offset, count);
     }
+    span.end("put", rank, (long) count << shift);
   }
 
   public void get(int rank, long index, Object array, int offset, int count) {
     long at = checkArray("get", rank, index, array, offset, count);
+    Span span = beginTransfer();
     if (isDirect(rank)) {
       DirectPath.transfer(false, memory, slots, layout, addresses[rank] + at, array, offset, count);
     } else {
       calls.read(rank, displacement(rank, at), array, offset, count);
     }
+    span.end("get", rank, (long) count << shift);
   }
 
   public void put(int rank, long index, MemorySegment source) {
@@ -136,11 +142,17 @@ public final class Storage implements Teardown {
 
   private void transfer(boolean put, int rank, long index, MemorySegment segment) {
     long at = checkSegment(put, rank, index, segment);
+    Span span = beginTransfer();
     if (isDirect(rank)) {
       DirectPath.transfer(put, memory, slots, addresses[rank] + at, segment);
     } else {
       calls.transfer(put, rank, displacement(rank, at), segment);
     }
+    span.end(put ? "put" : "get", rank, segment.byteSize());
+  }
+
+  private Span beginTransfer() {
+    return region.group().trace().begin(Trace.Kind.TRANSFER);
   }
 
   /** Starts a {@link QueuedOperation} on native memory. */
@@ -174,12 +186,14 @@ public final class Storage implements Teardown {
 
   public void fetchAdd(int rank, long index, Object deltas, Object previous) {
     long at = checkAdd(rank, index, deltas, previous);
+    Span span = beginTransfer();
     int count = Array.getLength(deltas);
     if (cpuAtomics) {
       DirectPath.addAll(region.kind(), slots, addresses[rank] + at, deltas, previous, count);
     } else {
       calls.addAll(rank, displacement(rank, at), deltas, previous, count);
     }
+    span.end("fetchAdd", rank, (long) count << shift);
   }
 
   public void readLocal(long index, Object array, int offset, int count, boolean polling) {

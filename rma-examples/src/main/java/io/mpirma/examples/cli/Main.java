@@ -17,7 +17,7 @@ import picocli.CommandLine.ScopeType;
     footer = {
       "",
       "scripts/run also takes --ranks N, --on SETUP (such as tcp), -Dproperty=value,",
-      "and FILE.java in place of a command."
+      "--trace FILE, and FILE.java in place of a command."
     },
     subcommands = {
       CounterCommand.class,
@@ -37,7 +37,8 @@ import picocli.CommandLine.ScopeType;
       PingPongCommand.class,
       CollectivesCommand.class,
       GlobalCommand.class,
-      ChartsCommand.class
+      ChartsCommand.class,
+      TimelineCommand.class
     })
 public final class Main {
   @CommandLine.Option(

@@ -36,7 +36,10 @@ class ApiTest {
 
   private static List<String> signatures() {
     return new ClassFileImporter()
-        .importPath(Setup.ROOT.resolve("rma-core/target/classes")).stream()
+            .importPaths(
+                Setup.ROOT.resolve("rma-core/target/classes"),
+                Setup.ROOT.resolve("rma-tests/target/classes"))
+            .stream()
             .filter(type -> !type.getPackageName().contains(".internal"))
             .<Class<?>>map(type -> type.reflect())
             .filter(ApiTest::isReachable)

@@ -27,6 +27,7 @@ class ArchitectureTest {
           "io.mpirma.internal.job",
           "io.mpirma.internal.collective",
           "io.mpirma.internal.progress",
+          "io.mpirma.internal.trace",
           "io.mpirma.internal.quirk",
           "io.mpirma.internal.ffi",
           "io.mpirma.internal.base");
@@ -67,6 +68,17 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .resideInAPackage("mpi")
+        .check(CORE);
+  }
+
+  @Test
+  void onlyOnePackageNamesTheFlightRecorder() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.mpirma.internal.trace")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("jdk.jfr..")
         .check(CORE);
   }
 

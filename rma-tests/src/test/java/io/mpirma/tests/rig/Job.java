@@ -1,5 +1,6 @@
 package io.mpirma.tests.rig;
 
+import io.mpirma.junit.internal.Launch;
 import java.io.IOException;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
@@ -15,8 +16,7 @@ import java.util.stream.Stream;
 
 /** A fresh MPI job, for tests of how a job starts and ends. Others use {@link Ranks}. */
 public final class Job {
-  public static final String JAVA =
-      Path.of(System.getProperty("java.home"), "bin", "java").toString();
+  public static final String JAVA = Launch.JAVA;
 
   /** From {@code scripts/test}; it shortens each launch. */
   private static final Path JDK_CLASSES = Setup.ROOT.resolve("rma-tests/target/jdk.jsa");
@@ -101,7 +101,7 @@ public final class Job {
   }
 
   public Run.Result java(String... arguments) {
-    return launch(List.of(arguments)).await(limit);
+    return new Run(command(List.of(arguments)), environment, Scratch.FOLDER).await(limit);
   }
 
   Run start(Program program) {
@@ -111,20 +111,27 @@ public final class Job {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    property("on", setup);
-    if (Files.exists(JDK_CLASSES)) {
-      options.add("-XX:SharedArchiveFile=" + JDK_CLASSES);
-    }
-    return launch(
-        List.of(
-            "--enable-native-access=ALL-UNNAMED",
-            "-cp",
-            System.getProperty("java.class.path"),
-            RankMain.class.getName(),
-            file.toString()));
+    List<String> command = new ArrayList<>(launch().command());
+    command.addAll(List.of(RankMain.class.getName(), file.toString()));
+    return new Run(command, environment, Scratch.FOLDER);
   }
 
-  private Run launch(List<String> arguments) {
+  /** For a main class of the tests. */
+  Launch launch() {
+    List<String> arguments =
+        new ArrayList<>(
+            List.of(
+                "-Don=" + setup,
+                "--enable-native-access=ALL-UNNAMED",
+                "-cp",
+                System.getProperty("java.class.path")));
+    if (Files.exists(JDK_CLASSES)) {
+      arguments.add("-XX:SharedArchiveFile=" + JDK_CLASSES);
+    }
+    return new Launch(ranks, command(arguments), environment, Scratch.FOLDER);
+  }
+
+  private List<String> command(List<String> arguments) {
     List<String> command = new ArrayList<>(wrapper);
     if (ranks > 0) {
       command.addAll(List.of(Setup.ROOT + "/scripts/launch", setup, Integer.toString(ranks)));
@@ -135,6 +142,6 @@ public final class Job {
     }
     command.addAll(options);
     command.addAll(arguments);
-    return new Run(command, environment, Scratch.FOLDER);
+    return command;
   }
 }

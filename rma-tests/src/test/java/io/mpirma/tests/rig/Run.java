@@ -2,6 +2,7 @@ package io.mpirma.tests.rig;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.mpirma.junit.internal.ChildProcess;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -10,7 +11,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 
 /** A child process, with its output kept and a limit on its time. */
 public final class Run {
@@ -18,7 +18,7 @@ public final class Run {
   public static final String UNSET = "(unset)";
 
   private final List<String> command;
-  private final Process process;
+  private final ChildProcess child;
   private final Path out;
   private final Path err;
   private final long start = System.nanoTime();
@@ -58,8 +58,7 @@ public final class Run {
       ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
       builder.environment().putAll(environment);
       builder.environment().values().removeIf(UNSET::equals);
-      process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
-      process.getOutputStream().close();
+      child = new ChildProcess(builder.redirectOutput(out.toFile()).redirectError(err.toFile()));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -70,47 +69,31 @@ public final class Run {
     return new Run(List.of(command), Map.of(), Scratch.FOLDER).await(Duration.ofMinutes(2));
   }
 
-  boolean isAlive() {
-    return process.isAlive();
+  public Process process() {
+    return child.process();
   }
 
   public Result await(Duration limit) {
-    if (!endsWithin(limit)) {
+    if (!child.endsWithin(limit)) {
       throw new AssertionError(command + " did not end within " + limit + "\n" + dumpAndKill());
     }
     return result();
   }
 
   /** Has every JVM print its threads, then ends the process and its descendants. */
-  Result dumpAndKill() {
-    process
+  private Result dumpAndKill() {
+    process()
         .descendants()
-        .filter(child -> child.info().command().orElse("").endsWith("/java"))
+        .filter(it -> it.info().command().orElse("").endsWith("/java"))
         .forEach(jvm -> of("kill", "-QUIT", Long.toString(jvm.pid())));
-    endsWithin(Duration.ofSeconds(1));
-    return kill();
-  }
-
-  Result kill() {
-    List<ProcessHandle> family = process.descendants().toList();
-    process.destroy(); // Lets the launcher remove its files.
-    endsWithin(Duration.ofSeconds(3));
-    family.forEach(ProcessHandle::destroyForcibly);
-    process.destroyForcibly().onExit().join();
+    child.endsWithin(Duration.ofSeconds(1));
+    child.kill();
     return result();
-  }
-
-  private boolean endsWithin(Duration limit) {
-    try {
-      return process.waitFor(limit.toMillis(), TimeUnit.MILLISECONDS);
-    } catch (InterruptedException e) {
-      throw new AssertionError(e);
-    }
   }
 
   private Result result() {
     Duration took = Duration.ofNanos(System.nanoTime() - start);
-    return new Result(process.exitValue(), read(out), read(err), took);
+    return new Result(process().exitValue(), read(out), read(err), took);
   }
 
   private static String read(Path file) {

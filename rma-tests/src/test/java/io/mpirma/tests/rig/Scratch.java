@@ -32,7 +32,7 @@ public final class Scratch {
   }
 
   private static void remove(Path folder) {
-    Ranks.stopAll();
+
     try (Stream<Path> files = Files.walk(folder)) {
       files.sorted(Comparator.reverseOrder()).forEach(path -> path.toFile().delete());
     } catch (IOException e) {

@@ -1,0 +1,22 @@
+package io.mpirma.junit;
+
+import io.mpirma.Communicator;
+import org.checkerframework.checker.nullness.qual.Nullable;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+
+/** Gives a test the world's communicator. */
+final class WorldParameter implements ParameterResolver {
+  @Override
+  public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+    return parameter.getParameter().getType() == Communicator.class;
+  }
+
+  @Override
+  @SuppressWarnings(
+      "override.return") // JUnit allows null, and outside a rank the method is never called.
+  public @Nullable Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
+    return RankTest.world();
+  }
+}

@@ -1,0 +1,128 @@
+package io.mpirma.junit.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.management.HotSpotDiagnosticMXBean;
+import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.job.Membership;
+import java.io.EOFException;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.ObjectStreamException;
+import java.io.PrintStream;
+import java.lang.management.ManagementFactory;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.LockSupport;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** The main class of a rank: runs the tasks that arrive on a socket, until it is closed. */
+final class RankServer {
+  private static final Duration TIME_TO_FINALIZE = Duration.ofSeconds(3);
+
+  private final JobFolder folder;
+  private final SocketChannel channel;
+  private final BlockingQueue<Optional<RankTask>> tasks = new LinkedBlockingQueue<>();
+  private volatile int rank = -1;
+
+  private RankServer(JobFolder folder, SocketChannel channel) {
+    this.folder = folder;
+    this.channel = channel;
+  }
+
+  public static void main(String[] args) throws IOException, InterruptedException {
+    JobFolder folder = new JobFolder(Path.of(args[0]));
+    try (SocketChannel channel = SocketChannel.open(folder.socket())) {
+      RankServer server = new RankServer(folder, channel);
+      Thread.ofPlatform().name("mpi-rma-tests").daemon().start(server::listen);
+      try (Mpi mpi = Mpi.init()) {
+        server.serve(mpi.world());
+      }
+    }
+  }
+
+  /** However the other JVM ends, its socket closes, and so this one ends too. */
+  private void listen() {
+    try {
+      while (true) {
+        if (Message.receive(channel) instanceof Message.Run(RankTask task)) {
+          tasks.add(Optional.of(task));
+        } else {
+          new Message.Threads(rank, dumpThreads()).send(channel);
+        }
+      }
+    } catch (EOFException _) {
+      tasks.add(Optional.empty());
+      LockSupport.parkNanos(TIME_TO_FINALIZE.toNanos());
+    } catch (IOException | ClassNotFoundException | RuntimeException e) {
+      e.printStackTrace();
+    } finally {
+      Runtime.getRuntime().halt(1);
+    }
+  }
+
+  /** Unlike {@code Thread.getAllStackTraces}, this has the virtual ones. */
+  @SuppressWarnings("dereference.of.nullable") // Every JVM that runs the library has this bean.
+  private String dumpThreads() throws IOException {
+    Path file = folder.threads(rank);
+    ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+        .dumpThreads(file.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
+    return Files.readString(file)
+        .replaceAll("(?m)^ +(at )?(org\\.junit\\.|java\\.base/java\\.util\\.stream\\.).*\n", "");
+  }
+
+  @SuppressWarnings("required.method.not.called") // It is the process's output from now on.
+  private void serve(Communicator world) throws IOException, InterruptedException {
+    rank = world.rank();
+    PrintStream output =
+        new PrintStream(new FileOutputStream(folder.output(rank).toFile(), true), true, UTF_8);
+    new Message.Ready(rank).send(channel);
+    for (Optional<RankTask> task; (task = tasks.take()).isPresent(); ) {
+      System.setOut(output);
+      System.setErr(output);
+      run(task.get(), world);
+    }
+  }
+
+  private void run(RankTask task, Communicator world) throws IOException {
+    Properties properties = (Properties) System.getProperties().clone();
+    Set<Thread> threads = Thread.getAllStackTraces().keySet();
+    Throwable thrown = null;
+    try {
+      task.run(world);
+    } catch (Throwable e) {
+      thrown = e;
+    }
+    System.setProperties(properties);
+    Thread.interrupted(); // It would close the channel.
+    Membership membership = Internals.membership(world);
+    boolean tidy =
+        membership.group().runtime().holdsOnly(membership.resource())
+            && Thread.getAllStackTraces().keySet().stream()
+                .allMatch(it -> it.isDaemon() || threads.contains(it));
+    try {
+      new Message.Outcome(rank, thrown, tidy).send(channel);
+    } catch (ObjectStreamException _) {
+      new Message.Outcome(rank, standInFor(thrown), tidy).send(channel);
+    }
+  }
+
+  /** For an exception that cannot be serialized. */
+  private static @Nullable Throwable standInFor(@Nullable Throwable thrown) {
+    if (thrown == null) {
+      return null;
+    }
+    Throwable standIn = new AssertionError(thrown.toString(), standInFor(thrown.getCause()));
+    standIn.setStackTrace(thrown.getStackTrace());
+    return standIn;
+  }
+}

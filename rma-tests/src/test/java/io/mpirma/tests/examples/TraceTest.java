@@ -1,0 +1,193 @@
+package io.mpirma.tests.examples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Setup;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TraceTest {
+  /** Rank 2 is late for a barrier, and rank 0 sends to rank 1 in every way. */
+  private static final String PROGRAM =
+      """
+      import io.mpirma.*;
+      import io.mpirma.async.*;
+      import io.mpirma.global.*;
+
+      void main(String[] args) throws Exception {
+        Thread.currentThread().setName("say \\"\\u00e9\\"\\\\\\n");
+        try (Mpi mpi = Mpi.init();
+            Communicator reversed = mpi.world().split(0, -mpi.world().rank());
+            Window.OfLong window = Window.allocate(reversed, RmaElement.INT64, 125_000);
+            GlobalArray.OfLong array = GlobalArray.ofLong(mpi.world(), 3);
+            ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+          int rank = mpi.world().rank();
+          try (var batch = array.batch(Reduction.SUM)) {
+            for (int i = 0; rank == 0 && i < 250_000; i++) {
+              batch.update(1, 1);
+            }
+          }
+          for (int i = 0; i < 1_000; i++) {
+            window.put(0, 0, window.get(0, 1) + window.fetchAdd(0, 2, 1));
+          }
+          if (rank == 0) {
+            window.put(1, 0, new long[125_000]);
+            window.get(0, 0, new long[125_000]);
+            engine.send(1, 0, new byte[2_000_000]).join();
+          } else if (rank == 1) {
+            engine.receiveAny(0).join();
+          } else {
+            Thread.sleep(2_000);
+          }
+          mpi.world().barrier();
+          if (rank == 2 && args.length > 0) {
+            throw new IllegalStateException(args[0]);
+          }
+        }
+      }
+      """;
+
+  @TempDir Path folder;
+
+  private String program() throws IOException {
+    return Files.writeString(folder.resolve("Slow.java"), PROGRAM).toString();
+  }
+
+  private static List<JsonObject> read(Path timeline) throws IOException {
+    return JsonParser.parseString(Files.readString(timeline))
+        .getAsJsonObject()
+        .getAsJsonArray("traceEvents")
+        .asList()
+        .stream()
+        .map(JsonElement::getAsJsonObject)
+        .toList();
+  }
+
+  private static List<JsonObject> named(List<JsonObject> events, int rank, String name) {
+    return events.stream()
+        .filter(it -> it.get("pid").getAsInt() == rank && it.get("name").getAsString().equals(name))
+        .toList();
+  }
+
+  private static double seconds(JsonObject event, String field) {
+    return event.get(field).getAsDouble() / 1e6;
+  }
+
+  private static void assertShowsRankTwoLate(List<JsonObject> events) {
+    JsonObject late = named(events, 2, "barrier()").getFirst();
+    JsonObject early = named(events, 0, "barrier()").getFirst();
+    assertThat(seconds(late, "ts") - seconds(early, "ts")).isGreaterThan(0.5);
+    assertThat(seconds(late, "ts"))
+        .isCloseTo(seconds(early, "ts") + seconds(early, "dur"), within(0.3));
+    assertThat(named(events, 0, "wait for rank 2"))
+        .anyMatch(it -> seconds(it, "dur") > 0.5 && it.toString().contains("barrier()"));
+    assertThat(events).filteredOn(it -> it.has("ts")).allMatch(it -> seconds(it, "ts") >= 0);
+  }
+
+  @Test
+  void aTraceShowsTheSlowRankAndEveryKindOfEvent() throws IOException {
+    Path timeline = Files.createDirectory(folder.resolve("50%p, more")).resolve("trace.json");
+    String totals =
+        Run.of(
+                Setup.ROOT + "/scripts/run",
+                "--ranks",
+                "3",
+                "--trace",
+                timeline.toString(),
+                program())
+            .assertSuccess()
+            .out();
+    // 1 MB put, 2 MB sent and 4 MB of updates; the get brings 1 MB from rank 2.
+    assertThat(totals)
+        .containsPattern("(?m)^ +0 +[\\d.]+ +rank 2  1: 700\\d{4},")
+        .containsPattern("(?m)^ +2 .* 0: 100\\d{4}");
+    assertThat(timeline.getParent().toFile().list()).containsExactly("trace.json");
+
+    List<JsonObject> events = read(timeline);
+    assertShowsRankTwoLate(events);
+    assertThat(named(events, 0, "put"))
+        .singleElement()
+        .asString()
+        .contains("\"bytes\":1000000,\"peer\":1");
+    assertThat(named(events, 0, "fetchAdd")).isEmpty();
+    assertThat(named(events, 1, "receive"))
+        .hasSize(2)
+        .first()
+        .asString()
+        .contains("\"bytes\":2000000,\"peer\":0");
+    assertThat(named(events, 0, "GlobalArray[INT64 x 3]"))
+        .first()
+        .asString()
+        .contains("\"bytes\":4000000");
+    assertThat(named(events, 0, "thread_name"))
+        .extracting(it -> it.getAsJsonObject("args").get("name").getAsString())
+        .contains("say \"é\"\\\n");
+  }
+
+  @Test
+  void clocksThatDifferByAnHourAreAligned() throws IOException {
+    Path recordings = Files.createDirectory(folder.resolve("recordings"));
+    Job.of(3)
+        .option("-XX:StartFlightRecording:settings=none,filename=" + recordings + "/%p.jfr")
+        .java("--enable-native-access=ALL-UNNAMED", "-cp", Setup.EXAMPLES_JAR.toString(), program())
+        .assertSuccess();
+    Path timeline = folder.resolve("trace.json");
+    List<String> command = new ArrayList<>(List.of("timeline", "--output", timeline.toString()));
+    try (Stream<Path> files = Files.list(recordings)) {
+      for (Path file : files.toList()) {
+        // The header's word at 32 is the wall-clock time from which the recording counts.
+        ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file));
+        bytes.putLong(32, bytes.getLong(32) + Duration.ofHours(command.size()).toNanos());
+        command.add(Files.write(file, bytes.array()).toString());
+      }
+    }
+    Job.unlaunched().example(command.toArray(String[]::new)).assertSuccess();
+    assertShowsRankTwoLate(read(timeline));
+  }
+
+  @Test
+  void aJobThatFailsKeepsItsStatusAndWhatWasRecorded() throws IOException {
+    Path timeline = folder.resolve("trace.json");
+    Run.of(Setup.ROOT + "/scripts/run", "--ranks=3", "--trace=" + timeline, program(), "--trace")
+        .assertFailure("IllegalStateException: --trace");
+    assertThat(named(read(timeline), 2, "barrier()")).hasSize(1);
+  }
+
+  @Test
+  void aTraceThatCannotBeWrittenIsRefusedAtOnce() {
+    Run.of(Setup.ROOT + "/scripts/run", "--trace", "counter")
+        .assertFailure("needs the file to write");
+    Run.of(Setup.ROOT + "/scripts/run", "--trace", folder + "/no/trace.json", "counter")
+        .assertFailure("cannot write");
+    Job.unlaunched()
+        .example("timeline", "missing.jfr")
+        .assertFailure("missing.jfr", "no recording");
+  }
+
+  @Test
+  void theLibraryNeedsNoFlightRecorder() throws IOException {
+    Job.of(3)
+        .java(
+            "--limit-modules",
+            "java.base,jdk.compiler,jdk.zipfs",
+            "--enable-native-access=ALL-UNNAMED",
+            "-cp",
+            Setup.ROOT + "/rma-core/target/classes",
+            program())
+        .assertSuccess();
+  }
+}
