@@ -20,7 +20,10 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   private @Nullable T value;
   private @Nullable Throwable failure;
 
-  @SuppressWarnings("argument") // The future asks this request nothing before it is submitted.
+  @SuppressWarnings({
+    "argument",
+    "assignment"
+  }) // The future asks this request nothing before it is submitted.
   Request(EngineTask engine, long cost) {
     this.engine = engine;
     this.cost = cost;

@@ -119,7 +119,7 @@ final class ElementGather {
 
   private List<long[]> exchange(List<long[]> parts) {
     return group.gathering().allToAll(ElementType.INT64, parts).stream()
-        .map(long[].class::cast)
+        .map(part -> (long[]) part)
         .toList();
   }
 }

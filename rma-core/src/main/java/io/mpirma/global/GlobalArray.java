@@ -234,8 +234,8 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
      * @return the batch, to be closed
      * @throws IllegalArgumentException on every rank, if one's reduction is wrong or differs
      */
-    public Batch batch(Reduction reduction) {
-      return new Batch(elements, elements.batch(reduction));
+    public OfLong.Batch batch(Reduction reduction) {
+      return new OfLong.Batch(elements, elements.batch(reduction));
     }
 
     /** Updates that travel to their owners in buckets. It belongs to the thread that opened it. */
@@ -374,8 +374,8 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
      * @return the batch, to be closed
      * @throws IllegalArgumentException on every rank, if one's reduction is wrong or differs
      */
-    public Batch batch(Reduction reduction) {
-      return new Batch(elements, elements.batch(reduction));
+    public OfDouble.Batch batch(Reduction reduction) {
+      return new OfDouble.Batch(elements, elements.batch(reduction));
     }
 
     /** Updates that travel to their owners in buckets. It belongs to the thread that opened it. */

@@ -15,6 +15,7 @@ import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import org.checkerframework.checker.mustcall.qual.MustCall;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The window behind a global structure, and whether the structure may be used now. */
@@ -60,7 +61,8 @@ final class Words implements Teardown {
   }
 
   /** Collective. Runs {@code make}, which constructs one. */
-  static <R> R open(Communicator comm, Collective call, Function<Group, R> make) {
+  static <R extends @MustCall("close") Object> R open(
+      Communicator comm, Collective call, Function<Group, R> make) {
     Group group = Internals.membership(comm).openGroup(call);
     return group.collectively(
         call,

@@ -21,7 +21,7 @@ final class Outbox {
   private final LaneLock lock = new LaneLock();
 
   // Made once, so that a send that waits allocates nothing.
-  private final BooleanSupplier mayGoOn = this::mayGoOn;
+  private final BooleanSupplier mayGoOn;
   private final Awaited ack;
 
   // Guarded by the lock.
@@ -37,6 +37,7 @@ final class Outbox {
   @SuppressWarnings("methodref.receiver.bound") // Neither is called before the first send.
   Outbox(LaneLayout layout, boolean safe, Wire wire, Group group) {
     this.runtime = group.runtime();
+    this.mayGoOn = this::mayGoOn;
     this.ack =
         Awaited.onPeer(
             () -> group.trace().inWorld(layout.lane().destination()), this::describeWait);

@@ -63,7 +63,7 @@ public final class Kmers {
             from -> {
               long kmer = 0;
               for (int i = 0; i < READ; i++) {
-                kmer = (kmer << 2 | genome[from + i]) & ((1L << 2 * K) - 1);
+                kmer = (kmer << 2 | genome[from + i]) & ((1L << (2 * K)) - 1);
                 if (i >= K - 1) {
                   action.accept(kmer);
                 }
@@ -78,7 +78,7 @@ public final class Kmers {
   private static String letters(long kmer) {
     StringBuilder text = new StringBuilder();
     for (int i = K - 1; i >= 0; i--) {
-      text.append("ACGT".charAt((int) (kmer >>> 2 * i) & 3));
+      text.append("ACGT".charAt((int) (kmer >>> (2 * i)) & 3));
     }
     return text.toString();
   }

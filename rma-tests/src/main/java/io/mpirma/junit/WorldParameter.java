@@ -14,8 +14,9 @@ final class WorldParameter implements ParameterResolver {
   }
 
   @Override
-  @SuppressWarnings(
-      "override.return") // JUnit allows null, and outside a rank the method is never called.
+  // Outside a rank it is null, which JUnit allows, and the method is never called. The rank closes
+  // it.
+  @SuppressWarnings({"override.return", "return"})
   public @Nullable Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
     return RankTest.world();
   }

@@ -26,6 +26,7 @@ public final class Internals {
     return (Storage) STORAGE.get(window);
   }
 
+  @SuppressWarnings("type.argument") // The caller closes what the constructor makes.
   public static Mpi mpi(Session session) {
     try {
       Constructor<Mpi> constructor = Mpi.class.getDeclaredConstructor(Session.class);

@@ -51,6 +51,7 @@ final class Links {
   }
 
   /** Within a collective. Moves to shared memory if every host can, and else stays with MPI. */
+  @SuppressWarnings("MustBeClosedChecker") // The mapping is closed by free.
   void share(Agreement agreement, int roundBytes) {
     int[] beside = topology.ranksBeside(rank);
     boolean alone = beside.length == 1;

@@ -33,7 +33,7 @@ final class PendingCloses {
     boolean ended =
         close.complete(
             () ->
-                earlier.isEmpty() || !Environment.hasThreads() || !Unwinding.isUnderWay()
+                (earlier.isEmpty() || !Environment.hasThreads() || !Unwinding.isUnderWay())
                     ? await(close, arrived, Environment.hasThreads())
                     : arrived.getAsBoolean());
     if (!ended) {

@@ -12,6 +12,6 @@ public interface Span {
   void end(Object what, int peer, long bytes);
 
   default boolean isRecorded() {
-    return this != NONE;
+    return !equals(NONE);
   }
 }

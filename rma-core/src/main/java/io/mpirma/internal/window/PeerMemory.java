@@ -47,16 +47,12 @@ final class PeerMemory {
     this.self = group.rank();
     this.bytes = bytes;
     this.lastFound = file;
-    this.published =
-        group
-            .agreement()
-            .gather(
-                file.map(
-                        it ->
-                            new long[] {
-                              base, it.device(), it.inode(), it.offset() + base - it.start(), mark
-                            })
-                    .orElse(new long[] {base, NO_FILE, 0, 0, 0}));
+    long[] words = {base, NO_FILE, 0, 0, 0};
+    if (file.isPresent()) {
+      SharedMapping it = file.get();
+      words = new long[] {base, it.device(), it.inode(), it.offset() + base - it.start(), mark};
+    }
+    this.published = group.agreement().gather(words);
   }
 
   /** The address of a rank's memory in that rank's own process. */

@@ -70,6 +70,7 @@ public final class Scaling {
     }
   }
 
+  @SuppressWarnings({"mustcall", "required.method.not.called"}) // The listed windows are closed.
   private static void manyWindows(Bench bench) {
     Samples samples = new Samples();
     for (int round = bench.quick() ? 0 : -2; round < (bench.quick() ? 1 : 5); round++) {

@@ -30,6 +30,7 @@ public final class Timeline {
 
   private Timeline() {}
 
+  @SuppressWarnings("required.method.not.called") // The writer's methods return the writer itself.
   public static void merge(List<Path> files, Path target) throws IOException {
     List<RankRecording> recordings = open(files);
     ReferenceClock clock = new ReferenceClock(recordings.getFirst());

@@ -12,6 +12,7 @@ import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordedThread;
 
 /** Writes one rank's events in the Trace Event format, in which a rank is a process. */
+@SuppressWarnings("required.method.not.called") // The writer's methods return the writer itself.
 final class TraceEvents {
   private final JsonWriter json;
   private final int rank;

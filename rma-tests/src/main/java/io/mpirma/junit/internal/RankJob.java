@@ -14,6 +14,10 @@ import java.util.concurrent.TimeUnit;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A running job whose ranks are {@link RankServer}s. */
+@SuppressWarnings({
+  "mustcall",
+  "required.method.not.called"
+}) // The listed channels are closed by hangUp.
 final class RankJob {
   private static final Duration TIME_TO_START = Duration.ofMinutes(2);
 
@@ -32,7 +36,6 @@ final class RankJob {
     this.launch = launch;
   }
 
-  @SuppressWarnings("required.method.not.called") // The channels are closed by hangUp.
   void start() throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(launch.command());
     command.addAll(List.of(RankServer.class.getName(), folder.path().toString()));

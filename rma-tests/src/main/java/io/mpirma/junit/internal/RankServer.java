@@ -43,7 +43,15 @@ final class RankServer {
     JobFolder folder = new JobFolder(Path.of(args[0]));
     try (SocketChannel channel = SocketChannel.open(folder.socket())) {
       RankServer server = new RankServer(folder, channel);
-      Thread.ofPlatform().name("mpi-rma-tests").daemon().start(server::listen);
+      Thread.ofPlatform()
+          .name("mpi-rma-tests")
+          .daemon()
+          .uncaughtExceptionHandler(
+              (_, e) -> {
+                e.printStackTrace();
+                Runtime.getRuntime().halt(1);
+              })
+          .start(server::listen);
       try (Mpi mpi = Mpi.init()) {
         server.serve(mpi.world());
       }
@@ -63,11 +71,10 @@ final class RankServer {
     } catch (EOFException _) {
       tasks.add(Optional.empty());
       LockSupport.parkNanos(TIME_TO_FINALIZE.toNanos());
-    } catch (IOException | ClassNotFoundException | RuntimeException e) {
-      e.printStackTrace();
-    } finally {
-      Runtime.getRuntime().halt(1);
+    } catch (IOException | ClassNotFoundException e) {
+      throw new IllegalStateException("rank " + rank + " cannot read its task", e);
     }
+    Runtime.getRuntime().halt(1);
   }
 
   /** Unlike {@code Thread.getAllStackTraces}, this has the virtual ones. */
@@ -86,13 +93,14 @@ final class RankServer {
     PrintStream output =
         new PrintStream(new FileOutputStream(folder.output(rank).toFile(), true), true, UTF_8);
     new Message.Ready(rank).send(channel);
-    for (Optional<RankTask> task; (task = tasks.take()).isPresent(); ) {
+    for (Optional<RankTask> task = tasks.take(); task.isPresent(); task = tasks.take()) {
       System.setOut(output);
       System.setErr(output);
       run(task.get(), world);
     }
   }
 
+  @SuppressWarnings("clear.system.property") // They are put back as they were.
   private void run(RankTask task, Communicator world) throws IOException {
     Properties properties = (Properties) System.getProperties().clone();
     Set<Thread> threads = Thread.getAllStackTraces().keySet();

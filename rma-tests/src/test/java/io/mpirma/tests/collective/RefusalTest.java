@@ -24,7 +24,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class RefusalTest {
   @ParameterizedTest
   @ValueSource(ints = {3, 10_000})
-  @SuppressWarnings("unchecked") // One rank passes the wrong array through such a cast.
+  // One rank passes null, and the wrong array through such a cast.
+  @SuppressWarnings({"unchecked", "NullArgumentForNonNullParameter"})
   void everyRankIsToldWhichIsAtFault(int length) {
     Ranks.run(
         3,

@@ -29,7 +29,6 @@ class TraceTest {
       import io.mpirma.global.*;
 
       void main(String[] args) throws Exception {
-        Thread.currentThread().setName("say \\"\\u00e9\\"\\\\\\n");
         try (Mpi mpi = Mpi.init();
             Communicator reversed = mpi.world().split(0, -mpi.world().rank());
             Window.OfLong window = Window.allocate(reversed, RmaElement.INT64, 125_000);
@@ -45,7 +44,8 @@ class TraceTest {
             window.put(0, 0, window.get(0, 1) + window.fetchAdd(0, 2, 1));
           }
           if (rank == 0) {
-            window.put(1, 0, new long[125_000]);
+            Runnable put = () -> window.put(1, 0, new long[125_000]);
+            Thread.ofPlatform().name("say \\"\\u00e9\\"\\\\\\n").start(put).join();
             window.get(0, 0, new long[125_000]);
             engine.send(1, 0, new byte[2_000_000]).join();
           } else if (rank == 1) {

@@ -65,6 +65,7 @@ class ExhaustionTest {
   }
 
   @Test
+  @SuppressWarnings({"JdkObsolete", "ModifiedButNotUsed"}) // The ballast only fills the heap.
   void theProgressThreadOutlivesAHeapThatStaysFull() {
     Job.of(1)
         .environment("JDK_JAVA_OPTIONS", "-Xmx32m")
@@ -92,7 +93,7 @@ class ExhaustionTest {
                 Thread.sleep(1_500);
                 ballast.clear();
                 waiting.cancel(false);
-                catchThrowable(engine::close); // It may have failed, but must say so.
+                var _ = catchThrowable(engine::close); // Whether or not it has failed, it must end.
                 try (ProgressEngine next = ProgressEngine.start(mpi.world())) {
                   CompletableFuture<String> thread =
                       next.receive(0, 0).thenApply(_ -> Thread.currentThread().getName());

@@ -85,7 +85,7 @@ class UnwindingTest {
 
   private static void throwOrWait(Communicator world, String wait) throws Exception {
     Ring ring = Ring.safe(world, List.of(new Lane(1, 0, 4, 8)));
-    try (AutoCloseable _ = ring::close;
+    try (AutoCloseable _ = () -> ring.close();
         Communicator other = world.duplicate();
         ProgressEngine engine = ProgressEngine.start(world);
         Exchange exchange =

@@ -3,6 +3,7 @@ package io.mpirma.tests.ring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.mpirma.Communicator;
+import io.mpirma.Reduction;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.Access;
@@ -155,32 +156,36 @@ class SoakTest {
     }
   }
 
-  /** Large slots and one reader on its own core, so that reads really meet writes. */
+  /** In shared memory the rounds go on until the ring has rejected a read that met a write. */
   @OnEachPath
   void aReceiverThatOnlyPollsNeverGetsATornSlot(Access access) {
     int capacity = 100_000;
-    int count = Setup.scaled(20_000, 300);
+    int count = Setup.scaled(5_000, 300);
     Ranks.run(
         2,
         world -> {
           access.select();
-          try (Ring ring = Ring.raw(world, List.of(new Lane(0, 1, 2, capacity)))) {
+          try (Ring ring = Ring.raw(world, List.of(new Lane(0, 1, 1, capacity)))) {
             byte[][] payloads = new byte[251][capacity];
             Arrays.setAll(payloads, i -> filled(payloads[i], i));
-            world.barrier();
-            long[] delivered = {0};
-            for (int i = 1; world.rank() == 0 && i <= count; i++) {
-              ring.send(1, payloads[i % payloads.length]);
-            }
-            while (world.rank() == 1 && delivered[0] + ring.stats().lost() < count) {
-              delivered[0] +=
-                  ring.poll(
-                      (_, sequence, data, _) ->
-                          assertThat(
-                                  Arrays.mismatch(data, payloads[(int) sequence % payloads.length]))
-                              .isEqualTo(-1));
-            }
-            assertThat(delivered[0] + ring.stats().lost()).isEqualTo(world.rank() * (long) count);
+            Ring.Handler check =
+                (_, sequence, data, _) ->
+                    assertThat(Arrays.mismatch(data, payloads[(int) sequence % payloads.length]))
+                        .isEqualTo(-1);
+            long delivered = 0;
+            int sent = 0;
+            do {
+              assertThat(sent).as("messages before a read met a write").isLessThan(200 * count);
+              for (int i = 1; world.rank() == 0 && i <= count; i++) {
+                ring.send(1, payloads[(sent + i) % payloads.length]);
+              }
+              sent += count;
+              while (world.rank() == 1 && delivered + ring.stats().lost() < sent) {
+                delivered += ring.poll(check);
+              }
+            } while (world.allReduce(ring.stats().corrupt(), Reduction.SUM) == 0
+                && !Setup.isNetwork());
+            assertThat(delivered + ring.stats().lost()).isEqualTo(world.rank() * (long) sent);
           }
         });
   }

@@ -33,7 +33,7 @@ class TakeTest {
               ring.send(0, new byte[] {(byte) i});
             }
             int[] last = new int[3];
-            for (Optional<Message> next; (next = ring.take()).isPresent(); ) {
+            for (Optional<Message> next = ring.take(); next.isPresent(); next = ring.take()) {
               assertThat(next.get().data()).containsExactly(++last[next.get().origin()]);
             }
             assertThat(last).isEqualTo(world.rank() == 0 ? new int[] {0, 50, 100} : new int[3]);
