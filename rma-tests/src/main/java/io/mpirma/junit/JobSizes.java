@@ -41,11 +41,12 @@ final class JobSizes implements TestTemplateInvocationContextProvider {
     }
 
     @Override
+    @SuppressWarnings("required.method.not.called") // The world is the rank's, which closes it.
     public List<Extension> getAdditionalExtensions() {
-      WorldParameter world = new WorldParameter();
-      return RankTest.world() != null
-          ? List.of(world)
-          : List.of(world, new Delegation(ranks, timeout));
+      RankTest.Running test = RankTest.running();
+      return test == null
+          ? List.of(new WorldParameter(null), new Delegation(ranks, timeout))
+          : List.of(new WorldParameter(test.world()), new EarlyReport(test.failing()));
     }
   }
 }

@@ -37,7 +37,8 @@ final class Mpiexec {
 
   /** Agents and management ports serve one JVM only. */
   private static final Pattern INHERITED =
-      Pattern.compile("-Xm[xs].*|-Xss.*|--enable-preview|-D(java|jdk|user|file)\\..*");
+      Pattern.compile(
+          "-Xm[xs].*|-Xss.*|-XX:Max(DirectMemorySize|RAM).*|--enable-preview|--add-(modules|opens|exports)=.*|-D(java|jdk|user|file)\\..*");
 
   private Mpiexec() {}
 
@@ -55,6 +56,9 @@ final class Mpiexec {
                 "--enable-native-access=ALL-UNNAMED"));
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
         .filter(INHERITED.asMatchPredicate())
+        // The ranks have only a class path, so they lack the modules of a module path.
+        .filter(
+            option -> !option.startsWith("--add-") || System.getProperty("jdk.module.path") == null)
         .forEach(command::add);
     // The library reads these as MPI starts.
     System.getProperties().stringPropertyNames().stream()

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.checkerframework.checker.mustcall.qual.NotOwning;
+import java.util.function.Consumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.platform.engine.TestExecutionResult;
@@ -22,7 +22,10 @@ import org.junit.platform.launcher.core.LauncherFactory;
  * Has a rank's own JUnit run one test, so that every extension and life-cycle method works there.
  */
 record RankTest(String uniqueId, Map<String, String> properties) implements RankTask {
-  private static volatile @Nullable Communicator running;
+  /** What the test that this rank is running was given. */
+  record Running(Communicator world, Consumer<Throwable> failing) {}
+
+  private static volatile @Nullable Running running;
 
   static RankTest of(ExtensionContext context) {
     String id = context.getUniqueId();
@@ -35,13 +38,13 @@ record RankTest(String uniqueId, Map<String, String> properties) implements Rank
   }
 
   /** Null outside a rank. */
-  static @NotOwning @Nullable Communicator world() {
+  static @Nullable Running running() {
     return running;
   }
 
   @Override
-  public void run(Communicator world) throws Throwable {
-    running = world;
+  public void run(Communicator world, Consumer<Throwable> failing) throws Throwable {
+    running = new Running(world, failing);
     properties.forEach(System.getProperties()::putIfAbsent);
     Results results = new Results();
     // Reports, and whether the test is disabled, are up to the JVM that sent it.

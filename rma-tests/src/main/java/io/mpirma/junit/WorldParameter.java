@@ -7,7 +7,7 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
 /** Gives a test the world's communicator. */
-final class WorldParameter implements ParameterResolver {
+record WorldParameter(@Nullable Communicator world) implements ParameterResolver {
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
     return parameter.getParameter().getType() == Communicator.class;
@@ -18,6 +18,6 @@ final class WorldParameter implements ParameterResolver {
   // it.
   @SuppressWarnings({"override.return", "return"})
   public @Nullable Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
-    return RankTest.world();
+    return world;
   }
 }

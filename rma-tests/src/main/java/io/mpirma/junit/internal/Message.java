@@ -21,8 +21,16 @@ sealed interface Message extends Serializable {
   /** A rank's first message, once MPI is running. */
   record Ready(int rank) implements Message {}
 
-  /** {@code tidy} is whether the task left nothing behind that the next could meet. */
-  record Outcome(int rank, @Nullable Throwable thrown, boolean tidy) implements Message {}
+  /** How far a rank has got with its task. */
+  enum Stage {
+    CLEANING_UP,
+    ENDED,
+    ENDED_TIDILY
+  }
+
+  /** {@code afterPeer} is whether the rank has found that a peer had closed early. */
+  record Outcome(int rank, Stage stage, @Nullable Throwable thrown, boolean afterPeer)
+      implements Message {}
 
   record Threads(int rank, String dump) implements Message {}
 

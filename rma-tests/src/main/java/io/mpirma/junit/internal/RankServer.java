@@ -7,11 +7,13 @@ import io.mpirma.Communicator;
 import io.mpirma.Mpi;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.job.Membership;
+import io.mpirma.internal.job.MpiRuntime;
 import java.io.EOFException;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.ObjectStreamException;
 import java.io.PrintStream;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
@@ -91,7 +93,12 @@ final class RankServer {
   private void serve(Communicator world) throws IOException, InterruptedException {
     rank = world.rank();
     PrintStream output =
-        new PrintStream(new FileOutputStream(folder.output(rank).toFile(), true), true, UTF_8);
+        new PrintStream(new FileOutputStream(folder.output(rank).toFile(), true), true, UTF_8) {
+          @Override
+          public void close() {
+            flush(); // It is the next test's too.
+          }
+        };
     new Message.Ready(rank).send(channel);
     for (Optional<RankTask> task = tasks.take(); task.isPresent(); task = tasks.take()) {
       System.setOut(output);
@@ -101,26 +108,41 @@ final class RankServer {
   }
 
   @SuppressWarnings("clear.system.property") // They are put back as they were.
-  private void run(RankTask task, Communicator world) throws IOException {
+  private void run(RankTask task, Communicator world) {
+    Membership membership = Internals.membership(world);
+    MpiRuntime runtime = membership.group().runtime();
+    long peerCloses = runtime.peerCloses();
     Properties properties = (Properties) System.getProperties().clone();
     Set<Thread> threads = Thread.getAllStackTraces().keySet();
     Throwable thrown = null;
     try {
-      task.run(world);
+      task.run(
+          world,
+          early -> report(Message.Stage.CLEANING_UP, early, runtime.peerCloses() > peerCloses));
     } catch (Throwable e) {
       thrown = e;
     }
     System.setProperties(properties);
-    Thread.interrupted(); // It would close the channel.
-    Membership membership = Internals.membership(world);
     boolean tidy =
-        membership.group().runtime().holdsOnly(membership.resource())
+        runtime.holdsOnly(membership.resource())
             && Thread.getAllStackTraces().keySet().stream()
                 .allMatch(it -> it.isDaemon() || threads.contains(it));
+    report(
+        tidy ? Message.Stage.ENDED_TIDILY : Message.Stage.ENDED,
+        thrown,
+        runtime.peerCloses() > peerCloses);
+  }
+
+  private void report(Message.Stage stage, @Nullable Throwable thrown, boolean afterPeer) {
+    Thread.interrupted(); // It would close the channel.
     try {
-      new Message.Outcome(rank, thrown, tidy).send(channel);
-    } catch (ObjectStreamException _) {
-      new Message.Outcome(rank, standInFor(thrown), tidy).send(channel);
+      try {
+        new Message.Outcome(rank, stage, thrown, afterPeer).send(channel);
+      } catch (ObjectStreamException _) {
+        new Message.Outcome(rank, stage, standInFor(thrown), afterPeer).send(channel);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 

@@ -28,6 +28,7 @@ final class Verdict {
   /** In the order of arrival. */
   private final Map<Integer, Throwable> failures = new LinkedHashMap<>();
 
+  private final Set<Integer> afterPeer = new TreeSet<>();
   private final Map<Integer, String> threads = new TreeMap<>();
   private List<Integer> hung = List.of();
   private boolean tidy = true;
@@ -38,11 +39,17 @@ final class Verdict {
   }
 
   void add(Message message) {
-    if (message instanceof Message.Outcome(int rank, var thrown, boolean leftTidy)) {
-      ended.add(rank);
-      tidy &= leftTidy;
+    if (message instanceof Message.Outcome outcome) {
+      if (outcome.stage() != Message.Stage.CLEANING_UP) {
+        ended.add(outcome.rank());
+        tidy &= outcome.stage() == Message.Stage.ENDED_TIDILY;
+      }
+      if (outcome.afterPeer()) {
+        afterPeer.add(outcome.rank());
+      }
+      Throwable thrown = outcome.thrown();
       if (thrown != null) {
-        failures.put(rank, thrown);
+        failures.put(outcome.rank(), thrown);
       }
     } else if (message instanceof Message.Lost(int rank, Exception cause)) {
       ended.add(rank);
@@ -67,15 +74,13 @@ final class Verdict {
     return threads.size() == ranks;
   }
 
+  /** A skip is none, since the other ranks may yet fail. */
   boolean hasFailure() {
-    return !failures.isEmpty();
+    return !failures.values().stream().allMatch(TestAbortedException.class::isInstance);
   }
 
   boolean leavesJobAsNew() {
-    return hung.isEmpty()
-        && haveAllEnded()
-        && tidy
-        && failures.values().stream().allMatch(TestAbortedException.class::isInstance);
+    return hung.isEmpty() && haveAllEnded() && tidy && !hasFailure();
   }
 
   /** Throws a rank's own exception, with every other's and their output as suppressed ones. */
@@ -87,7 +92,7 @@ final class Verdict {
     if (all.isEmpty()) {
       return;
     }
-    all.sort(Comparator.comparingInt(it -> distanceFromCause(it.getValue())));
+    all.sort(Comparator.comparingInt(it -> distanceFromCause(it.getKey(), it.getValue())));
     Throwable first = all.getFirst().getValue();
     first.addSuppressed(new Note("thrown on " + describe(all.getFirst().getKey()), null));
     for (Map.Entry<Integer, Throwable> other : all.subList(1, all.size())) {
@@ -101,11 +106,15 @@ final class Verdict {
     throw withLog(first);
   }
 
-  /** A rank that fails or skips takes its peers into a mismatch. */
-  private static int distanceFromCause(Throwable thrown) {
-    return thrown instanceof CollectiveMismatchException
-        ? 2
-        : thrown instanceof TestAbortedException ? 1 : 0;
+  /** A rank that fails or skips closes what it has open, which fails its peers. */
+  private int distanceFromCause(int rank, Throwable thrown) {
+    if (thrown instanceof AssertionError) {
+      return 0;
+    }
+    if (thrown instanceof CollectiveMismatchException || afterPeer.contains(rank)) {
+      return 3;
+    }
+    return thrown instanceof TestAbortedException ? 2 : 1;
   }
 
   private Throwable timedOut() {

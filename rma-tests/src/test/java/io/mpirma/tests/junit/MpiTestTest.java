@@ -44,12 +44,17 @@ class MpiTestTest {
     assertThat(SampleRun.of("throwsWhatCannotBeSerialized").thrown())
         .hasMessageContaining("IllegalStateException: outer")
         .hasStackTraceContaining("inner /");
+    assertThat(SampleRun.of("failsBeforeACleanUpThatWaits").thrown())
+        .hasMessage("expected: <0> but was: <1>");
     assertThat(SampleRun.of("exits").thrown()).hasMessageContaining("the JVM of rank 1 ended");
     assertThat(SampleRun.of("hasNoRanks").thrown()).hasMessageContaining("1 or more, not [0]");
   }
 
   @Test
-  void anAssumptionOnOneRankSkips() {
+  void anAssumptionOnOneRankSkipsUnlessAnotherFails() {
+    assertThat(SampleRun.of("skipsOnOneRankAndFailsLateOnTheOther").thrown()).hasMessage("late");
+    assertThat(SampleRun.of("skipsUnderAWaitingSender").thrown())
+        .isInstanceOf(TestAbortedException.class);
     assertThat(SampleRun.of("skipsOnRankOne").thrown())
         .isInstanceOf(TestAbortedException.class)
         .hasMessageContaining("only on rank 0");

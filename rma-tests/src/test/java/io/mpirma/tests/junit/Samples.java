@@ -11,8 +11,11 @@ import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.junit.MpiTest;
+import io.mpirma.ring.Lane;
+import io.mpirma.ring.Ring;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -26,6 +29,7 @@ class Samples {
 
   @TempDir Path folder;
   private String own = "unset";
+  private Window.OfLong open;
 
   @BeforeAll
   static void setShared() {
@@ -38,9 +42,11 @@ class Samples {
   }
 
   @AfterEach
-  void saySo(Communicator world) {
+  void saySo() {
     System.out.println("after " + own + " in process " + ProcessHandle.current().pid());
-    assertThat(world.size()).isPositive();
+    if (open != null) {
+      open.close();
+    }
   }
 
   @MpiTest(ranks = {1, 3})
@@ -113,6 +119,31 @@ class Samples {
   }
 
   @MpiTest
+  void failsBeforeACleanUpThatWaits(Communicator world) {
+    open = Window.allocate(world, RmaElement.INT64, 1);
+    assertEquals(0, world.rank());
+    while (open.fetchAdd(0, 0, 0) == 0) {
+      LockSupport.parkNanos(1_000_000);
+    }
+  }
+
+  @MpiTest
+  void skipsOnOneRankAndFailsLateOnTheOther(Communicator world) throws InterruptedException {
+    assumeTrue(world.rank() == 0);
+    Thread.sleep(2_500);
+    throw new IllegalStateException("late");
+  }
+
+  @MpiTest
+  void skipsUnderAWaitingSender(Communicator world) {
+    try (Ring ring = Ring.safe(world, List.of(new Lane(0, 1, 1, 1)))) {
+      assumeTrue(world.rank() == 0, "only on rank 0");
+      ring.send(1, new byte[1]);
+      ring.send(1, new byte[1]);
+    }
+  }
+
+  @MpiTest
   void exits(Communicator world) {
     if (world.rank() == 1) {
       Runtime.getRuntime().halt(3);
@@ -139,6 +170,7 @@ class Samples {
   @MpiTest
   void leavesAProperty() {
     System.setProperty("left", "behind");
+    System.out.close();
   }
 
   @MpiTest(ranks = 0)

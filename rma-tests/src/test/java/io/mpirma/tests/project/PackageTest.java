@@ -94,7 +94,7 @@ class PackageTest {
             "thrown on rank 1 of 2",
             "said by 1",
             "io.mpirma:rma-core:jar")
-        .doesNotContain("rma-examples", "picocli", "jqwik");
+        .doesNotContain("io.mpirma:rma-examples", "picocli", "jqwik");
   }
 
   @Test

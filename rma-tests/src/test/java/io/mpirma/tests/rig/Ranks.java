@@ -4,6 +4,7 @@ import io.mpirma.Communicator;
 import io.mpirma.junit.internal.KeptJobs;
 import io.mpirma.junit.internal.RankTask;
 import java.time.Duration;
+import java.util.function.Consumer;
 
 /**
  * Runs a lambda on every rank of a kept job, as {@code @MpiTest} does a method, but on any set-up.
@@ -13,8 +14,12 @@ public final class Ranks {
 
   /** What each rank does. It may capture only serializable values. */
   public interface Body extends RankTask {
-    @Override
     void run(Communicator world) throws Exception;
+
+    @Override
+    default void run(Communicator world, Consumer<Throwable> failing) throws Exception {
+      run(world);
+    }
   }
 
   private Ranks() {}
