@@ -8,6 +8,7 @@
  *   killed    MPI_Win_allocate kills its process
  *   unflushed MPI_Win_flush fails
  *   probe     MPI_Improbe fails on rank 1 when it finds a message
+ *   slow      MPI_Win_flush takes a second
  *   torn      the last byte of the first put never arrives
  *   flushes   each MPI_Win_flush prints a line */
 #include <mpi.h>
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <sys/mman.h>
 
 static int is(const char *mode) { return strcmp(getenv("FAKE"), mode) == 0; }
@@ -70,6 +72,7 @@ int MPI_Put(const void *from, int count, MPI_Datatype type, int rank, MPI_Aint a
 
 int MPI_Win_flush(int rank, MPI_Win win) {
   if (is("flushes")) fputs("MPI_Win_flush\n", stderr);
+  if (is("slow")) sleep(1);
   return is("unflushed") ? MPI_ERR_OTHER : PMPI_Win_flush(rank, win);
 }
 

@@ -24,12 +24,17 @@ final class Allowances {
   private static final int LARGEST_EAGER = 64 * 1024;
 
   private static final long WAITING_STALL_NANOS = 100_000_000;
+
+  /** A rank that took a message this lately is slow, whatever else it waits for. */
+  private static final long SLOW_NANOS = 3_000_000_000L;
+
   private static final long SILENT_STALL_NANOS = 10_000_000_000L;
 
   private final Incoming incoming;
   private final long share;
   private final long[] held;
   private final long[] allowed;
+  private final long[] lastTaken;
   private final Map<Integer, Blocked> blocked = new HashMap<>();
 
   /** A sender whose markers are unreceived. */
@@ -48,6 +53,8 @@ final class Allowances {
     this.held = new long[ranks];
     this.allowed = new long[ranks];
     Arrays.fill(allowed, share);
+    this.lastTaken = new long[ranks];
+    Arrays.fill(lastTaken, System.nanoTime() - SLOW_NANOS);
   }
 
   /** What an unmatched message of this size takes at its receiver. */
@@ -61,6 +68,7 @@ final class Allowances {
 
   void release(Arrival message) {
     held[message.source] -= heldBytes(message.bytes);
+    lastTaken[message.source] = System.nanoTime();
     if (held[message.source] < share) {
       allowed[message.source] = share;
     }
@@ -83,10 +91,11 @@ final class Allowances {
       Map.Entry<Integer, Blocked> entry = senders.next();
       int source = entry.getKey();
       Blocked sender = entry.getValue();
+      boolean stuck = waiting && now - lastTaken[source] > SLOW_NANOS;
       if (held[source] < sender.least) {
         sender.least = held[source];
         sender.since = now;
-      } else if (now - sender.since > (waiting ? WAITING_STALL_NANOS : SILENT_STALL_NANOS)) {
+      } else if (now - sender.since > (stuck ? WAITING_STALL_NANOS : SILENT_STALL_NANOS)) {
         allowed[source] = held[source] + share;
       }
       if (closing || held[source] <= allowed[source]) {

@@ -32,6 +32,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   private final Progress progress;
   private volatile long closingSince;
   private volatile boolean farewellDue;
+  private long[] lastSums = {};
 
   EngineDrain(Group group, EngineTask engine) {
     this.group = group;
@@ -90,10 +91,12 @@ final class EngineDrain implements Teardown, Progress.Task {
 
   @Override
   public void free() {
-    cancelFarewell();
     List<String> problems;
     try {
-      await(new Standstill()::isReached);
+      if (lastSums[FAILED] > 0) {
+        requireHealthy();
+        throw new RmaException("the engine closed undrained, because another rank's has failed");
+      }
       pending.openTo(PendingRequests.Submitters.NOBODY);
       problems = settleLeftovers();
       await(() -> pending.failure() != null || betweenPasses(this::isEmpty));
@@ -116,9 +119,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   }
 
   private void await(BooleanSupplier done) {
-    String wait =
-        "rank %d's engine, whose close ends when no rank's callbacks submit more, is still draining"
-            .formatted(group.rank());
+    String wait = "rank %d's engine is still draining".formatted(group.rank());
     if (!group.runtime().waiter().await(done, () -> wait)) {
       throw group.agreement().giveUp(wait);
     }
@@ -138,19 +139,16 @@ final class EngineDrain implements Teardown, Progress.Task {
    * Ranks count at different moments, so one count proves nothing. Two that are equal do: the
    * counts only grow, so every rank stood still between them.
    */
-  private final class Standstill {
-    private long[] before = {};
-
-    boolean isReached() {
-      long[] sums = group.agreement().sum(betweenPasses(EngineDrain.this::count));
-      boolean unchanged = Arrays.equals(sums, before);
-      before = sums;
-      if (sums[FAILED] > 0) {
-        requireHealthy();
-        throw new RmaException("the engine closed undrained, because another rank's has failed");
-      }
-      return unchanged && sums[SENT] == sums[SEEN] && sums[BUSY] == 0 && sums[UNEXPLAINED] <= 0;
+  @Override
+  public boolean settle() {
+    if (farewellDue) {
+      cancelFarewell();
     }
+    long[] sums = group.agreement().sum(betweenPasses(this::count));
+    boolean unchanged = Arrays.equals(sums, lastSums);
+    lastSums = sums;
+    return sums[FAILED] > 0
+        || (unchanged && sums[SENT] == sums[SEEN] && sums[BUSY] == 0 && sums[UNEXPLAINED] <= 0);
   }
 
   // Places in a count.

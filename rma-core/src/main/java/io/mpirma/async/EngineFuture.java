@@ -30,64 +30,71 @@ final class EngineFuture<T> extends CompletableFuture<T> {
 
   @Override
   public T join() {
-    Span wait = beginWait();
-    if (!isDoneWhileAwake(Waiter.FOR_EVER)) {
-      alarm().join();
-    }
-    endWait(wait);
+    await(this::isDone, Waiter.FOR_EVER, () -> alarm().join());
     return super.join();
   }
 
   @Override
   public T get() throws InterruptedException, ExecutionException {
-    Span wait = beginWait();
     try {
-      if (Thread.currentThread().isInterrupted() ? !isDone() : !isDoneWhileAwake(Waiter.FOR_EVER)) {
-        alarm().get();
-      }
-    } finally {
-      endWait(wait);
+      return get(Waiter.FOR_EVER, TimeUnit.NANOSECONDS);
+    } catch (TimeoutException e) {
+      throw new AssertionError("292 years have passed", e);
     }
-    return super.get();
   }
 
   @Override
   public T get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
     long start = System.nanoTime();
-    long limit = unit.toNanos(timeout);
-    Span wait = beginWait();
+    long limit = Math.max(0, unit.toNanos(timeout));
+    await(
+        () -> isDone() || Thread.currentThread().isInterrupted(),
+        limit,
+        () -> sleepInterruptibly(limit - (System.nanoTime() - start)));
+    if (isDone()) {
+      return super.get();
+    }
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
+    throw new TimeoutException();
+  }
+
+  private void sleepInterruptibly(long nanos) {
     try {
-      if (Thread.currentThread().isInterrupted() ? !isDone() : !isDoneWhileAwake(limit)) {
-        alarm().get(Math.max(limit, 0) - (System.nanoTime() - start), TimeUnit.NANOSECONDS);
+      alarm().get(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException | TimeoutException _) {
+      // The caller finds that it is not done.
+    }
+  }
+
+  /** Drives the engine for a while, and then leaves that to the progress thread. */
+  private void await(BooleanSupplier over, long limitNanos, Runnable sleep) {
+    if (over.getAsBoolean()) {
+      return;
+    }
+    Waiter waiter = engine.runtime.waiter();
+    Span span = engine.runtime.trace().begin(Trace.Kind.WAIT);
+    if (!waiter.awaitAwake(over, limitNanos)) {
+      engine.runtime.progress().wake(true);
+      waiter.countSleeper(1);
+      try {
+        sleep.run();
+      } finally {
+        waiter.countSleeper(-1);
       }
-    } finally {
-      endWait(wait);
     }
-    return super.get();
-  }
-
-  private Span beginWait() {
-    return engine.runtime.trace().begin(Trace.Kind.WAIT);
-  }
-
-  private void endWait(Span wait) {
-    if (wait.isRecorded()) {
-      wait.end(
-          request == null ? "a stage of the engine's futures" : request,
-          request == null ? Span.NO_PEER : request.peer(),
-          0);
+    if (request == null) {
+      span.end("a stage of the engine's futures", Span.NO_PEER, 0);
+    } else {
+      span.end(request, request.peer(), 0);
     }
   }
 
-  private boolean isDoneWhileAwake(long limitNanos) {
-    if (isDone() || engine.runtime.waiter().awaitAwake(this::isDone, limitNanos)) {
-      return true;
-    }
-    engine.runtime.progress().wake(true);
-    return false;
-  }
-
+  /** A sleeper waits on this, so that it is not taken for a callback and runs none. */
   private synchronized CompletableFuture<Boolean> alarm() {
     CompletableFuture<Boolean> known = alarm;
     if (known == null) {

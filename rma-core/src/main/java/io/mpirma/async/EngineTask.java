@@ -101,12 +101,26 @@ final class EngineTask implements Progress.Task {
       }
       progress.wake(large);
     } else {
-      execute(() -> start(request));
+      Runnable step = () -> start(request);
+      execute(
+          request instanceof Transfer transfer && transfer.operation.mayBlock()
+              ? new BlockingStep(step)
+              : step);
     }
     if (pending.failure() != null) {
       progress.add(this); // It may have retired before this request came.
     }
     return request.future();
+  }
+
+  /**
+   * Its flush waits for the target, which would overrun the time limit of a thread of the program.
+   */
+  private record BlockingStep(Runnable step) implements Runnable {
+    @Override
+    public void run() {
+      step.run();
+    }
   }
 
   private void start(Request<?> request) {
@@ -166,7 +180,7 @@ final class EngineTask implements Progress.Task {
   }
 
   private long work(long now) {
-    boolean busy = runSteps();
+    boolean busy = runSteps(now);
     flushes.flushAll();
     busy |= outgoing.flights.test();
     // Once a future can be completed, a look for messages that nobody awaits would only delay it.
@@ -202,9 +216,13 @@ final class EngineTask implements Progress.Task {
         : IDLE_POLL_NANOS;
   }
 
-  private boolean runSteps() {
+  private boolean runSteps(long now) {
     int steps = 0;
-    for (Runnable step; steps < MOST_STEPS && (step = inbox.poll()) != null; steps++) {
+    for (Runnable step; steps < MOST_STEPS && (step = inbox.peek()) != null; steps++) {
+      if (step instanceof BlockingStep && !progress.mayBlock(now)) {
+        break;
+      }
+      inbox.remove();
       step.run();
     }
     return steps > 0;
@@ -226,7 +244,7 @@ final class EngineTask implements Progress.Task {
   private boolean completeFutures(long now) {
     boolean any = false;
     for (Request<?> request; (request = ended.peek()) != null; any = true) {
-      if (request.future().hasCallbacks() && !progress.mayRunCallbacks(now)) {
+      if (request.future().hasCallbacks() && !progress.mayBlock(now)) {
         break;
       }
       request.completeFuture();
@@ -242,7 +260,7 @@ final class EngineTask implements Progress.Task {
 
   /** A stopped engine makes no MPI call. It fails every request, and then leaves the passes. */
   private long failAll(Throwable cause, long now) {
-    runSteps();
+    runSteps(now);
     started.toList().forEach(request -> request.fail(cause, false));
     boolean any = completeFutures(now);
     progress.remove(this);

@@ -26,11 +26,11 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  *
  * <p><b>Buffers.</b> An array or heap segment that is only read is copied, and may be reused as
  * soon as the call returns. Leave a native segment, and anything that is written, alone until the
- * future completes. A segment of {@code Arena.ofAuto()} or {@code Arena.global()} is used in place.
- * One of an arena that can be closed passes through a copy, and if the arena is closed before it
- * has been written, the future fails. A request on a native segment, or one that writes, ignores
- * {@code orTimeout}. Only a receive can be cancelled; a send or put that times out still takes
- * place.
+ * future completes. A segment of {@code Arena.ofAuto()} or {@code Arena.global()} is used in place,
+ * except by a get that needs an MPI call. One of an arena that can be closed passes through a copy,
+ * and if the arena is closed before it has been written, the future fails. A request on a native
+ * segment, or one that writes, ignores {@code orTimeout}. Only a receive can be cancelled; a send
+ * or put that times out still takes place.
  *
  * <p><b>Callbacks</b> run on the progress thread, or on one that ends the future or finds it
  * complete. They may submit requests, and one that throws fails only its own stage. They must not
@@ -39,10 +39,10 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * ...Async} stages; join those first.
  *
  * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
- * would exceed 256 MiB. One larger copy is accepted when it is the only one. The progress thread
- * cannot wait; its callbacks have twice the room, and then get an exception. Sends are held back
- * while their receiver holds 64 MiB of messages without a receive, shared among its peers; that
- * limit grows if the receiver stops taking them.
+ * of heap memory would exceed 256 MiB. One larger copy is accepted when it is the only one. The
+ * progress thread cannot wait; its callbacks have twice the room, and then get an exception. Sends
+ * are held back while their receiver holds 64 MiB of messages without a receive, shared among its
+ * peers; that limit grows if the receiver stops taking them.
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
@@ -82,7 +82,9 @@ public final class ProgressEngine implements AutoCloseable {
               }
               EngineTask task =
                   new EngineTask(
-                      group, ContextIds.duplicate(group.comm(), Collective.START_ENGINE));
+                      group,
+                      group.allocating(
+                          () -> ContextIds.duplicate(group.comm(), Collective.START_ENGINE)));
               group.runtime().progress().add(task);
               EngineDrain drain = new EngineDrain(group, task);
               return new Started(

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.window.Buffer;
+import io.mpirma.internal.window.ConfinedGuard;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
@@ -59,6 +60,7 @@ final class Receive<T> extends Request<T> {
 
   static Receive<Receipt> intoSegment(EngineTask engine, int source, int tag, MemorySegment into) {
     Buffer.check("receive", into, true);
+    ConfinedGuard.protect(into);
     return new Receive<>(
         engine, source, tag, into, (it, _) -> new Receipt(it.source, it.tag, it.bytes));
   }
@@ -155,6 +157,7 @@ final class Receive<T> extends Request<T> {
   }
 
   IllegalStateException unanswered() {
+    engine.runtime.notePeerClose();
     return new IllegalStateException("the sender's engine closed with nothing sent for " + this);
   }
 

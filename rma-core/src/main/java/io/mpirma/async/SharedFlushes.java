@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.base.Ranges;
 import io.mpirma.internal.window.Operation;
 import io.mpirma.internal.window.QueuedOperation;
 import io.mpirma.internal.window.Storage;

@@ -46,7 +46,7 @@ final class ArrayBits {
             kind,
             blocks.end(group.rank()) - blocks.start(group.rank()),
             Collective.CLOSE_ARRAY,
-            () -> {});
+            () -> true);
     this.storage = words.storage;
     this.atomics = words.atomics;
   }

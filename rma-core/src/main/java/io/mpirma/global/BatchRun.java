@@ -58,6 +58,7 @@ final class BatchRun implements Teardown, Progress.Task {
   private @Nullable Thread thread = Thread.currentThread();
 
   private int full;
+  private long droppedByAll;
 
   private long sent;
   private long sentBytes;
@@ -86,14 +87,15 @@ final class BatchRun implements Teardown, Progress.Task {
     this.messages = new BucketMessages(group.comm(), tag, buckets.size);
     this.shipped = () -> tryShip(full);
     this.whoWaits =
-        () ->
-            "rank %d is still waiting for its peers to take the updates of a batch on %s"
-                .formatted(group.rank(), structure);
+        Awaited.onPeer(
+            () -> group.trace().inWorld(full),
+            () ->
+                "rank %d is still waiting for its peers to take the updates of a batch on %s"
+                    .formatted(group.rank(), structure));
     storage.hold();
     this.resource =
         Resource.open(group, Collective.CLOSE_BATCH, _ -> "a batch on " + structure, this);
     storage.syncIfSeparate();
-    messages.listen();
     progress.add(this);
   }
 
@@ -169,6 +171,10 @@ final class BatchRun implements Teardown, Progress.Task {
         apply(arrived, Buckets.HEADER, end);
         received++; // After the stores, which whoever reads this then sees.
       }
+      if (received == before) {
+        // Under some builds a probe lets MPI work only now and then.
+        group.runtime().network().serve();
+      }
     } catch (RuntimeException e) {
       failure = e;
     }
@@ -200,23 +206,22 @@ final class BatchRun implements Teardown, Progress.Task {
 
   /** Every bucket has been matched, and the ranks count until every one has been applied. */
   @Override
+  public boolean settle() {
+    requireHealthy();
+    long applied = received;
+    storage.syncIfSeparate();
+    long[] sums = group.agreement().sum(sent - applied, dropped);
+    droppedByAll = sums[1];
+    return sums[0] == 0;
+  }
+
+  @Override
   public void free() {
-    long[] sums;
-    try {
-      do {
-        group.runtime().waiter().makeProgress();
-        requireHealthy();
-        long applied = received;
-        storage.syncIfSeparate();
-        sums = group.agreement().sum(sent - applied, dropped);
-      } while (sums[0] != 0);
-    } finally {
-      abandon();
-    }
+    abandon();
     messages.free();
     group.releaseTag(tag);
-    if (sums[1] > 0) {
-      updates.overflowed(sums[1]);
+    if (droppedByAll > 0) {
+      updates.overflowed(droppedByAll);
     }
   }
 

@@ -1,11 +1,14 @@
 package io.mpirma.global;
 
 import io.mpirma.internal.ffi.Memory;
+import io.mpirma.internal.ffi.Probe;
 import io.mpirma.internal.ffi.Requests;
 
 /**
  * A batch's buckets in MPI: a few sends, and a few receives from any rank. A send ends only once it
- * is being received, so no rank holds more than these of another's.
+ * is being received, so no rank holds more than these of another's. A receive is started only for a
+ * message that a probe has found: MPICH 5 over UCX loses messages to receives that wait for any
+ * source.
  */
 final class BucketMessages {
   private static final int SENDS = 4;
@@ -21,19 +24,18 @@ final class BucketMessages {
   private final long bytes;
   private final long memory;
   private final boolean[] sending = new boolean[SENDS];
-  private int nextReceive;
+  private final Probe probe;
+
+  // How many receives have been started, and how many of those have ended.
+  private long receives;
+  private long received;
 
   BucketMessages(long comm, int tag, int bucketWords) {
     this.comm = comm;
     this.tag = tag;
+    this.probe = new Probe(comm, tag);
     this.bytes = (long) bucketWords * Long.BYTES;
     this.memory = Memory.allocate((SENDS + RECEIVES) * (DATA + bytes));
-  }
-
-  void listen() {
-    for (int i = 0; i < RECEIVES; i++) {
-      post(buffer(SENDS + i));
-    }
   }
 
   /** Returns false if every send is under way. */
@@ -64,22 +66,22 @@ final class BucketMessages {
     return !sending[send];
   }
 
-  /**
-   * As {@link Buckets#read}; 0 if none has come. MPI matches the receives in the order of posting.
-   */
+  /** As {@link Buckets#read}; 0 if none has come. */
   int tryReceive(long[] bucket) {
-    long request = buffer(SENDS + nextReceive);
-    if (!Requests.test(request, request + FLAG)) {
+    while (receives - received < RECEIVES && probe.next()) {
+      long request = incoming(receives++);
+      probe.startReceive(request + DATA, request);
+    }
+    long oldest = incoming(received);
+    if (received == receives || !Requests.test(oldest, oldest + FLAG)) {
       return 0;
     }
-    int end = Buckets.read(request + DATA, bucket);
-    post(request);
-    nextReceive = (nextReceive + 1) % RECEIVES;
-    return end;
+    received++;
+    return Buckets.read(oldest + DATA, bucket);
   }
 
-  private void post(long request) {
-    Requests.receive(request + DATA, bytes, Requests.ANY_SOURCE, tag, comm, request);
+  private long incoming(long number) {
+    return buffer(SENDS + (int) (number % RECEIVES));
   }
 
   private long buffer(int number) {
@@ -88,9 +90,7 @@ final class BucketMessages {
 
   /** Once every bucket of every rank has been received. */
   void free() {
-    for (int i = 0; i < RECEIVES; i++) {
-      Requests.cancel(buffer(SENDS + i));
-    }
+    probe.free();
     Memory.free(memory);
   }
 }

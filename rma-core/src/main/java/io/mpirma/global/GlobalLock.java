@@ -13,7 +13,8 @@ import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
  * A fair, reentrant lock that excludes all threads of all ranks. Ranks get it in the order in which
- * they asked, and each waits on its own memory. What a holder has put is seen by the next.
+ * they asked, and each waits on its own memory. One that gave up keeps its place if it asks again
+ * before its turn. What a holder has put is seen by the next.
  *
  * <p>After {@link #close}, taking it throws {@link IllegalStateException}.
  */
@@ -34,7 +35,7 @@ public final class GlobalLock implements Lock, AutoCloseable {
             ElementKind.LONG,
             RankQueue.WORDS,
             Collective.CLOSE_LOCK,
-            this::unlockAll);
+            this::vacate);
     this.queue = new RankQueue(words);
   }
 
@@ -92,7 +93,13 @@ public final class GlobalLock implements Lock, AutoCloseable {
     try {
       held =
           local.getHoldCount() > 1
-              || (limitNanos <= 0 ? queue.tryAcquire() : queue.acquire(limitNanos, interruptible));
+              || (!queue.closing
+                  && (limitNanos <= 0
+                      ? queue.tryAcquire()
+                      : queue.acquire(limitNanos, interruptible)));
+      if (!held && queue.closing) {
+        throw new IllegalStateException("lock on a closed " + words.name);
+      }
       return held;
     } finally {
       if (!held) {
@@ -120,10 +127,14 @@ public final class GlobalLock implements Lock, AutoCloseable {
     }
   }
 
-  private void unlockAll() {
+  /** Returns whether no thread of this rank holds the lock or stands in its queue any more. */
+  private boolean vacate() {
+    // Before the local lock is looked at, as a thread takes that before it reads this.
+    queue.closing = true;
     while (local.isHeldByCurrentThread()) {
       unlock();
     }
+    return !local.isLocked();
   }
 
   /**
@@ -138,8 +149,9 @@ public final class GlobalLock implements Lock, AutoCloseable {
   }
 
   /**
-   * Collective. Releases the lock if this thread holds it, and frees it. A second call does
-   * nothing.
+   * Collective. Releases the lock if this thread holds it, waits for another thread that does, and
+   * frees it. Threads that are waiting for it get an {@link IllegalStateException}. A second call
+   * does nothing.
    */
   @Override
   public void close() {

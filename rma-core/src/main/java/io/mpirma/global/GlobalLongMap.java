@@ -56,7 +56,7 @@ public final class GlobalLongMap implements AutoCloseable {
             ElementKind.LONG,
             layout.words,
             Collective.CLOSE_MAP,
-            () -> {});
+            () -> true);
     this.atomics = words.atomics;
   }
 
@@ -69,6 +69,7 @@ public final class GlobalLongMap implements AutoCloseable {
    * @throws AllocationException on every rank, if capacities differ or one rank cannot hold its
    *     part
    */
+  @SuppressWarnings("required.method.not.called") // The lambda's map is the one returned.
   public static GlobalLongMap create(Communicator comm, long capacity) {
     return Words.open(comm, Collective.OPEN_MAP, group -> new GlobalLongMap(group, capacity));
   }

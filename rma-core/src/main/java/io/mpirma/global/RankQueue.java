@@ -31,20 +31,25 @@ final class RankQueue {
 
   // Made once, so that a wait allocates nothing.
   private final BooleanSupplier granted;
-  private final BooleanSupplier grantedOrInterrupted;
+  private final BooleanSupplier over;
+  private final BooleanSupplier overOrInterrupted;
   private final BooleanSupplier linked;
   private final Awaited whoWaits;
 
   /** Whether this rank left, and its node may still be in the queue. */
   private boolean left;
 
+  /** Once set, a waiter leaves the queue. */
+  volatile boolean closing;
+
   RankQueue(Words words) {
     this.words = words;
     this.atomics = words.atomics;
     this.self = words.group.rank();
     this.granted = () -> words.peek(STATE) == GRANTED;
-    this.grantedOrInterrupted =
-        () -> words.peek(STATE) == GRANTED || Thread.currentThread().isInterrupted();
+    this.over = () -> closing || words.peek(STATE) == GRANTED;
+    this.overOrInterrupted =
+        () -> closing || words.peek(STATE) == GRANTED || Thread.currentThread().isInterrupted();
     this.linked = () -> words.peek(NEXT) != 0;
     this.whoWaits = () -> "rank " + words.group.rank() + " is still waiting for a GlobalLock";
   }
@@ -77,7 +82,7 @@ final class RankQueue {
           .group
           .runtime()
           .waiter()
-          .await(interruptible ? grantedOrInterrupted : granted, limitNanos, whoWaits);
+          .await(interruptible ? overOrInterrupted : over, limitNanos, whoWaits);
     } finally {
       left =
           !granted.getAsBoolean() && atomics.compareAndSwap(self, STATE, WAITING, LEFT) == WAITING;

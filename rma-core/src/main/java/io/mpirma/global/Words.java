@@ -8,6 +8,7 @@ import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
@@ -29,7 +30,9 @@ final class Words implements Teardown {
   /** This rank's words, until close. */
   final MemorySegment own;
 
-  private final Runnable beforeClose;
+  /** Called until it returns true. */
+  private final BooleanSupplier beforeClose;
+
   private final Awaited whoWaits;
   private @Nullable BatchRun batch;
 
@@ -46,7 +49,7 @@ final class Words implements Teardown {
       ElementKind kind,
       long length,
       Collective closing,
-      Runnable beforeClose) {
+      BooleanSupplier beforeClose) {
     this.group = group;
     this.name = name;
     this.beforeClose = beforeClose;
@@ -61,6 +64,7 @@ final class Words implements Teardown {
   }
 
   /** Collective. Runs {@code make}, which constructs one. */
+  @SuppressWarnings({"mustcall", "required.method.not.called"}) // The caller closes what is made.
   static <R extends @MustCall("close") Object> R open(
       Communicator comm, Collective call, Function<Group, R> make) {
     Group group = Internals.membership(comm).openGroup(call);
@@ -95,6 +99,15 @@ final class Words implements Teardown {
   }
 
   void checkUsable(String call) {
+    if (refusing) {
+      refuse(call);
+    }
+  }
+
+  private void refuse(String call) {
+    if (!closed) {
+      group.awaitPendingCloses(); // An exception may have left the batch's among them.
+    }
     if (refusing) {
       throw new IllegalStateException(
           closed
@@ -132,7 +145,14 @@ final class Words implements Teardown {
 
   /** Waits for a peer to finish an operation that it is in the middle of. */
   void awaitPeer(BooleanSupplier done) {
-    if (!group.runtime().waiter().await(done, whoWaits)) {
+    if (group.runtime().progress().isInsidePass()) {
+      // A callback cannot give up half-way, and the peer needs only the network to be served.
+      Waiter.awaitLocally(
+          () -> {
+            group.runtime().network().serve();
+            return done.getAsBoolean();
+          });
+    } else if (!group.runtime().waiter().await(done, whoWaits)) {
       throw group.agreement().giveUp(whoWaits.describe());
     }
   }
@@ -151,13 +171,13 @@ final class Words implements Teardown {
 
   @Override
   public void announce() {
-    beforeClose.run();
+    var _ = beforeClose.getAsBoolean();
   }
 
   @Override
   public boolean stop(boolean withPeers) {
-    if (withPeers) {
-      beforeClose.run();
+    if (withPeers && !beforeClose.getAsBoolean()) {
+      return false;
     }
     closed = true;
     refusing = true;

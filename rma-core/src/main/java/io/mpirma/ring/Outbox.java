@@ -90,6 +90,7 @@ final class Outbox {
     full = sent == lastPermitted;
     // Read again: an acknowledgement that came before the close must still count.
     if (full && wire.isDestinationClosed() && wire.acknowledged() + lane.depth() == sent) {
+      runtime.notePeerClose();
       throw new IllegalStateException(blocked("that rank closed the ring"));
     }
   }

@@ -7,6 +7,11 @@ import java.util.Optional;
 public final class Settings {
   private static final String PREFIX = "io.mpirma.";
 
+  /** The last one that was read, so that a wait allocates nothing. */
+  private static volatile Timeout timeout = new Timeout("1", 1_000_000_000);
+
+  private record Timeout(String text, long nanos) {}
+
   private Settings() {}
 
   /** Refuses a mistyped value at start-up, before there is anything to lose. */
@@ -35,10 +40,15 @@ public final class Settings {
     if (value == null) {
       return Long.MAX_VALUE;
     }
-    if (!value.matches("[0-9]*\\.?[0-9]+") || Double.parseDouble(value) == 0) {
-      throw refused("closeTimeout", value, "a positive number of seconds");
+    Timeout known = timeout;
+    if (!known.text().equals(value)) {
+      if (!value.matches("[0-9]*\\.?[0-9]+") || Double.parseDouble(value) == 0) {
+        throw refused("closeTimeout", value, "a positive number of seconds");
+      }
+      known = new Timeout(value, (long) (Double.parseDouble(value) * 1e9));
+      timeout = known;
     }
-    return (long) (Double.parseDouble(value) * 1e9);
+    return known.nanos();
   }
 
   private static String choice(String name, List<String> defaultFirst) {

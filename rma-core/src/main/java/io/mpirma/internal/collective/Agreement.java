@@ -100,6 +100,7 @@ public final class Agreement {
   private void run(long collective, long withArguments, Payload payload) {
     begin(collective, withArguments, payload);
     await(roundIsOver);
+    links.endRound();
     confirm();
   }
 

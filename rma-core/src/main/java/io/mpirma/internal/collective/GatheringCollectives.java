@@ -94,7 +94,8 @@ public final class GatheringCollectives {
     for (Object part : out) {
       bytes += type.bytesOf(part);
     }
-    if (bytes > contributions.share) {
+    // A long part for oneself does not travel, but the ranks must learn whether its copy fits.
+    if (bytes > contributions.share || type.bytesOf(out.get(rank)) > BulkTransfer.BLOCK_BYTES) {
       contributions.startApart(0);
       return;
     }

@@ -11,6 +11,8 @@ final class Links {
   /** Most waits end within this many polls, which a call into MPI would delay. */
   private static final int POLLS_WITHOUT_MPI = 64;
 
+  private static final int ROUNDS_WITHOUT_MPI = 16;
+
   private final Topology topology;
   private final int rank;
   private final Network network;
@@ -18,6 +20,7 @@ final class Links {
   private @Nullable SharedLink shared;
   private @Nullable Arena mapping;
   private int idlePolls;
+  private int rounds;
 
   Links(long comm, Topology topology, Network network) {
     this.topology = topology;
@@ -43,6 +46,15 @@ final class Links {
       network.serve();
     }
     return moved;
+  }
+
+  /**
+   * A rank that always arrives last never waits, but its program's own MPI calls may be pending.
+   */
+  void endRound() {
+    if (shared != null && ++rounds % ROUNDS_WITHOUT_MPI == 0) {
+      network.serve();
+    }
   }
 
   /** Whether all that was sent will arrive without this rank's help. */

@@ -1,6 +1,7 @@
 package io.mpirma.internal.collective;
 
 import io.mpirma.internal.ffi.Requests;
+import io.mpirma.internal.quirk.EagerSends;
 import java.util.stream.Stream;
 
 /** Chunks as MPI's messages on a group's private communicator. */
@@ -44,7 +45,8 @@ final class MpiLink implements Link {
   @Override
   public void send(int peer, int bytes) {
     long request = outgoing(sends++).address();
-    Requests.send(request + DATA, bytes, peer, TAG, comm, false, request);
+    Requests.send(
+        request + DATA, bytes, peer, TAG, comm, EagerSends.mustBeSynchronous(bytes), request);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.mpirma.internal.ffi;
 
-import static io.mpirma.internal.ffi.Handles.BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.foreign.Arena;
@@ -13,7 +12,6 @@ import java.util.List;
 /** Nonblocking sends and receives that MPI has not completed, each with what to do when it has. */
 public final class InFlight {
 
-  private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", 5);
   private static final MethodHandle TESTSOME = Downcall.link("MPI_Testsome", 5);
 
   private final List<Runnable> actions = new ArrayList<>();
@@ -36,12 +34,7 @@ public final class InFlight {
   /** Receives a message that {@link Probe} has found. */
   public void receive(long to, long bytes, long message, Runnable then) {
     Handles.write(word.address(), message);
-    try {
-      ErrorCodes.check(
-          (int) IMRECV.invokeExact(to, bytes, BYTE, word.address(), nextHandle()), "MPI_Imrecv");
-    } catch (Throwable e) {
-      throw Downcall.unchecked(e);
-    }
+    Requests.receiveMatched(to, bytes, word.address(), nextHandle());
     actions.add(then);
   }
 

@@ -18,7 +18,7 @@ public final class Libc {
   private static final long PAGE = Downcall.invoke(link("getpagesize", JAVA_INT, 0));
   private static final MethodHandle MADVISE = link("madvise", JAVA_INT, 3);
   private static final MethodHandle SIGACTION = link("sigaction", JAVA_INT, 3);
-  private static final MethodHandle PROCESS_WRITE = link("process_vm_writev", JAVA_LONG, 6);
+
   private static final MethodHandle OPEN = link("open", JAVA_INT, 2);
   private static final MethodHandle IOCTL = link("ioctl", JAVA_INT, 3);
   private static final MethodHandle CLOSE = link("close", JAVA_INT, 1);
@@ -89,21 +89,6 @@ public final class Libc {
     // A kernel before 5.14 refuses the advice at any length, which says nothing about the memory.
     return Downcall.invoke(MADVISE, start, address + bytes - start, MADV_POPULATE_WRITE) == 0
         || Downcall.invoke(MADVISE, start, 0, MADV_POPULATE_WRITE) != 0;
-  }
-
-  /**
-   * Copies to memory that may have been unmapped, which then takes nothing. Returns whether it
-   * worked.
-   */
-  public static boolean copyUnlessUnmapped(long from, long to, long bytes) {
-    try (Arena arena = Arena.ofConfined()) {
-      long ranges = arena.allocateFrom(JAVA_LONG, from, bytes, to, bytes).address();
-      long self = ProcessHandle.current().pid();
-      return (long) PROCESS_WRITE.invokeExact(self, ranges, 1L, ranges + 2 * Long.BYTES, 1L, 0L)
-          == bytes;
-    } catch (Throwable e) {
-      throw Downcall.unchecked(e);
-    }
   }
 
   /** Returns the descriptor of an empty file in memory, or -1. */

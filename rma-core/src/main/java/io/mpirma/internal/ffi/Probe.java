@@ -13,14 +13,21 @@ public final class Probe {
   private static final long TAG = Handles.constant("offsetof(MPI_Status,MPI_TAG)");
 
   private final long comm;
+  private final long wanted;
 
   // Addresses in one block, which is freed with this object.
   private final long result;
   private final long message;
   private final long status;
 
+  /** For messages of every tag. */
   public Probe(long comm) {
+    this(comm, Requests.ANY_TAG);
+  }
+
+  public Probe(long comm, long tag) {
     this.comm = comm;
+    this.wanted = tag;
     this.result = Memory.allocate(2 * Long.BYTES + Handles.constant("sizeof(MPI_Status)"));
     this.message = result + Long.BYTES;
     this.status = message + Long.BYTES;
@@ -30,9 +37,7 @@ public final class Probe {
   public boolean next() {
     try {
       ErrorCodes.check(
-          (int)
-              IMPROBE.invokeExact(
-                  Requests.ANY_SOURCE, Requests.ANY_TAG, comm, result, message, status),
+          (int) IMPROBE.invokeExact(Requests.ANY_SOURCE, wanted, comm, result, message, status),
           "MPI_Improbe");
       if (Memory.ALL.get(JAVA_INT, result) == 0) {
         return false;
@@ -70,6 +75,10 @@ public final class Probe {
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }
+  }
+
+  public void startReceive(long to, long request) {
+    Requests.receiveMatched(to, bytes(), message, request);
   }
 
   public void free() {

@@ -6,7 +6,7 @@ import java.lang.invoke.MethodHandle;
 
 /** MPI's nonblocking messages of bytes. Each {@code request} is the address of a handle. */
 public final class Requests {
-  public static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
+  static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
   static final long ANY_TAG = Handles.constant("MPI_ANY_TAG");
 
   private static final MethodHandle TEST = Downcall.link("MPI_Test", 3);
@@ -14,13 +14,14 @@ public final class Requests {
   private static final MethodHandle ISSEND = Downcall.link("MPI_Issend", 7);
   private static final MethodHandle IRECV = Downcall.link("MPI_Irecv", 7);
 
+  private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", 5);
   private static final Downcall CANCEL = new Downcall("MPI_Cancel", 1);
   private static final Downcall WAIT = new Downcall("MPI_Wait", 2);
 
   private Requests() {}
 
   /** Ends a receive that no message has matched. */
-  public static void cancel(long request) {
+  static void cancel(long request) {
     CANCEL.call(request);
     WAIT.call(request, Handles.STATUS_IGNORE);
   }
@@ -54,6 +55,16 @@ public final class Requests {
     try {
       ErrorCodes.check(
           (int) IRECV.invokeExact(to, bytes, Handles.BYTE, rank, tag, comm, request), "MPI_Irecv");
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
+  /** Receives what a {@link Probe} has found. {@code message} is the address of its handle. */
+  static void receiveMatched(long to, long bytes, long message, long request) {
+    try {
+      ErrorCodes.check(
+          (int) IMRECV.invokeExact(to, bytes, Handles.BYTE, message, request), "MPI_Imrecv");
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }

@@ -6,14 +6,15 @@ import io.mpirma.internal.trace.Span;
 import java.util.function.BooleanSupplier;
 
 /**
- * One collective close, up to the point where every rank has arrived. It advances without blocking,
- * so that another thread can take it over.
+ * One collective close, up to the point where every rank has arrived and all is settled. It
+ * advances in short steps, so that another thread can take it over.
  */
 abstract class Close {
   private enum Stage {
     STOPPING,
     ENTERING,
-    MEETING
+    MEETING,
+    SETTLING
   }
 
   final Group group;
@@ -30,7 +31,12 @@ abstract class Close {
   /** As {@link Teardown#stop}. */
   abstract boolean stop(boolean peersFollow);
 
-  /** Within the collective, once every rank is in it. */
+  /** As {@link Teardown#settle}. */
+  boolean settle() {
+    return true;
+  }
+
+  /** Within the collective, once it has settled. */
   abstract void together();
 
   /** Last, whatever happened; {@code agreed} is whether {@link #together} was called. */
@@ -58,7 +64,11 @@ abstract class Close {
       stage = Stage.MEETING;
       group.agreement().begin(word);
     }
-    return stage == Stage.MEETING && group.agreement().haveAllArrived();
+    if (stage == Stage.MEETING && group.agreement().haveAllArrived()) {
+      group.agreement().confirm();
+      stage = Stage.SETTLING;
+    }
+    return stage == Stage.SETTLING && settle();
   }
 
   /** Runs {@code wait}, which advances this close, and then ends it unless that returns false. */
@@ -67,15 +77,14 @@ abstract class Close {
     boolean agreed = false;
     try {
       left = !wait.getAsBoolean();
-      if (!left && stage == Stage.MEETING) {
-        group.agreement().confirm();
+      if (!left && stage == Stage.SETTLING) {
         agreed = true;
         together();
       }
       return !left;
     } finally {
       if (!left) {
-        if (stage == Stage.MEETING) {
+        if (stage == Stage.MEETING || stage == Stage.SETTLING) {
           group.leave();
         }
         end(agreed);
@@ -90,6 +99,9 @@ abstract class Close {
   }
 
   final String describeWait() {
-    return group.agreement().describeWait(word);
+    return stage == Stage.SETTLING
+        ? "rank %d is still draining in %s, which ends when nothing is under way and no rank's callbacks submit more"
+            .formatted(group.rank(), group.resources.describe(word, group.rank()))
+        : group.agreement().describeWait(word);
   }
 }

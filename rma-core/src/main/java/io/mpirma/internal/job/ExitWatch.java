@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -33,6 +34,9 @@ final class ExitWatch {
   private volatile @Nullable MpiRuntime runtime;
   private volatile boolean died;
   private boolean armed;
+
+  /** How often an operation has failed because its peer had closed. */
+  final AtomicLong peerCloses = new AtomicLong();
 
   ExitWatch(boolean owner) {
     this.owner = owner;
@@ -129,14 +133,16 @@ final class ExitWatch {
   /**
    * The launcher ends the job at the first exit, and an uncaught exception is printed just before
    * the shutdown hooks run. So the ranks of a mismatch wait there for each other, and one that has
-   * timed out gives a peer the time to show the cause.
+   * timed out, or found a peer closed, gives that peer the time to show the cause.
    */
-  private static void linger(MpiRuntime running) {
+  private void linger(MpiRuntime running) {
     Waiter waiter = running.waiter();
     List<Long> mismatched = running.breakage.mismatched();
     if (!mismatched.isEmpty() && Environment.hasThreads()) {
       List<Barrier> barriers = mismatched.stream().map(Barrier::new).toList();
       waiter.awaitSilently(() -> barriers.stream().allMatch(Barrier::isDone), LINGER_NANOS);
+    } else if (peerCloses.get() > 0) {
+      waiter.awaitSilently(() -> false, LINGER_NANOS);
     } else if (!mismatched.isEmpty() || waiter.hasGivenUp()) {
       waiter.awaitSilently(() -> false, GRACE_NANOS);
     }
@@ -147,7 +153,8 @@ final class ExitWatch {
       return " leaves MPI unfinalized, because a collective failed";
     }
     if (died) {
-      return " ends the job because of its exception above";
+      return " ends the job because of its exception above"
+          + (peerCloses.get() > 0 ? "; a peer had closed early, and may have thrown first" : "");
     }
     long objects =
         running.resources.inClosingOrder().stream()

@@ -10,6 +10,7 @@ import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
 import java.util.BitSet;
 import java.util.concurrent.ThreadLocalRandom;
@@ -180,9 +181,31 @@ public final class Group {
   /** Waits for this process's earlier collectives, pending closes included. */
   public void enter(Collective collective) {
     runtime.progress().requireOutsidePass(collective);
-    runtime.closes.awaitThoseBefore(this);
+    awaitPendingCloses();
     if (!tryEnter(collective)) {
       runtime.waiter().awaitSilently(() -> tryEnter(collective), Waiter.FOR_EVER);
+    }
+  }
+
+  public void awaitPendingCloses() {
+    runtime.closes.awaitThoseBefore(this);
+  }
+
+  boolean isEntered() {
+    return entered.get();
+  }
+
+  /**
+   * Within a collective. Runs {@code make} while no other thread of its ranks makes a window or
+   * communicator.
+   */
+  public <R> R allocating(Supplier<R> make) {
+    ConcurrentAllocation.awaitTurn(
+        () -> agreement.max(0), mine -> agreement.max(mine ? 0 : 1)[0] == 0);
+    try {
+      return make.get();
+    } finally {
+      ConcurrentAllocation.endTurn();
     }
   }
 

@@ -21,7 +21,7 @@ import java.util.function.LongUnaryOperator;
 public record Membership(long handle, Group group, Resource resource) {
   /** Collective. Wraps a communicator that stays its owner's. */
   public static Membership wrap(long handle, String call) {
-    MpiRuntime runtime = MpiRuntime.running();
+    MpiRuntime runtime = MpiRuntime.afterOwnCloses();
     runtime.progress().requireOutsidePass(call);
     if (!Comms.isPlausible(handle)) {
       throw new IllegalArgumentException(
@@ -49,7 +49,8 @@ public record Membership(long handle, Group group, Resource resource) {
   /** Collective. Makes a communicator from this one's private duplicate. */
   public Membership derive(Collective collective, LongUnaryOperator make) {
     Group parent = intragroup(collective);
-    return parent.collectively(collective, () -> derive(parent, collective, make));
+    return parent.collectively(
+        collective, () -> parent.allocating(() -> derive(parent, collective, make)));
   }
 
   /** The parts of a split run out of context ids apart, so the parent votes on the outcome. */

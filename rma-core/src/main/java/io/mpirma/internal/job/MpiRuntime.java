@@ -64,6 +64,15 @@ public final class MpiRuntime {
     return runtime;
   }
 
+  /**
+   * As {@link #running}, after the closes that this thread left pending, one of which may finalize
+   * MPI.
+   */
+  static MpiRuntime afterOwnCloses() {
+    running().closes.awaitThoseBefore(null);
+    return running();
+  }
+
   private static MpiRuntime attach(boolean owner) {
     Startup.requireAllRanks();
     MpiRuntime runtime = new MpiRuntime(owner);
@@ -97,10 +106,20 @@ public final class MpiRuntime {
     return waiter;
   }
 
+  /** An operation fails because its peer has closed, perhaps on its way out with an exception. */
+  public void notePeerClose() {
+    exit.peerCloses.incrementAndGet();
+  }
+
+  public long peerCloses() {
+    return exit.peerCloses.get();
+  }
+
   /** Whether nothing else is open, and nothing is pending or broken. */
   public boolean holdsOnly(Resource resource) {
     return resources.inClosingOrder().equals(List.of(resource))
         && closes.isEmpty()
+        && !resource.group.isEntered()
         && !breakage.isAnyBroken()
         && !waiter.hasGivenUp();
   }

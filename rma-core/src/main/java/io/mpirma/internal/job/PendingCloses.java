@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * Runs closes, and keeps those that an exception could not wait for. Each of these goes on in a
@@ -76,7 +77,7 @@ final class PendingCloses {
   }
 
   /** Those that come first in the order of a group's collectives, or of this thread's. */
-  private List<Pending> before(Group group) {
+  private List<Pending> before(@Nullable Group group) {
     Thread self = Thread.currentThread();
     return pending.stream()
         .filter(it -> !it.runner().equals(self))
@@ -88,18 +89,28 @@ final class PendingCloses {
     return Collections.disjoint(some, pending);
   }
 
-  void awaitThoseBefore(Group group) {
+  void awaitThoseBefore(@Nullable Group group) {
     if (!pending.isEmpty()) {
       List<Pending> earlier = before(group);
-      waiter.awaitSilently(() -> haveEnded(earlier), Waiter.FOR_EVER); // They warn and time out.
+      awaitPending(() -> haveEnded(earlier));
     }
   }
 
   /** Waits for all but the one that this thread is running. */
   void awaitAll() {
     Thread self = Thread.currentThread();
-    waiter.awaitSilently(
-        () -> pending.stream().allMatch(it -> it.runner().equals(self)), Waiter.FOR_EVER);
+    awaitPending(() -> pending.stream().allMatch(it -> it.runner().equals(self)));
+  }
+
+  /** The pending closes warn and time out by themselves. */
+  private void awaitPending(BooleanSupplier ended) {
+    if (!waiter.awaitSilently(ended, Waiter.UNWINDING_NANOS) && Unwinding.isUnderWay()) {
+      Log.warn(
+          "this rank has thrown, but a collective or MPI_Finalize in a finally block holds the"
+              + " exception back until its peers arrive; move that call to the end of the try"
+              + " block");
+    }
+    waiter.awaitSilently(ended, Waiter.FOR_EVER);
   }
 
   boolean isEmpty() {

@@ -96,6 +96,11 @@ public final class Resource {
     }
 
     @Override
+    boolean settle() {
+      return teardown.settle();
+    }
+
+    @Override
     void together() {
       try {
         teardown.free();

@@ -13,7 +13,15 @@ public interface Teardown {
     return true;
   }
 
-  /** Collective: every rank has stopped. */
+  /**
+   * Collective: every rank has stopped. It is called until it returns true, which it does on every
+   * rank at once.
+   */
+  default boolean settle() {
+    return true;
+  }
+
+  /** Collective: it has settled. */
   void free();
 
   /** In place of {@link #free} when the peers cannot be waited for: lets MPI's objects leak. */

@@ -98,10 +98,11 @@ public final class Progress {
   }
 
   /**
-   * Inside a pass: whether it may run a program's callbacks. Only the background thread does, since
-   * a thread of the program may hold locks that they take. If not, that thread is sent for.
+   * Inside a pass: whether it may flush, or run a program's callbacks. Only the background thread
+   * does, since a thread of the program may have a time limit, or hold locks that they take. If
+   * not, that thread is sent for.
    */
-  public boolean mayRunCallbacks(long now) {
+  public boolean mayBlock(long now) {
     leadUntil = now + LEAD_NANOS;
     if (BackgroundThread.isCurrent()) {
       return true;

@@ -3,6 +3,7 @@ package io.mpirma.internal.progress;
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.trace.Trace;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -23,6 +24,9 @@ public final class Waiter {
   public static final long FOR_EVER = Long.MAX_VALUE;
   public static final String GIVES_UP = " and gives up, as -Dio.mpirma.closeTimeout asks";
 
+  /** How long a close waits before it asks whether an exception caused it. */
+  public static final long UNWINDING_NANOS = 800_000_000;
+
   private static final long SPIN_NANOS = 2_000;
 
   /**
@@ -39,13 +43,15 @@ public final class Waiter {
   private static final long NETWORK_YIELD_NANOS = 20_000_000;
 
   private static final long LONGEST_SLEEP_NANOS = 1_000_000;
-  private static final long UNWINDING_NANOS = 800_000_000;
+
   private static final long WARN_NANOS = 10_000_000_000L;
 
   private final Progress progress;
   private final Network network;
   private final Trace trace;
   private final AtomicLong lastWaiting = new AtomicLong(System.nanoTime() - WARN_NANOS);
+  private final AtomicInteger sleepers = new AtomicInteger();
+  private volatile long lastUnwinding = System.nanoTime() - WARN_NANOS;
   private volatile boolean gaveUp;
 
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
@@ -66,11 +72,14 @@ public final class Waiter {
   /** As {@link #await}, but a close that an exception caused does not hold the exception back. */
   public Outcome awaitInClose(BooleanSupplier done, Awaited whoWaitsForWhat) {
     long start = System.nanoTime();
-    if (awaitTraced(
-        done, start, Math.min(UNWINDING_NANOS, Settings.closeTimeoutNanos()), whoWaitsForWhat)) {
+    // Or each of the closes that one exception passes would hold it for that long.
+    boolean again = start - lastUnwinding < 2 * UNWINDING_NANOS && Unwinding.isUnderWay();
+    long nanos = again ? SPIN_NANOS : UNWINDING_NANOS;
+    if (awaitTraced(done, start, Math.min(nanos, Settings.closeTimeoutNanos()), whoWaitsForWhat)) {
       return Outcome.DONE;
     }
     if (Settings.closeTimeoutNanos() > UNWINDING_NANOS && Unwinding.isUnderWay()) {
+      lastUnwinding = System.nanoTime();
       return Outcome.UNWINDING;
     }
     return awaitSince(start, done, whoWaitsForWhat) ? Outcome.DONE : Outcome.TIMED_OUT;
@@ -170,9 +179,14 @@ public final class Waiter {
     network.serveUnlessPolled();
   }
 
-  /** Whether some thread of this process is waiting here. */
+  /** Counts in a thread that sleeps after {@link #awaitAwake}, or with -1 out. */
+  public void countSleeper(int change) {
+    sleepers.addAndGet(change);
+  }
+
+  /** Whether some thread of this process is waiting in the library. */
   public boolean isAnyWaiting(long now) {
-    return now - lastWaiting.getOpaque() < 4 * LONGEST_SLEEP_NANOS;
+    return sleepers.get() > 0 || now - lastWaiting.getOpaque() < 4 * LONGEST_SLEEP_NANOS;
   }
 
   /** Whether {@code closeTimeout} has ended a wait. */

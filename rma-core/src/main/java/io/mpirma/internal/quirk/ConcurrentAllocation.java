@@ -1,6 +1,5 @@
 package io.mpirma.internal.quirk;
 
-import io.mpirma.internal.ffi.MpiLibrary;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
@@ -9,7 +8,8 @@ import java.util.function.Predicate;
 /**
  * Open MPI's {@code osc ucx} sets up its one UCX context without a lock as a window is allocated.
  * Version 5.0 does so for every window, and frees the context twice when two threads allocate at
- * once. So a process allocates one window at a time.
+ * once. MPICH crashes if another thread takes the context id that {@link ContextIds} has found
+ * free. So a process makes one window or communicator at a time.
  */
 public final class ConcurrentAllocation {
   private static final ReentrantLock TURN = new ReentrantLock();
@@ -22,9 +22,7 @@ public final class ConcurrentAllocation {
    * only try it, and all give it back unless {@code onEveryRank} finds that all have it.
    */
   public static void awaitTurn(Runnable barrier, Predicate<Boolean> onEveryRank) {
-    for (long pause = 1_000_000;
-        MpiLibrary.loaded().isOpenMpi();
-        pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
+    for (long pause = 1_000_000; ; pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
       boolean agreed = false;
       try {
         agreed = onEveryRank.test(TURN.tryLock());
@@ -34,7 +32,7 @@ public final class ConcurrentAllocation {
         }
       }
       if (agreed) {
-        Workarounds.note("a process allocates one window at a time, as osc ucx needs");
+        Workarounds.note("a process allocates one window at a time");
         return;
       }
       LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(pause));

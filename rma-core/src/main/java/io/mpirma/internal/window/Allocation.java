@@ -8,7 +8,6 @@ import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.quirk.ContextIds;
 import io.mpirma.internal.quirk.DisabledUcx;
 import io.mpirma.internal.quirk.SiblingWindows;
@@ -99,9 +98,11 @@ public final class Allocation {
 
   /** The caller must vote next, as the ranks on which this throws do. */
   private Win open(long bytes, boolean shared) {
+    return group.allocating(() -> openAlone(bytes, shared));
+  }
+
+  private Win openAlone(long bytes, boolean shared) {
     ContextIds.requireOne(group.comm(), "a window");
-    ConcurrentAllocation.awaitTurn(
-        () -> group.agreement().max(0), mine -> group.agreement().max(mine ? 0 : 1)[0] == 0);
     try {
       return SiblingWindows.keptApart(
           neighbours.length,
@@ -110,8 +111,6 @@ public final class Allocation {
     } catch (RuntimeException e) {
       long[] worst = group.agreement().maxAfterFailure(group.rank(), -1, 1, 1);
       throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
-    } finally {
-      ConcurrentAllocation.endTurn();
     }
   }
 

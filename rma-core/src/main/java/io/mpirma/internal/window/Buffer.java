@@ -2,7 +2,6 @@ package io.mpirma.internal.window;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
-import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -22,8 +21,6 @@ public final class Buffer {
 
   /** What MPI may still use after a failure, and the collector must therefore keep. */
   private static final Queue<MemorySegment> LEAKED = new ConcurrentLinkedQueue<>();
-
-  private static final long UNGUARDED_PIECE_BYTES = 64 * 1024;
 
   private final MemorySegment data;
   private final boolean inPlace;
@@ -98,26 +95,21 @@ public final class Buffer {
     requireAlive(to);
     if (to.isAccessibleBy(Thread.currentThread())) {
       MemorySegment.copy(ALL, from, to, 0, bytes);
-      return;
-    }
-    // Nothing can hold another thread's confined arena open. So each piece follows a check, and is
-    // copied by the kernel, which does not crash on memory that has been unmapped since.
-    for (long done = 0; done < bytes; done += UNGUARDED_PIECE_BYTES) {
-      long piece = Math.min(UNGUARDED_PIECE_BYTES, bytes - done);
-      boolean copied = Libc.copyUnlessUnmapped(from + done, to.address() + done, piece);
-      requireAlive(to);
-      if (!copied) { // A sandbox may forbid the call.
-        MemorySegment.copy(ALL, from + done, ALL, to.address() + done, piece);
-      }
+    } else if (!ConfinedGuard.write(from, to, bytes)) {
+      throw closed();
     }
   }
 
   public static void requireAlive(MemorySegment segment) {
     VarHandle.fullFence(); // A confined arena's state is a plain field of another thread.
     if (!segment.scope().isAlive()) {
-      throw new IllegalStateException(
-          "the arena of a pending request's segment was closed; open it before the engine");
+      throw closed();
     }
+  }
+
+  private static IllegalStateException closed() {
+    return new IllegalStateException(
+        "the arena of a pending request's segment was closed; open it before the engine");
   }
 
   /** With {@code reusable} false, MPI may still use the memory, which then leaks. */

@@ -29,6 +29,7 @@ public record QueuedOperation(
 
   public static QueuedOperation get(Storage storage, int rank, long index, Object destination) {
     long at = check(false, storage, rank, index, destination);
+    ConfinedGuard.protect(view(destination));
     // Never MPI's to write: after a failed flush, nothing tells when it has stopped doing so.
     Buffer out = new Buffer(view(destination), storage.isDirect(rank));
     return new QueuedOperation(Operation.GET, storage, rank, at, null, out);
@@ -59,6 +60,11 @@ public record QueuedOperation(
 
   private static MemorySegment view(Object data) {
     return data instanceof MemorySegment segment ? segment : Bits.view(data);
+  }
+
+  /** Whether its flush is an MPI call. */
+  public boolean mayBlock() {
+    return !storage.isAllDirect();
   }
 
   public long bytes() {

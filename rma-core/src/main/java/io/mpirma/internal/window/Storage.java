@@ -361,4 +361,8 @@ public final class Storage implements Teardown {
       group().runtime().network().count(-1, region.polled());
     }
   }
+
+  boolean isAllDirect() {
+    return cpuAtomics;
+  }
 }

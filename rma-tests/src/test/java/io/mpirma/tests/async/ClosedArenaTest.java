@@ -1,5 +1,6 @@
 package io.mpirma.tests.async;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,9 +12,13 @@ import io.mpirma.tests.rig.OnEachPath;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -66,6 +71,35 @@ class ClosedArenaTest {
             put.join();
             assertThatThrownBy(get::join).hasMessageContaining("arena");
             assertThat(window.get(0, window.length() - 1)).isEqualTo(-1);
+          }
+        });
+  }
+
+  @Test
+  void aConfinedArenaThatClosesUnderAWriteLendsItsMemoryToNoOther() {
+    Ranks.run(
+        1,
+        world -> {
+          byte[] message = new byte[96 << 10];
+          Arrays.fill(message, (byte) 7);
+          MemorySegment zeros = MemorySegment.ofArray(new byte[message.length]);
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            for (int round = 0; round < 300; round++) {
+              CompletableFuture<Receipt> receive;
+              try (Arena arena = Arena.ofConfined()) {
+                MemorySegment into = arena.allocate(message.length);
+                receive = engine.receive(0, 0, into);
+                var _ = engine.send(0, 0, message);
+                while (into.get(JAVA_BYTE, 0) == 0) {
+                  VarHandle.fullFence();
+                }
+              }
+              try (Arena next = Arena.ofConfined()) {
+                MemorySegment reused = next.allocate(message.length);
+                receive.handle((_, _) -> true).join();
+                assertThat(reused.mismatch(zeros)).isEqualTo(-1);
+              }
+            }
           }
         });
   }

@@ -6,6 +6,7 @@ import io.mpirma.async.ProgressEngine;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import java.nio.ByteBuffer;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -72,6 +73,48 @@ class FlowTest {
 
               Thread.sleep(3_000);
               receiveInOrder(engine, 0, count);
+            }
+          }
+        });
+  }
+
+  @Test
+  void aStandingReceiveDoesNotLiftASlowReceiversLimit() {
+    Ranks.run(
+        2,
+        world -> {
+          int count = 60_000;
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              send(engine, 0, count, 2000);
+              Thread.sleep(1_500);
+              assertThat(engine.traffic().get(1).bytesSent()).isBetween(1L << 20, 70L << 20);
+            } else {
+              Thread.sleep(100);
+              engine.receive(0, 0).join();
+              var standing = engine.receive(0, 1);
+              for (int i = 1; i < count; i++) {
+                Thread.sleep(i < 10 ? 300 : 0);
+                engine.receive(0, 0).join();
+              }
+              standing.cancel(false);
+            }
+          }
+        });
+  }
+
+  @Test
+  void ranksThatAllSendBeforeTheyReceiveAreSeenToWait() {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            int peer = 1 - world.rank();
+            for (int i = 0; i < 60_000; i++) {
+              engine.send(peer, 0, new byte[1024]).get(8, TimeUnit.SECONDS);
+            }
+            for (int i = 0; i < 60_000; i++) {
+              assertThat(engine.receive(peer, 0).join().data()).hasSize(1024);
             }
           }
         });

@@ -23,6 +23,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.Tag;
@@ -195,6 +196,32 @@ class MessageTest {
               var _ = engine.send(1, tag, number(tag));
             }
             threads.join();
+          }
+        });
+  }
+
+  @Test
+  void anInterruptEndsAGetWhileOtherMessagesKeepComing() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Delivery> never = engine.receive(0, 1);
+            Thread.currentThread().interrupt();
+            assertThatThrownBy(never::get).isInstanceOf(InterruptedException.class);
+            FutureTask<Delivery> get = new FutureTask<>(never::get);
+            Thread listener = Thread.ofPlatform().start(get);
+            for (int i = 0; !get.isDone(); i++) {
+              assertThat(i).isLessThan(1_000_000);
+              var _ = engine.send(0, 0, new byte[1]);
+              engine.receive(0, 0).join();
+              if (i == 100) {
+                listener.interrupt();
+              }
+            }
+            listener.join();
+            assertThat(get.exceptionNow()).isInstanceOf(InterruptedException.class);
+            never.cancel(false);
           }
         });
   }

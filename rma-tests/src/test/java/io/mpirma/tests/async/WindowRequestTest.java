@@ -30,6 +30,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -224,6 +226,24 @@ class WindowRequestTest {
     assertThat(result.assertSuccess().err())
         .contains(("begin\nMPI_Win_flush\n" + "complete\n".repeat(100)).repeat(3));
     assertThat(result.err().lines()).filteredOn(line -> line.contains("MPI_Win_flush")).hasSize(3);
+  }
+
+  @Test
+  void aTimedGetDoesNotSitOutTheFlush() {
+    CCompiler.fakeMpi(2, "slow")
+        .property("io.mpirma.direct", false)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1);
+                  ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                CompletableFuture<?> put =
+                    engine.put(window, 1 - mpi.world().rank(), 0, new long[1]);
+                assertThatThrownBy(() -> put.get(50, TimeUnit.MILLISECONDS))
+                    .isInstanceOf(TimeoutException.class);
+              }
+            })
+        .assertSuccess();
   }
 
   /** From a callback, so that all of them wait at once. */

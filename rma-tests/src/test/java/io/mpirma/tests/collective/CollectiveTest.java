@@ -159,6 +159,35 @@ class CollectiveTest {
   }
 
   @Test
+  void aRankThatAlwaysArrivesLastStillServesThoseCalls() {
+    Ranks.run(
+        2,
+        world ->
+            Links.onEach(
+                world,
+                comm -> {
+                  try (Arena arena = Arena.ofConfined()) {
+                    long request = arena.allocate(16).address();
+                    if (comm.rank() == 0) {
+                      Requests.receive(0, 0, 1, 0, comm.handle(), request);
+                    }
+                    comm.barrier();
+                    if (comm.rank() == 1) {
+                      Requests.send(0, 0, 0, 0, comm.handle(), true, request);
+                    }
+                    boolean sent = false;
+                    for (int round = 0; round < 100 && !sent; round++) {
+                      Thread.sleep(comm.rank() == 0 ? 5 : 0);
+                      boolean ended = comm.rank() == 1 && Requests.test(request, request + 8);
+                      sent = comm.allReduce(ended ? 1 : 0, Reduction.MAX) == 1;
+                    }
+                    assertThat(sent).isTrue();
+                    assertThat(Requests.test(request, request + 8)).isTrue();
+                  }
+                }));
+  }
+
+  @Test
   @Tag(Setup.MATRIX)
   void aRankThatThrowsBetweenTwoEndsTheJob() {
     Job.of(3)
@@ -248,6 +277,12 @@ class CollectiveTest {
             () -> {
               try (Mpi mpi = Mpi.init()) {
                 assertThatThrownBy(() -> mpi.world().gather(RmaElement.INT8, 1, new byte[20 << 20]))
+                    .isInstanceOf(AllocationException.class)
+                    .hasMessageContainingAll("rank 1", "-Xmx");
+                List<byte[]> parts =
+                    List.of(
+                        new byte[0], new byte[mpi.world().rank() == 1 ? 35 << 20 : 0], new byte[0]);
+                assertThatThrownBy(() -> mpi.world().allToAll(RmaElement.INT8, parts))
                     .isInstanceOf(AllocationException.class)
                     .hasMessageContainingAll("rank 1", "-Xmx");
                 assertThat(mpi.world().allReduce(1, Reduction.SUM)).isEqualTo(3);

@@ -218,4 +218,38 @@ class BatchTest {
             })
         .assertFailure("rank 1 is in batch() of GlobalArray[INT64 x 2]");
   }
+
+  @Test
+  void manySmallBatchesLoseNoBucket() {
+    Ranks.run(
+        3,
+        world -> {
+          try (GlobalArray.OfLong array = GlobalArray.ofLong(world, 3)) {
+            for (int round = 0; round < 150; round++) {
+              try (var batch = array.batch(Reduction.SUM)) {
+                batch.update(round % 3, 1);
+              }
+            }
+            assertThat(array.get(world.rank())).isEqualTo(150);
+          }
+        });
+  }
+
+  @Test
+  void aRankThatCatchesItsExceptionGoesOnOnceTheBatchHasClosed() {
+    Ranks.run(
+        2,
+        world -> {
+          try (GlobalArray.OfLong array = GlobalArray.ofLong(world, 2)) {
+            try (var batch = array.batch(Reduction.SUM)) {
+              batch.update(0, 1);
+              batch.update(world.rank() == 0 ? -1 : 1, 1);
+              Thread.sleep(1_500);
+            } catch (RangeException _) {
+              assertThat(world.rank()).isZero();
+            }
+            assertThat(array.get(0)).isEqualTo(2);
+          }
+        });
+  }
 }

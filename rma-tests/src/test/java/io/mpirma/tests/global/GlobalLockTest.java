@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.mpirma.async.ProgressEngine;
 import io.mpirma.global.GlobalArray;
 import io.mpirma.global.GlobalLock;
 import io.mpirma.tests.rig.Access;
@@ -121,6 +122,63 @@ class GlobalLockTest {
           lock.close();
           assertThatIllegalStateException().isThrownBy(lock::lock);
           assertThatThrownBy(lock::newCondition).isInstanceOf(UnsupportedOperationException.class);
+        });
+  }
+
+  @Test
+  @SuppressWarnings("try") // The early close is the case under test.
+  void closingItEndsAnotherThreadsWaitAndLeavesThePeersTheLock() {
+    Ranks.run(
+        2,
+        world -> {
+          try (GlobalLock lock = GlobalLock.create(world)) {
+            assertThat(world.rank() == 0 || lock.tryLock()).isTrue();
+            world.barrier();
+            if (world.rank() == 0) {
+              Threads waiter =
+                  Threads.start(
+                      Thread.ofPlatform(),
+                      1,
+                      _ -> assertThatThrownBy(lock::lock).hasMessageContaining("closed"));
+              Thread.sleep(200);
+              lock.close();
+              waiter.join();
+            } else {
+              Thread.sleep(600);
+              lock.unlock();
+              assertThat(lock.tryLock(5, TimeUnit.SECONDS)).isTrue();
+            }
+          }
+        });
+  }
+
+  @Test
+  void aCallbackCanHandItOnToAPeerThatIsJustJoining() {
+    Ranks.run(
+        2,
+        world -> {
+          int turns = Setup.scaled(200_000, 200);
+          try (GlobalLock lock = GlobalLock.create(world);
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            Runnable take =
+                () -> {
+                  for (int i = 0; i < turns; i++) {
+                    if (world.rank() == 0) {
+                      lock.lock();
+                    }
+                    if (world.rank() == 0 || lock.tryLock()) {
+                      lock.unlock();
+                    }
+                  }
+                };
+            if (world.rank() == 0) {
+              take.run();
+            } else {
+              CompletableFuture<Void> callback = engine.receive(1, 0).thenRun(take);
+              var _ = engine.send(1, 0, new byte[0]);
+              callback.join();
+            }
+          }
         });
   }
 }

@@ -15,12 +15,15 @@ import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -59,9 +62,28 @@ class ExhaustionTest {
                 copies.removeLast().close();
                 Window.allocate(world, RmaElement.INT64, 1).close();
                 world.duplicate().close();
+                assertOneOfTwoThreadsGetsTheLastId(copies.subList(0, 2));
               }
             })
         .assertSuccess();
+  }
+
+  private static void assertOneOfTwoThreadsGetsTheLastId(List<Communicator> two) throws Exception {
+    for (int round = 0; round < 20; round++) {
+      Queue<Window.OfLong> made = new ConcurrentLinkedQueue<>();
+      Threads.run(
+          2,
+          thread -> {
+            Throwable refusal =
+                catchThrowable(
+                    () -> made.add(Window.allocate(two.get(thread), RmaElement.INT64, 1)));
+            assertThat(refusal == null || refusal instanceof AllocationException)
+                .as("%s", refusal)
+                .isTrue();
+          });
+      assertThat(made).hasSize(1);
+      made.remove().close();
+    }
   }
 
   @Test

@@ -1,6 +1,7 @@
 package io.mpirma.tests.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
@@ -111,6 +112,77 @@ class UnwindingTest {
         }
       }
     }
+  }
+
+  @Test
+  void theJobEndsWhileCallbacksKeepTheEngineFromDraining() {
+    assertEndsAtOnce(
+        Job.of(2)
+            .within(30)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                    echo(engine, 1 - mpi.world().rank());
+                    if (mpi.world().rank() == 1) {
+                      throw cause();
+                    }
+                  }
+                }));
+  }
+
+  private static void echo(ProgressEngine engine, int peer) {
+    var _ = engine.receive(peer, 0).thenRun(() -> echo(engine, peer));
+    var _ = engine.send(peer, 0, new byte[0]);
+  }
+
+  /**
+   * Rank 0 throws too, since its receiver has closed, and must not end the job before rank 1
+   * prints.
+   */
+  @Test
+  void aPeerThatFailsBecauseOfTheCloseDoesNotHideTheCause() {
+    assertEndsAtOnce(
+        Job.of(3)
+            .within(30)
+            .run(
+                () -> {
+                  Mpi mpi = Mpi.init();
+                  Ring ring = Ring.safe(mpi.world(), List.of(new Lane(0, 1, 1, 8)));
+                  switch (mpi.world().rank()) {
+                    case 0 -> {
+                      while (true) {
+                        ring.send(1, new byte[8]);
+                      }
+                    }
+                    case 1 -> {
+                      try (ring) {
+                        throw cause();
+                      }
+                    }
+                    default -> Thread.sleep(60_000);
+                  }
+                }));
+  }
+
+  @Test
+  void initAfterAPendingCloseOfMpiFindsItFinalized() {
+    Job.of(2)
+        .within(30)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init()) {
+                if (mpi.world().rank() == 1) {
+                  throw new ArithmeticException("caught");
+                }
+                Thread.sleep(1_500);
+              } catch (ArithmeticException _) {
+                assertThatThrownBy(Mpi::init)
+                    .isInstanceOf(IllegalStateException.class)
+                    .hasMessageContaining("finalized");
+              }
+            })
+        .assertSuccess();
   }
 
   /** Rank 0 is slow, and then goes on only once rank 1 has got past its closes. */
