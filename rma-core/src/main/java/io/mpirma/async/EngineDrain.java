@@ -20,6 +20,9 @@ final class EngineDrain implements Teardown, Progress.Task {
   /** Later than a close finds that it is unwinding, so that its exception is the first. */
   private static final long FAREWELL_NANOS = 1_200_000_000;
 
+  /** A look goes through every pending request, which at each pass would all but stop them. */
+  private static final long LOOK_NANOS = 100_000_000;
+
   /** How long an engine that closes without its peers waits for the callbacks of its futures. */
   private static final long ABANDON_NANOS = 1_000_000_000;
 
@@ -31,8 +34,10 @@ final class EngineDrain implements Teardown, Progress.Task {
   private final PendingRequests pending;
   private final Progress progress;
   private volatile long closingSince;
+  private volatile long nextLook;
   private volatile boolean farewellDue;
   private long[] lastSums = {};
+  private long lastMoves = -1;
 
   EngineDrain(Group group, EngineTask engine) {
     this.group = group;
@@ -45,6 +50,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   public boolean stop(boolean withPeers) {
     pending.openTo(PendingRequests.Submitters.CALLBACKS);
     closingSince = System.nanoTime();
+    nextLook = closingSince + FAREWELL_NANOS;
     farewellDue = true;
     progress.add(this);
     return true;
@@ -56,16 +62,17 @@ final class EngineDrain implements Teardown, Progress.Task {
    */
   @Override
   public long advance(long now) {
-    if (farewellDue
-        && now - closingSince > FAREWELL_NANOS
-        && pending.failure() == null
-        && engine.hasSentItsLast(closingSince)) {
+    if (now - nextLook < 0) {
+      return LOOK_NANOS;
+    }
+    nextLook = now + LOOK_NANOS;
+    if (farewellDue && pending.failure() == null && engine.hasSentItsLast(closingSince)) {
       cancelFarewell();
       pending.openTo(PendingRequests.Submitters.NOBODY);
       engine.execute(engine.mailbox::discardUnclaimed);
       engine.execute(engine.outgoing::sayFarewell);
     }
-    return FAREWELL_NANOS / 10;
+    return LOOK_NANOS;
   }
 
   private void cancelFarewell() {
@@ -160,7 +167,11 @@ final class EngineDrain implements Teardown, Progress.Task {
 
   private long[] count() {
     int outside = pending.outside.count(closingSince); // First, as these may yet submit.
-    int idle = engine.outgoing.requests + engine.mailbox.waiting().size();
+    // While messages move, this count will differ from the next anyway; so spare the long look.
+    long moves = engine.outgoing.started + engine.seen;
+    int idle =
+        engine.outgoing.requests + (moves == lastMoves ? engine.mailbox.waiting().size() : 0);
+    lastMoves = moves;
     return new long[] {
       engine.outgoing.started,
       engine.seen,
