@@ -7,7 +7,7 @@ import io.mpirma.internal.progress.Waiter;
 import java.util.function.LongUnaryOperator;
 
 /**
- * For an MPI without compare-and-swap: every write holds a lock, which is the owner's last word.
+ * For an MPI whose atomics do not mix: every write holds a lock, which is the owner's last word.
  */
 final class LockedAtomics implements WordAtomics {
   private final CallPath calls;

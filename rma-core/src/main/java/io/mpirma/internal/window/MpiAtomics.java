@@ -10,7 +10,8 @@ import io.mpirma.internal.ffi.Op;
 
 /**
  * By MPI's calls, on signed words. The standard does not promise that different operations are
- * atomic against each other; every tested build keeps them so, and {@code doctor} checks it.
+ * atomic against each other; {@code doctor} checks it, and {@link LockedAtomics} serves where it is
+ * known to fail.
  */
 final class MpiAtomics implements WordAtomics {
   private static final int PREVIOUS = Slots.SCRATCH + Long.BYTES;

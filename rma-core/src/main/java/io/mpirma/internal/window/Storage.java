@@ -4,7 +4,7 @@ import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
-import io.mpirma.internal.quirk.CompareAndSwapCrash;
+import io.mpirma.internal.quirk.FaultyAtomics;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
 import java.lang.foreign.Arena;
@@ -170,7 +170,7 @@ public final class Storage implements Teardown {
       return new CpuAtomics(memory, addresses, region.kind());
     }
     MpiAtomics mpi = new MpiAtomics(region, calls);
-    return CompareAndSwapCrash.affects(component) ? new LockedAtomics(region, calls, mpi) : mpi;
+    return FaultyAtomics.affects(component) ? new LockedAtomics(region, calls, mpi) : mpi;
   }
 
   void flush(int rank) {
