@@ -3,6 +3,7 @@ package io.mpirma.internal.ffi;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 
 /**
  * What the process does last, after every Java shutdown hook. These are the C library's exit
@@ -10,6 +11,9 @@ import java.lang.foreign.Arena;
  * MPI's own, which would tear its transports down under any thread that is in them.
  */
 public final class ProcessExit {
+  /** A launcher drops the output that it has not forwarded when a rank aborts. */
+  private static final int FORWARDING_MICROS = 300_000;
+
   private ProcessExit() {}
 
   /** Ends with the status that was given to {@code exit}. */
@@ -23,13 +27,28 @@ public final class ProcessExit {
     atExit("fflush", 0);
   }
 
+  /**
+   * Ends with {@code MPI_Abort} and this status. The C library gives each handler the status as its
+   * second argument, and a second {@code exit} replaces that for the handlers that are left.
+   */
+  public static void abort(int status) {
+    atExit("_exit", status);
+    atExit(MpiLibrary.loaded().function("MPI_Abort"), Handles.WORLD);
+    atExit("exit", status);
+    atExit("usleep", FORWARDING_MICROS);
+    atExit("fflush", 0);
+  }
+
   /** Prints a line on stderr. */
   public static void say(String line) {
     atExit("warnx", Arena.global().allocateFrom(line.replace("%", "%%")).address());
   }
 
   private static void atExit(String function, long argument) {
-    Downcall.invoke(
-        Libc.link("__cxa_atexit", JAVA_INT, 3), Libc.symbol(function).address(), argument, 0);
+    atExit(Libc.symbol(function), argument);
+  }
+
+  private static void atExit(MemorySegment function, long argument) {
+    Downcall.invoke(Libc.link("__cxa_atexit", JAVA_INT, 3), function.address(), argument, 0);
   }
 }

@@ -196,7 +196,9 @@ class BatchTest {
                 } else if (me == 2) {
                   lock.lock();
                 }
-                for (long i = 0; i >= 0; i++) {
+                // Over a network MPICH can crash in a send to a rank that has just died.
+                long adds = Setup.NAME.matches("mpich-.*") ? 1_000 : Long.MAX_VALUE;
+                for (long i = 0; i < adds; i++) {
                   batch.addTo(i % 100, 1);
                 }
               }
