@@ -244,6 +244,7 @@ class CollectiveTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void moreThanTwoGibibytesTravel() {
     Job.of(2)
         .option("-Xmx2500m")
@@ -293,6 +294,7 @@ class CollectiveTest {
 
   /** Ranks that spun through their time slices would need minutes. */
   @Test
+  @Tag(Setup.LONG)
   void sixteenRanksShareTwoCores() {
     Job.of(16)
         .run(

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import javax.imageio.ImageIO;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,6 +37,7 @@ class BenchmarkTest {
     "2, bandwidth --size=2.5M --device, both at once, pipelined/whole",
     "2, pingpong --device, window, median/C"
   })
+  @Tag(Setup.LONG)
   void reportsItsFigures(int ranks, String command, String row, String ratio) throws IOException {
     assumeTrue(Setup.isAll() || !command.contains("--device"), "needs OpenCL: scripts/test --all");
     Path csv = folder.resolve("figures.csv");
@@ -61,12 +63,18 @@ class BenchmarkTest {
         .assertFailure("cannot write");
   }
 
-  @Test
-  void chartsAreDrawnFromCsv() throws IOException {
+  @ParameterizedTest
+  @ValueSource(strings = {"docs/figures", "rma-tests/src/test/resources/figures/0.1.1"})
+  void chartsAreDrawnFromTheFilesOfEveryRelease(String files) throws IOException {
     assumeTrue(Setup.isAll(), "needs a font, which scripts/test --all installs");
-    Files.copy(Setup.ROOT.resolve("docs/figures/ring.csv"), folder.resolve("ring.csv"));
+    List<String> charts = List.of("latency", "ring", "bandwidth");
+    for (String chart : charts) {
+      Files.copy(Setup.ROOT.resolve(files).resolve(chart + ".csv"), folder.resolve(chart + ".csv"));
+    }
     Job.unlaunched().example("charts", folder.toString()).assertSuccess();
-    assertThat(ImageIO.read(folder.resolve("ring.png").toFile()).getWidth()).isEqualTo(760);
+    for (String chart : charts) {
+      assertThat(ImageIO.read(folder.resolve(chart + ".png").toFile()).getWidth()).isEqualTo(760);
+    }
   }
 
   @ParameterizedTest

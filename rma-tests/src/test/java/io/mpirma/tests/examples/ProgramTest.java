@@ -10,6 +10,7 @@ import java.awt.image.BufferedImage;
 import java.io.IOException;
 import java.nio.file.Path;
 import javax.imageio.ImageIO;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -20,6 +21,7 @@ class ProgramTest {
 
   @ParameterizedTest
   @CsvSource({"default, 1", "default, 3", "default, 4", "tcp, 3"})
+  @Tag(Setup.LONG)
   void eachMatchesTheSerialResult(String setup, int ranks) throws IOException {
     Path png = Scratch.file("png");
     assertThat(

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -139,6 +140,7 @@ class TraceTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void clocksThatDifferByAnHourAreAligned() throws IOException {
     Path recordings = Files.createDirectory(folder.resolve("recordings"));
     Job.of(3)
@@ -160,6 +162,7 @@ class TraceTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aJobThatFailsKeepsItsStatusAndWhatWasRecorded() throws IOException {
     Path timeline = folder.resolve("trace.json");
     Run.of(Setup.ROOT + "/scripts/run", "--ranks=3", "--trace=" + timeline, program(), "--trace")

@@ -136,8 +136,8 @@ class GlobalArrayTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void indicesAboveTwoToTheThirtyFirstWork() {
-    assumeTrue(Setup.isAll(), "backs 16 GiB, which takes long: scripts/test --all");
     Ranks.run(
         2,
         world -> {

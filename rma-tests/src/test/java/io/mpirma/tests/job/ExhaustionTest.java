@@ -62,7 +62,10 @@ class ExhaustionTest {
                 copies.removeLast().close();
                 Window.allocate(world, RmaElement.INT64, 1).close();
                 world.duplicate().close();
-                assertOneOfTwoThreadsGetsTheLastId(copies.subList(0, 2));
+                try (Window.OfLong _ =
+                    Window.allocate(world, RmaElement.INT64, 1)) { // One of the two free ids.
+                  assertOneOfTwoThreadsGetsTheLastId(copies.subList(0, 2));
+                }
               }
             })
         .assertSuccess();

@@ -7,10 +7,13 @@ import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Setup;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class SlowPeerTest {
   @Test
+  @Tag(Setup.LONG)
   void aRankThatClosesLongAfterItsPeersCausesOneWarningAndNoError() {
     Run.Result result =
         Job.of(2)

@@ -69,6 +69,7 @@ class UnwindingTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"ring", "receiveAny", "exchange", "communicator", "pool", "timeout"})
+  @Tag(Setup.LONG)
   void theJobEndsWhateverThePeerWaitsIn(String wait) {
     Job job = Job.of(2).within(30);
     assertEndsAtOnce(

@@ -10,6 +10,7 @@ import java.io.FileOutputStream;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -51,6 +52,7 @@ class MpiTestTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void anAssumptionOnOneRankSkipsUnlessAnotherFails() {
     assertThat(SampleRun.of("skipsOnOneRankAndFailsLateOnTheOther").thrown()).hasMessage("late");
     assertThat(SampleRun.of("skipsUnderAWaitingSender").thrown())
@@ -61,6 +63,7 @@ class MpiTestTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aHangShowsEveryRanksThreadsAndEndsThem() {
     List<ProcessHandle> ranks = SampleRun.of("isClean").processes();
     Throwable thrown = SampleRun.of("hangs").thrown();
@@ -72,6 +75,7 @@ class MpiTestTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aJobIsKeptUnlessATestLeavesSomethingBehind() {
     List<ProcessHandle> kept = SampleRun.of("leavesAProperty").assertPassed().processes();
     assertThat(SampleRun.of("isClean").assertPassed().processes()).hasSize(2).isEqualTo(kept);
@@ -96,6 +100,7 @@ class MpiTestTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"openmpi5", "mpich", "impi"})
+  @Tag(Setup.LONG)
   void otherBuildsNeedNoConfigurationEither(String build) {
     Job.unlaunched()
         .environment("PATH", Setup.conda(build + "/bin") + ":" + System.getenv("PATH"))
@@ -104,6 +109,7 @@ class MpiTestTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void noProcessOutlivesATestJvmThatIsKilled() {
     String ids =
         Job.unlaunched()

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -80,6 +81,7 @@ class PackageTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aProjectWithOneDependencyRunsItsTestsOnRanks() throws IOException {
     writeProject(
         "docs/testing.md",

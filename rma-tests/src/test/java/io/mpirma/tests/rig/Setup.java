@@ -20,6 +20,9 @@ public final class Setup {
   /** The tag of tests that it runs once for each library. */
   public static final String EACH_BUILD = "build";
 
+  /** The tag of tests that take so long that only it runs them. */
+  public static final String LONG = "long";
+
   private Setup() {}
 
   public static boolean spansHosts() {

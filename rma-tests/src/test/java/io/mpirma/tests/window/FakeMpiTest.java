@@ -17,9 +17,11 @@ import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What no build here produces on demand, from {@code fake-mpi.c} in front of the real library. */
@@ -132,6 +134,7 @@ class FakeMpiTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aRingThatFailsOnOneRankAloneEndsTheJobWithMpisText() {
     CCompiler.fakeMpi(2, "lonely")
         .within(15)
