@@ -152,7 +152,8 @@ public final class Storage implements Teardown {
   }
 
   private Span beginTransfer() {
-    return region.group().trace().begin(Trace.Kind.TRANSFER);
+    // Asked here, so that with no recording a small transfer loads nothing more.
+    return Trace.isOn() ? region.group().trace().begin(Trace.Kind.TRANSFER) : Span.NONE;
   }
 
   /** Starts a {@link QueuedOperation} on native memory. */

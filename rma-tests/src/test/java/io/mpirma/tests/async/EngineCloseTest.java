@@ -119,6 +119,7 @@ class EngineCloseTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aCallbackThatWaitsOnAnotherThreadDoesNotHangTheClose() {
     Ranks.run(
         1,
@@ -189,6 +190,7 @@ class EngineCloseTest {
   /** With {@code refused}, a callback submits it when its sender is known to have closed. */
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
+  @Tag(Setup.LONG)
   void aReceiveThatFailedBeforeTheCloseIsStillReported(boolean refused) {
     Run.Result result =
         Job.of(2)

@@ -59,6 +59,7 @@ class FlowTest {
 
   /** A send completes once MPI has its data, so those that have are what the receiver holds. */
   @Test
+  @Tag(Setup.LONG)
   void aSlowReceiverHoldsNoMoreThanTheLimit() {
     Ranks.run(
         2,
@@ -79,6 +80,7 @@ class FlowTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aStandingReceiveDoesNotLiftASlowReceiversLimit() {
     Ranks.run(
         2,

@@ -57,6 +57,7 @@ class ProgramTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void withNoOpenClDeviceTheMessageSaysWhatToInstall() {
     Job.of(1)
         .environment("OCL_ICD_VENDORS", "/nowhere")
@@ -76,6 +77,7 @@ class ProgramTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aScaleBeyondTheHeapIsRefused() {
     Job.of(1).example("bfs", "--scale=40").assertFailure("--scale runs from 1 to");
   }

@@ -182,6 +182,7 @@ class TraceTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void theLibraryNeedsNoFlightRecorder() throws IOException {
     Job.of(3)
         .java(

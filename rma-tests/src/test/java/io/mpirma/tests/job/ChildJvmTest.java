@@ -7,6 +7,7 @@ import io.mpirma.Mpi;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -59,6 +60,7 @@ class ChildJvmTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"default", "openmpi5", "mpich", "impi", "slurm", "mpich-slurm"})
+  @Tag(Setup.LONG)
   void theChildOfARankIsAJobOfOne(String setup) {
     assertChildIsAlone(on(setup));
   }

@@ -34,6 +34,7 @@ class MpiTestTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aFailureIsTheRanksOwnWithItsOutput() {
     assertThat(SampleRun.of("failsOnRankOne").thrown())
         .isInstanceOf(AssertionFailedError.class)

@@ -13,9 +13,11 @@ import io.mpirma.Window;
 import io.mpirma.openmpi.OpenMpiBindings;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Scenarios;
+import io.mpirma.tests.rig.Setup;
 import mpi.Intercomm;
 import mpi.Intracomm;
 import mpi.MPI;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Programs that use the real {@code mpi.jar}. Without it, this class is not compiled. */
@@ -49,6 +51,7 @@ class BindingsTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void siblingsNeverShareMemoryInAnMpiThatTheProgramStarted() {
     Job.of(4)
         .run(

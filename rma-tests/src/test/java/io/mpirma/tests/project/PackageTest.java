@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The installed artifact, as a stranger's project meets it. */
+@Tag(Setup.LONG)
 class PackageTest {
   private static final String JAR = "rma-core/target/rma-core-0.2.0.jar";
   private static final String POM =
@@ -81,7 +82,6 @@ class PackageTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void aProjectWithOneDependencyRunsItsTestsOnRanks() throws IOException {
     writeProject(
         "docs/testing.md",

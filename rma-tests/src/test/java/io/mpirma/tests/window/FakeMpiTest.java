@@ -71,6 +71,7 @@ class FakeMpiTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void anAllocationThatFailsOnOneRankAloneEndsTheJobWithMpisText() {
     CCompiler.fakeMpi(2, "lonely")
         .within(15)
