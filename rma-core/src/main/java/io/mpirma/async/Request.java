@@ -64,7 +64,9 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   final void succeed(T result) {
     if (end(true)) {
       value = result;
-      record(span);
+      if (Trace.isOn()) {
+        record(span);
+      }
     }
   }
 

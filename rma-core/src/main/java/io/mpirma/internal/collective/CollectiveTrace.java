@@ -34,7 +34,7 @@ public final class CollectiveTrace {
   }
 
   void sent(int peer, long bytes) {
-    if (span.isRecorded() && bytes > 0) {
+    if (Trace.isOn() && span.isRecorded() && bytes > 0) {
       sent.merge(peer, bytes, Long::sum);
     }
   }
@@ -49,7 +49,7 @@ public final class CollectiveTrace {
   }
 
   public void end() {
-    if (span.isRecorded()) {
+    if (Trace.isOn() && span.isRecorded()) {
       sent.forEach(
           (peer, bytes) -> trace.begin(Trace.Kind.TRANSFER).end("collective data", peer, bytes));
       span.end(collective, Span.NO_PEER, sent.values().stream().mapToLong(Long::longValue).sum());

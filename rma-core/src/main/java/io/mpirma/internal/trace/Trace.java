@@ -1,12 +1,9 @@
 package io.mpirma.internal.trace;
 
+import java.lang.invoke.SwitchPoint;
 import java.util.function.IntUnaryOperator;
-import jdk.jfr.FlightRecorder;
 
-/**
- * Begins the spans of one group. Until the recorder has started, that reads a flag and loads no
- * event class.
- */
+/** Begins the spans of one group. Until the recorder has started, that loads no event class. */
 public final class Trace {
   /** Each is a type of event. */
   public enum Kind {
@@ -16,7 +13,14 @@ public final class Trace {
     REQUEST
   }
 
-  private static final boolean HAS_RECORDER = ModuleLayer.boot().findModule("jdk.jfr").isPresent();
+  /** The JIT takes it for a constant, and compiles again when it flips. A flag would be read. */
+  private static final SwitchPoint STARTED = new SwitchPoint();
+
+  static {
+    if (ModuleLayer.boot().findModule("jdk.jfr").isPresent()) {
+      RecorderStart.flip(STARTED);
+    }
+  }
 
   /** In the world, like every rank in an event. */
   final int rank;
@@ -33,7 +37,7 @@ public final class Trace {
   }
 
   public static boolean isOn() {
-    return HAS_RECORDER && FlightRecorder.isInitialized();
+    return STARTED.hasBeenInvalidated();
   }
 
   public Span begin(Kind kind) {

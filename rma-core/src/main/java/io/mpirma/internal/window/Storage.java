@@ -112,24 +112,36 @@ public final class Storage implements Teardown {
 
   public void put(int rank, long index, Object array, int offset, int count) {
     long at = checkArray("put", rank, index, array, offset, count);
-    Span span = beginTransfer();
+    if (Trace.isOn()) {
+      trace("put", rank, (long) count << shift, () -> write(rank, at, array, offset, count));
+    } else {
+      write(rank, at, array, offset, count);
+    }
+  }
+
+  private void write(int rank, long at, Object array, int offset, int count) {
     if (isDirect(rank)) {
       DirectPath.transfer(true, memory, slots, layout, addresses[rank] + at, array, offset, count);
     } else {
       calls.write(rank, displacement(rank, at), array, offset, count);
     }
-    span.end("put", rank, (long) count << shift);
   }
 
   public void get(int rank, long index, Object array, int offset, int count) {
     long at = checkArray("get", rank, index, array, offset, count);
-    Span span = beginTransfer();
+    if (Trace.isOn()) {
+      trace("get", rank, (long) count << shift, () -> read(rank, at, array, offset, count));
+    } else {
+      read(rank, at, array, offset, count);
+    }
+  }
+
+  private void read(int rank, long at, Object array, int offset, int count) {
     if (isDirect(rank)) {
       DirectPath.transfer(false, memory, slots, layout, addresses[rank] + at, array, offset, count);
     } else {
       calls.read(rank, displacement(rank, at), array, offset, count);
     }
-    span.end("get", rank, (long) count << shift);
   }
 
   public void put(int rank, long index, MemorySegment source) {
@@ -142,18 +154,28 @@ public final class Storage implements Teardown {
 
   private void transfer(boolean put, int rank, long index, MemorySegment segment) {
     long at = checkSegment(put, rank, index, segment);
-    Span span = beginTransfer();
+    if (Trace.isOn()) {
+      trace(put ? "put" : "get", rank, segment.byteSize(), () -> move(put, rank, at, segment));
+    } else {
+      move(put, rank, at, segment);
+    }
+  }
+
+  private void move(boolean put, int rank, long at, MemorySegment segment) {
     if (isDirect(rank)) {
       DirectPath.transfer(put, memory, slots, addresses[rank] + at, segment);
     } else {
       calls.transfer(put, rank, displacement(rank, at), segment);
     }
-    span.end(put ? "put" : "get", rank, segment.byteSize());
   }
 
-  private Span beginTransfer() {
-    // Asked here, so that with no recording a small transfer loads nothing more.
-    return Trace.isOn() ? region.group().trace().begin(Trace.Kind.TRANSFER) : Span.NONE;
+  /**
+   * On a branch of its own: even an empty span makes a short copy too large for the JIT to inline.
+   */
+  private void trace(String call, int rank, long bytes, Runnable transfer) {
+    Span span = group().trace().begin(Trace.Kind.TRANSFER);
+    transfer.run();
+    span.end(call, rank, bytes);
   }
 
   /** Starts a {@link QueuedOperation} on native memory. */
@@ -187,7 +209,7 @@ public final class Storage implements Teardown {
 
   public void fetchAdd(int rank, long index, Object deltas, Object previous) {
     long at = checkAdd(rank, index, deltas, previous);
-    Span span = beginTransfer();
+    Span span = group().trace().begin(Trace.Kind.TRANSFER);
     int count = Array.getLength(deltas);
     if (cpuAtomics) {
       DirectPath.addAll(region.kind(), slots, addresses[rank] + at, deltas, previous, count);

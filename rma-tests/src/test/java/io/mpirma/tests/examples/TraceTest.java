@@ -183,6 +183,48 @@ class TraceTest {
 
   @Test
   @Tag(Setup.LONG)
+  void aRecordingThatStartsLateSeesCodeThatWasCompiledWithout() throws IOException {
+    String late =
+        """
+        import io.mpirma.*;
+        import jdk.jfr.Recording;
+        import jdk.jfr.consumer.RecordingFile;
+
+        void puts(Window.OfLong window, int times) {
+          long[] values = new long[8];
+          for (int i = 0; i < times; i++) {
+            window.put(0, 0, values);
+          }
+        }
+
+        void main(String[] args) throws Exception {
+          try (Mpi mpi = Mpi.init();
+              Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 8)) {
+            for (int i = 0; i < 20_000; i++) {
+              puts(window, 1_000);
+            }
+            try (Recording recording = new Recording()) {
+              recording.start();
+              puts(window, 7);
+              recording.dump(Path.of(args[0]));
+            }
+          }
+          IO.println("events: " + RecordingFile.readAllEvents(Path.of(args[0])).size());
+        }
+        """;
+    Run.Result run =
+        Job.of(1)
+            .java(
+                "--enable-native-access=ALL-UNNAMED",
+                "-cp",
+                Setup.ROOT + "/rma-core/target/classes",
+                Files.writeString(folder.resolve("Late.java"), late).toString(),
+                folder.resolve("late.jfr").toString());
+    assertThat(run.assertSuccess().out()).containsPattern("(?m)^events: 7$");
+  }
+
+  @Test
+  @Tag(Setup.LONG)
   void theLibraryNeedsNoFlightRecorder() throws IOException {
     Job.of(3)
         .java(
