@@ -68,7 +68,8 @@ final class Allowances {
 
   void release(Arrival message) {
     held[message.source] -= heldBytes(message.bytes);
-    lastTaken[message.source] = System.nanoTime();
+    // One that has caught up is not slow, so its next backlog is judged afresh.
+    lastTaken[message.source] = System.nanoTime() - (held[message.source] == 0 ? SLOW_NANOS : 0);
     if (held[message.source] < share) {
       allowed[message.source] = share;
     }

@@ -12,6 +12,9 @@ import org.junit.jupiter.api.Test;
 
 /** Bursts and floods: MPI is given little at a time, and a receiver holds a bounded amount. */
 class FlowTest {
+  /** Of 2,000 bytes each, twice what a receiver may hold. */
+  private static final int FLOOD = 60_000;
+
   private static void send(ProgressEngine engine, int tag, int count, int bytes) {
     ByteBuffer message = ByteBuffer.allocate(bytes);
     for (int i = 0; i < count; i++) {
@@ -58,22 +61,24 @@ class FlowTest {
   }
 
   /** A send completes once MPI has its data, so those that have are what the receiver holds. */
+  private static void floodAndBeHeldBack(ProgressEngine engine) throws InterruptedException {
+    send(engine, 0, FLOOD, 2000);
+    Thread.sleep(1_500);
+    assertThat(engine.traffic().get(1).bytesSent()).isBetween(1L << 20, 70L << 20);
+  }
+
   @Test
   @Tag(Setup.LONG)
   void aSlowReceiverHoldsNoMoreThanTheLimit() {
     Ranks.run(
         2,
         world -> {
-          int count = 60_000;
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
-              send(engine, 0, count, 2000);
-              Thread.sleep(1_500);
-              assertThat(engine.traffic().get(1).bytesSent()).isBetween(1L << 20, 70L << 20);
+              floodAndBeHeldBack(engine);
             } else {
-
               Thread.sleep(3_000);
-              receiveInOrder(engine, 0, count);
+              receiveInOrder(engine, 0, FLOOD);
             }
           }
         });
@@ -85,17 +90,14 @@ class FlowTest {
     Ranks.run(
         2,
         world -> {
-          int count = 60_000;
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
-              send(engine, 0, count, 2000);
-              Thread.sleep(1_500);
-              assertThat(engine.traffic().get(1).bytesSent()).isBetween(1L << 20, 70L << 20);
+              floodAndBeHeldBack(engine);
             } else {
               Thread.sleep(100);
               engine.receive(0, 0).join();
               var standing = engine.receive(0, 1);
-              for (int i = 1; i < count; i++) {
+              for (int i = 1; i < FLOOD; i++) {
                 Thread.sleep(i < 10 ? 300 : 0);
                 engine.receive(0, 0).join();
               }
