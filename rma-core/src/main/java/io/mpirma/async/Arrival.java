@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.mpirma.internal.ffi.Probe;
+import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -16,27 +17,50 @@ final class Arrival {
   final int tag;
   final int bytes;
 
-  /** The bytes of a small one. */
-  final byte @Nullable [] data;
-
-  /** The {@code MPI_Message} of any other. */
+  /** The {@code MPI_Message} of a large one. */
   final long handle;
 
   // Its places in the mailbox while it has no receive.
   Chain.@Nullable Node<Arrival> underSource;
   Chain.@Nullable Node<Arrival> underAny;
 
-  /** Of the message that {@code probe} has just found, by way of {@code scratch}. */
+  /** A small one's bytes are there until the next message comes, unless they are kept. */
+  private final long scratch;
+
+  private byte @Nullable [] kept;
+
+  /** Of the message that {@code probe} has just found. */
   Arrival(Probe probe, long scratch) {
     this.source = probe.source();
     this.tag = probe.tag();
     this.bytes = probe.bytes();
     this.handle = probe.handle();
-    byte[] small = bytes <= LARGEST_SMALL ? new byte[bytes] : null;
-    if (small != null) {
+    this.scratch = scratch;
+    if (bytes <= LARGEST_SMALL) {
       probe.receive(scratch);
-      MemorySegment.copy(ALL, JAVA_BYTE, scratch, small, 0, bytes);
     }
-    this.data = small;
+  }
+
+  boolean isSmall() {
+    return bytes <= LARGEST_SMALL;
+  }
+
+  /** Moves a small one's bytes to the heap, once. */
+  byte[] keep() {
+    byte[] data = kept;
+    if (data == null) {
+      data = new byte[bytes];
+      MemorySegment.copy(ALL, JAVA_BYTE, scratch, data, 0, bytes);
+      kept = data;
+    }
+    return data;
+  }
+
+  /** Writes a small one to a caller's segment. Throws if its arena is closed. */
+  void deliver(MemorySegment into) {
+    if (kept != null) {
+      MemorySegment.copy(kept, 0, ALL, JAVA_BYTE, scratch, bytes);
+    }
+    Buffer.deliver(scratch, into, bytes);
   }
 }

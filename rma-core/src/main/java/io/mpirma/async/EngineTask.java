@@ -6,6 +6,7 @@ import io.mpirma.internal.ffi.Probe;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Progress;
+import io.mpirma.internal.quirk.QueuedSends;
 import io.mpirma.internal.trace.Trace;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -40,7 +41,7 @@ final class EngineTask implements Progress.Task {
   final int controlTag = Comms.largestTag();
 
   /** Room for a small message. */
-  final long scratch =
+  private final long scratch =
       Memory.allocate(Outgoing.MARKER_BYTES + Arrival.LARGEST_SMALL) + Outgoing.MARKER_BYTES;
 
   final PendingRequests pending;
@@ -182,7 +183,7 @@ final class EngineTask implements Progress.Task {
   private long work(long now) {
     boolean busy = runSteps(now);
     flushes.flushAll();
-    busy |= outgoing.flights.test();
+    busy |= advanceSends();
     // Once a future can be completed, a look for messages that nobody awaits would only delay it.
     boolean thorough = ++passes % THOROUGH_EVERY == 0;
     int arrivals = 0;
@@ -206,14 +207,24 @@ final class EngineTask implements Progress.Task {
     if (outgoing.flights.size() > 0) {
       return now - lastWork < SENDING_NANOS ? 0 : WAITING_POLL_NANOS;
     }
-    if (now - lastServed
-        > SERVE_NANOS) { // Under some builds a probe lets MPI work only now and then.
+    // Under some builds a probe lets MPI work only now and then.
+    if (now - lastServed > SERVE_NANOS) {
       lastServed = now;
       runtime.network().serve();
     }
     return pending.unsettled() > 0 || pending.isClosing() || allowances.isBlocking()
         ? WAITING_POLL_NANOS
         : IDLE_POLL_NANOS;
+  }
+
+  private boolean advanceSends() {
+    if (!outgoing.flights.test()) {
+      return false;
+    }
+    for (int calls = QueuedSends.callsAfterTest(outgoing.flights.size()); calls > 0; calls--) {
+      runtime.network().serve();
+    }
+    return true;
   }
 
   private boolean runSteps(long now) {

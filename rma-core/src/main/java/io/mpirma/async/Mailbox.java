@@ -83,6 +83,9 @@ final class Mailbox {
     if (discarding) {
       discard(message);
     } else {
+      if (message.isSmall()) {
+        byte[] _ = message.keep();
+      }
       message.underSource = unclaimed.add(message.source, message.tag, message);
       message.underAny = unclaimed.add(ANY_SOURCE, message.tag, message);
       allowances.hold(message);
@@ -161,7 +164,7 @@ final class Mailbox {
     if (firstDiscarded == null) {
       firstDiscarded = message;
     }
-    if (message.data == null) {
+    if (!message.isSmall()) {
       incoming.discard(message.bytes, message.handle);
     }
   }

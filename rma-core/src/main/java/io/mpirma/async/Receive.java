@@ -1,8 +1,5 @@
 package io.mpirma.async;
 
-import static io.mpirma.internal.ffi.Memory.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.window.Buffer;
 import io.mpirma.internal.window.ConfinedGuard;
@@ -90,11 +87,10 @@ final class Receive<T> extends Request<T> {
   T accept(Arrival message) {
     matchedSource = message.source;
     matchedBytes = message.bytes;
-    byte[] small = message.data;
     MemorySegment into = segment;
     if (into == null) {
-      byte[] data = small == null ? new byte[message.bytes] : small;
-      buffer = small == null ? reserved(MemorySegment.ofArray(data)) : null;
+      byte[] data = message.isSmall() ? message.keep() : new byte[message.bytes];
+      buffer = message.isSmall() ? null : reserved(MemorySegment.ofArray(data));
       return result.apply(message, data);
     }
     if (message.bytes > into.byteSize()) {
@@ -103,14 +99,11 @@ final class Receive<T> extends Request<T> {
                   .formatted(message.source, tag, message.bytes, into.byteSize())
               + " stays for another receive");
     }
-    Buffer.requireAlive(into);
-    if (small == null) {
-      buffer = reserved(into.asSlice(0, message.bytes));
-    } else if (into.isAccessibleBy(Thread.currentThread())) {
-      MemorySegment.copy(small, 0, into, JAVA_BYTE, 0, small.length);
+    if (message.isSmall()) {
+      message.deliver(into);
     } else {
-      MemorySegment.copy(small, 0, ALL, JAVA_BYTE, engine.scratch, small.length);
-      Buffer.deliver(engine.scratch, into, small.length);
+      Buffer.requireAlive(into);
+      buffer = reserved(into.asSlice(0, message.bytes));
     }
     return result.apply(message, NOTHING);
   }
