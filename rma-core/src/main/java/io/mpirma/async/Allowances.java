@@ -25,7 +25,7 @@ final class Allowances {
 
   private static final long WAITING_STALL_NANOS = 100_000_000;
 
-  /** A rank that took a message this lately is slow, whatever else it waits for. */
+  /** A backlog that moved this lately may only have a slow receiver. */
   private static final long SLOW_NANOS = 3_000_000_000L;
 
   private static final long SILENT_STALL_NANOS = 10_000_000_000L;
@@ -34,7 +34,13 @@ final class Allowances {
   private final long share;
   private final long[] held;
   private final long[] allowed;
-  private final long[] lastTaken;
+
+  /** When each sender's backlog began, or a message was last taken from it. */
+  private final long[] lastMoved;
+
+  /** Whether any message has been taken from that backlog. */
+  private final boolean[] touched;
+
   private final Map<Integer, Blocked> blocked = new HashMap<>();
 
   /** A sender whose markers are unreceived. */
@@ -53,8 +59,8 @@ final class Allowances {
     this.held = new long[ranks];
     this.allowed = new long[ranks];
     Arrays.fill(allowed, share);
-    this.lastTaken = new long[ranks];
-    Arrays.fill(lastTaken, System.nanoTime() - SLOW_NANOS);
+    this.lastMoved = new long[ranks];
+    this.touched = new boolean[ranks];
   }
 
   /** What an unmatched message of this size takes at its receiver. */
@@ -63,13 +69,19 @@ final class Allowances {
   }
 
   void hold(Arrival message) {
+    if (held[message.source] == 0) {
+      lastMoved[message.source] = System.nanoTime();
+      touched[message.source] = false;
+    }
     held[message.source] += heldBytes(message.bytes);
   }
 
   void release(Arrival message) {
     held[message.source] -= heldBytes(message.bytes);
-    // One that has caught up is not slow, so its next backlog is judged afresh.
-    lastTaken[message.source] = System.nanoTime() - (held[message.source] == 0 ? SLOW_NANOS : 0);
+    if (held[message.source] > 0) {
+      lastMoved[message.source] = System.nanoTime();
+      touched[message.source] = true;
+    }
     if (held[message.source] < share) {
       allowed[message.source] = share;
     }
@@ -86,13 +98,19 @@ final class Allowances {
     return !blocked.isEmpty();
   }
 
-  /** Lets go the senders that may go on; if {@code closing}, all. */
-  void advance(long now, boolean waiting, boolean closing) {
+  /**
+   * Lets go the senders that may go on; if {@code closing}, all.
+   *
+   * @param waiting whether a thread waits in the library
+   * @param expecting whether a receive is pending, which it may also be while the rank computes
+   */
+  void advance(long now, boolean waiting, boolean expecting, boolean closing) {
     for (var senders = blocked.entrySet().iterator(); senders.hasNext(); ) {
       Map.Entry<Integer, Blocked> entry = senders.next();
       int source = entry.getKey();
       Blocked sender = entry.getValue();
-      boolean stuck = waiting && now - lastTaken[source] > SLOW_NANOS;
+      boolean still = now - lastMoved[source] > SLOW_NANOS;
+      boolean stuck = still ? waiting || expecting : waiting && !touched[source];
       if (held[source] < sender.least) {
         sender.least = held[source];
         sender.since = now;

@@ -195,8 +195,8 @@ final class EngineTask implements Progress.Task {
     }
 
     if (allowances.isBlocking()) {
-      boolean waiting = mailbox.expectsMessages() || runtime.waiter().isAnyWaiting(now);
-      allowances.advance(now, waiting, pending.isClosing());
+      boolean waiting = runtime.waiter().isAnyWaiting(now);
+      allowances.advance(now, waiting, mailbox.expectsMessages(), pending.isClosing());
     }
     busy |= incoming.advance();
     if (completeFutures(now) || busy || arrivals > 0) {

@@ -60,6 +60,28 @@ class FlowTest {
         });
   }
 
+  @Test
+  @Tag(Setup.LONG)
+  void aMessageBehindTheLimitReachesAReceiverThatOnlyPollsItsFuture() {
+    Ranks.run(
+        2,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 0) {
+              send(engine, 0, FLOOD, 2000);
+              send(engine, 1, 1, 8);
+            } else {
+              var behind = engine.receive(0, 1);
+              while (!behind.isDone()) {
+                Thread.sleep(10);
+              }
+              assertThat(behind.join().data()).hasSize(8);
+              receiveInOrder(engine, 0, FLOOD);
+            }
+          }
+        });
+  }
+
   /** A send completes once MPI has its data, so those that have are what the receiver holds. */
   private static void floodAndBeHeldBack(ProgressEngine engine) throws InterruptedException {
     send(engine, 0, FLOOD, 2000);
@@ -92,13 +114,18 @@ class FlowTest {
         world -> {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
+              engine.send(1, 0, new byte[8]).join();
+              world.barrier();
               floodAndBeHeldBack(engine);
             } else {
+              // It catches up with a backlog, computes, and then takes the next one slowly.
               Thread.sleep(100);
               engine.receive(0, 0).join();
               var standing = engine.receive(0, 1);
-              for (int i = 1; i < FLOOD; i++) {
-                Thread.sleep(i < 10 ? 300 : 0);
+              world.barrier();
+              Thread.sleep(1_500);
+              for (int i = 0; i < FLOOD; i++) {
+                Thread.sleep(i < 6 ? 300 : 0);
                 engine.receive(0, 0).join();
               }
               standing.cancel(false);
