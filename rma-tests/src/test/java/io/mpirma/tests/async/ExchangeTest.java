@@ -17,10 +17,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@Tag(Setup.MATRIX)
 class ExchangeTest {
   @ParameterizedTest
   @ValueSource(ints = {1, 4})
+  @Tag(Setup.MATRIX)
   void tenRoundsEachReceiveTheLeftNeighboursData(int ranks) {
     Ranks.run(
         ranks,
@@ -55,6 +55,7 @@ class ExchangeTest {
   }
 
   @Test
+  @Tag(Setup.MATRIX)
   void aFailedExchangeWithdrawsItsOtherReceivesWhenItCloses() {
     Ranks.run(
         1,
@@ -83,6 +84,7 @@ class ExchangeTest {
     "false, await, send to rank 0 with tag 5",
     "true, close, receive from rank 0 with tag 5"
   })
+  @Tag(Setup.EACH_BUILD)
   void aWaitThatGivesUpNamesTheMessageWithoutAPartner(
       boolean receive, String call, String message) {
     Ranks.run(
@@ -111,6 +113,7 @@ class ExchangeTest {
   }
 
   @Test
+  @Tag(Setup.MATRIX)
   void aMessageOfTheWrongSizeComesOutOfAwait() {
     Ranks.run(
         2,

@@ -119,15 +119,11 @@ public final class Job {
   /** For a main class of the tests. */
   Launch launch() {
     List<String> arguments =
-        new ArrayList<>(
-            List.of(
-                "-Don=" + setup,
-                "--enable-native-access=ALL-UNNAMED",
-                "-cp",
-                System.getProperty("java.class.path")));
-    if (Files.exists(JDK_CLASSES)) {
-      arguments.add("-XX:SharedArchiveFile=" + JDK_CLASSES);
-    }
+        List.of(
+            "-Don=" + setup,
+            "--enable-native-access=ALL-UNNAMED",
+            "-cp",
+            System.getProperty("java.class.path"));
     return new Launch(ranks, command(arguments), environment, Scratch.FOLDER);
   }
 
@@ -138,7 +134,11 @@ public final class Job {
     }
     command.addAll(List.of(JAVA, "-XX:+UseSerialGC", "-XX:-UsePerfData"));
     if (!optimized) {
-      command.add("-XX:TieredStopAtLevel=1");
+      // Most jobs end before compiling their start-up code would pay.
+      command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:CompileThresholdScaling=5"));
+    }
+    if (Files.exists(JDK_CLASSES)) {
+      command.add("-XX:SharedArchiveFile=" + JDK_CLASSES);
     }
     command.addAll(options);
     command.addAll(arguments);
