@@ -8,6 +8,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -30,7 +31,7 @@ final class EngineFuture<T> extends CompletableFuture<T> {
 
   @Override
   public T join() {
-    await(this::isDone, Waiter.FOR_EVER, () -> alarm().join());
+    await(this::isDone, Waiter.FOR_EVER, this::sleep);
     return super.join();
   }
 
@@ -46,12 +47,10 @@ final class EngineFuture<T> extends CompletableFuture<T> {
   @Override
   public T get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
-    long start = System.nanoTime();
-    long limit = Math.max(0, unit.toNanos(timeout));
     await(
         () -> isDone() || Thread.currentThread().isInterrupted(),
-        limit,
-        () -> sleepInterruptibly(limit - (System.nanoTime() - start)));
+        Math.max(0, unit.toNanos(timeout)),
+        this::sleepInterruptibly);
     if (isDone()) {
       return super.get();
     }
@@ -59,6 +58,20 @@ final class EngineFuture<T> extends CompletableFuture<T> {
       throw new InterruptedException();
     }
     throw new TimeoutException();
+  }
+
+  /** Ignores interrupts, and keeps them set. */
+  private void sleep(long nanos) {
+    boolean interrupted = false;
+    for (long start = System.nanoTime(), left = nanos;
+        left > 0 && !isDone();
+        left = nanos - (System.nanoTime() - start)) {
+      sleepInterruptibly(left);
+      interrupted |= Thread.interrupted();
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   private void sleepInterruptibly(long nanos) {
@@ -72,20 +85,15 @@ final class EngineFuture<T> extends CompletableFuture<T> {
   }
 
   /** Drives the engine for a while, and then leaves that to the progress thread. */
-  private void await(BooleanSupplier over, long limitNanos, Runnable sleep) {
+  private void await(BooleanSupplier over, long limitNanos, LongConsumer sleep) {
     if (over.getAsBoolean()) {
       return;
     }
     Waiter waiter = engine.runtime.waiter();
     Span span = engine.runtime.trace().begin(Trace.Kind.WAIT);
+    long start = System.nanoTime();
     if (!waiter.awaitAwake(over, limitNanos)) {
-      engine.runtime.progress().wake(true);
-      waiter.countSleeper(1);
-      try {
-        sleep.run();
-      } finally {
-        waiter.countSleeper(-1);
-      }
+      waiter.awaitAsleep(over, limitNanos - (System.nanoTime() - start), sleep);
     }
     if (request == null) {
       span.end("a stage of the engine's futures", Span.NO_PEER, 0);

@@ -2,6 +2,7 @@ package io.mpirma.async;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
@@ -137,7 +138,7 @@ public final class Exchange implements AutoCloseable {
     engine.task().runtime.progress().requireOutsidePass("Exchange.await()");
     state = State.FAILED;
     if (!waiter().await(this::isRoundOver, awaited("await"))) {
-      throw new RmaException(describeWait("await") + Waiter.GIVES_UP);
+      throw Unwinding.keepCause(new RmaException(describeWait("await") + Waiter.GIVES_UP));
     }
     state = State.READY;
   }
@@ -158,6 +159,8 @@ public final class Exchange implements AutoCloseable {
       if (outcome == Waiter.Outcome.TIMED_OUT) {
         throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
       }
+    } catch (RuntimeException e) {
+      throw Unwinding.keepCause(e);
     } finally {
       state = State.CLOSED;
       for (Receive<Receipt> receive : incoming) {

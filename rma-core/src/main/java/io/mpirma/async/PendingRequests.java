@@ -2,6 +2,7 @@ package io.mpirma.async;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -51,7 +52,8 @@ final class PendingRequests {
       if (!runtime
           .waiter()
           .await(() -> tryReserve(request.cost, false), () -> full + "; a submitter still waits")) {
-        throw new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP);
+        throw Unwinding.keepCause(
+            new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP));
       }
     }
     try {

@@ -7,4 +7,8 @@ public final class Log {
   public static void warn(String message) {
     System.getLogger("io.mpirma").log(System.Logger.Level.WARNING, message);
   }
+
+  public static void warn(String message, Throwable exception) {
+    System.getLogger("io.mpirma").log(System.Logger.Level.WARNING, message, exception);
+  }
 }

@@ -1,6 +1,7 @@
 package io.mpirma.internal.collective;
 
 import io.mpirma.CollectiveMismatchException;
+import io.mpirma.internal.progress.Unwinding;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,7 +24,7 @@ public final class Breakage {
   public CollectiveMismatchException breakGroup(long comm, String why) {
     reasons.put(comm, why);
     onBreak.run();
-    return new CollectiveMismatchException(why);
+    return Unwinding.keepCause(new CollectiveMismatchException(why));
   }
 
   /** As {@link #breakGroup}, where every rank of the group is known to do the same. */
@@ -39,7 +40,8 @@ public final class Breakage {
   public void requireUnbroken(long comm, Object call) {
     String why = isAnyBroken() ? reasons.get(comm) : null;
     if (why != null) {
-      throw new CollectiveMismatchException(call + " on a broken communicator: " + why);
+      throw Unwinding.keepCause(
+          new CollectiveMismatchException(call + " on a broken communicator: " + why));
     }
   }
 

@@ -6,6 +6,7 @@ import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.ProcessExit;
+import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.SilentExit;
 import java.util.Collections;
@@ -28,12 +29,18 @@ final class ExitWatch {
   /** Longer than a rank that has thrown takes to get out of its close. */
   private static final long GRACE_NANOS = 1_500_000_000;
 
+  /** Longer than it takes to show its exception, if a finally block then waits too. */
+  private static final long SHOWING_NANOS = 2_500_000_000L;
+
   private final boolean owner;
-  private final int rank = Comms.rank(Handles.WORLD);
+  final int rank = Comms.rank(Handles.WORLD);
   private final Set<Thread> watched = Collections.newSetFromMap(new WeakHashMap<>());
   private volatile @Nullable MpiRuntime runtime;
   private volatile boolean died;
   private boolean armed;
+
+  /** The call in which {@code main} was stuck with its exception, if the job ends for that. */
+  private volatile @Nullable StackTraceElement stuckAt;
 
   /** How often an operation has failed because its peer had closed. */
   final AtomicLong peerCloses = new AtomicLong();
@@ -79,6 +86,24 @@ final class ExitWatch {
     }
   }
 
+  /** Does what the death of {@code thread} would, if it ever got out of its call. */
+  void dieOf(Thread thread, Unwinding held) {
+    stuckAt = held.call();
+    try {
+      Thread.UncaughtExceptionHandler handler = thread.getUncaughtExceptionHandler();
+      if (handler != null) {
+        handler.uncaughtException(thread, held.exception());
+      }
+    } finally {
+      MpiRuntime running = runtime;
+      if (running != null) {
+        // Or a shutdown hook that closes something would wait behind that thread.
+        RuntimeException _ = running.breakage.breakGroup(Handles.WORLD, "main has thrown");
+      }
+      System.exit(1);
+    }
+  }
+
   private void diedOfException(Thread thread) {
     MpiRuntime running = runtime;
     if (running != null
@@ -101,7 +126,7 @@ final class ExitWatch {
     if (!signalled && !died && exitCall.isEmpty()) {
       running.closes.awaitAll();
     }
-    if (!signalled && !running.isFinalized()) {
+    if (!signalled && !running.isFinalized() && stuckAt == null) {
       linger(running);
     }
     synchronized (this) {
@@ -124,10 +149,11 @@ final class ExitWatch {
   }
 
   private boolean isFailure(MpiRuntime running) {
-    return !running.isFinalized()
-        && (owner
-            || running.breakage.isAnyBroken()
-            || !running.resources.inClosingOrder().isEmpty());
+    return stuckAt != null
+        || (!running.isFinalized()
+            && (owner
+                || running.breakage.isAnyBroken()
+                || !running.resources.inClosingOrder().isEmpty()));
   }
 
   /**
@@ -144,11 +170,14 @@ final class ExitWatch {
     } else if (peerCloses.get() > 0) {
       waiter.awaitSilently(() -> false, LINGER_NANOS);
     } else if (!mismatched.isEmpty() || waiter.hasGivenUp()) {
-      waiter.awaitSilently(() -> false, GRACE_NANOS);
+      waiter.awaitSilently(() -> false, SHOWING_NANOS);
     }
   }
 
   private String explanation(MpiRuntime running, Optional<StackTraceElement> exitCall) {
+    if (stuckAt != null) {
+      return " ends the job because of its exception above, which a wait held back at " + stuckAt;
+    }
     if (running.breakage.isAnyBroken()) {
       return " leaves MPI unfinalized, because a collective failed";
     }

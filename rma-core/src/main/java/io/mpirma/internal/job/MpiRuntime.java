@@ -21,18 +21,22 @@ public final class MpiRuntime {
   private final Progress progress = new Progress();
   private final Network network = new Network(progress);
   private final Trace trace = Trace.ofWorld(Comms.rank(Handles.WORLD));
-  private final Waiter waiter = new Waiter(progress, network, trace);
+  private final Waiter waiter;
+  private final UnwindingWatch unwinding;
   final OpenResources resources = new OpenResources();
   final ExitWatch exit;
   final Breakage breakage;
   final PendingCloses closes;
+  private volatile boolean peersFinalize;
   private volatile boolean finalized;
 
   private MpiRuntime(boolean owner) {
     ExitWatch watch = new ExitWatch(owner);
     this.exit = watch;
     this.breakage = new Breakage(watch::watchThisThread);
-    this.closes = new PendingCloses(waiter, watch);
+    this.unwinding = new UnwindingWatch(watch);
+    this.waiter = new Waiter(progress, network, trace, unwinding::look);
+    this.closes = new PendingCloses(waiter, watch, unwinding);
   }
 
   /** Starts MPI with {@code init} unless it is running. Returns whether it did. */
@@ -81,7 +85,16 @@ public final class MpiRuntime {
     return runtime;
   }
 
+  /** Finalizes MPI with {@code finish}, once every rank is known to do so. */
+  void finalizeTogether(Runnable finish) {
+    peersFinalize = true;
+    finish.run();
+  }
+
   private void finalizing() {
+    if (!peersFinalize) {
+      unwinding.lookBeforeFinalize();
+    }
     closes.awaitAll();
     resources.inClosingOrder().forEach(Resource::abandon);
     network.stop();

@@ -21,14 +21,24 @@ final class PendingCloses {
   private final List<Pending> pending = new CopyOnWriteArrayList<>();
   private final Waiter waiter;
   private final ExitWatch exit;
+  private final UnwindingWatch unwinding;
 
-  PendingCloses(Waiter waiter, ExitWatch exit) {
+  PendingCloses(Waiter waiter, ExitWatch exit, UnwindingWatch unwinding) {
+    this.unwinding = unwinding;
     this.waiter = waiter;
     this.exit = exit;
   }
 
   /** Returns when the close has ended, or is pending. */
   void run(Close close) {
+    try {
+      completeOrLeave(close);
+    } catch (RuntimeException e) {
+      throw Unwinding.keepCause(e);
+    }
+  }
+
+  private void completeOrLeave(Close close) {
     List<Pending> earlier = before(close.group);
     BooleanSupplier arrived = () -> close.advance(haveEnded(earlier));
     boolean ended =
@@ -74,6 +84,7 @@ final class PendingCloses {
     pending.add(new Pending(close.group, Thread.currentThread(), runner));
     exit.watchThisThread();
     runner.start();
+    unwinding.look();
   }
 
   /** Those that come first in the order of a group's collectives, or of this thread's. */
@@ -104,12 +115,6 @@ final class PendingCloses {
 
   /** The pending closes warn and time out by themselves. */
   private void awaitPending(BooleanSupplier ended) {
-    if (!waiter.awaitSilently(ended, Waiter.UNWINDING_NANOS) && Unwinding.isUnderWay()) {
-      Log.warn(
-          "this rank has thrown, but a collective or MPI_Finalize in a finally block holds the"
-              + " exception back until its peers arrive; move that call to the end of the try"
-              + " block");
-    }
     waiter.awaitSilently(ended, Waiter.FOR_EVER);
   }
 

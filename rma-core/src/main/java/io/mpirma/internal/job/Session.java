@@ -77,7 +77,7 @@ public final class Session {
       if (finalizer != null && !runtime.breakage.isAnyBroken()) {
         runtime.closes.awaitAll();
         if (!runtime.breakage.isAnyBroken()) {
-          finalizer.run();
+          runtime.finalizeTogether(finalizer);
         }
       }
       runtime.exit.reconsider(runtime);

@@ -1,116 +1,116 @@
 package io.mpirma.internal.progress;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.lang.classfile.Attributes;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.CodeElement;
+import java.lang.StackWalker.StackFrame;
 import java.lang.classfile.Instruction;
-import java.lang.classfile.Label;
-import java.lang.classfile.attribute.CodeAttribute;
-import java.lang.classfile.instruction.BranchInstruction;
-import java.lang.classfile.instruction.LookupSwitchInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
-import java.lang.classfile.instruction.SwitchCase;
-import java.lang.classfile.instruction.TableSwitchInstruction;
 import java.lang.classfile.instruction.ThrowInstruction;
-import java.util.ArrayDeque;
 import java.util.Collection;
-import java.util.Deque;
-import java.util.HashMap;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.Optional;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Tells whether an exception is passing through the current thread. The compiler emits the calls of
- * try-with-resources and {@code finally} a second time for that case, where only an exception
- * handler reaches them and only a rethrow follows.
+ * An exception that is passing through a thread. The compiler emits the calls of try-with-resources
+ * and {@code finally} a second time for that case, where only an exception handler reaches them and
+ * only a rethrow follows.
+ *
+ * @param exception what was thrown
+ * @param call the call that must return before it can go on
+ * @param replaceable whether it is lost if that call throws, as it is in a {@code finally} block
+ * @param uncaught whether the thread is sure to die of it
  */
-public final class Unwinding {
-  private Unwinding() {}
+public record Unwinding(
+    Throwable exception, StackTraceElement call, boolean replaceable, boolean uncaught) {
+  /** Every long wait asks, and reading the class files of a whole stack takes milliseconds. */
+  private static final ClassValue<Map<String, Boolean>> RETHROWING_CALLS =
+      new ClassValue<>() {
+        @Override
+        protected Map<String, Boolean> computeValue(Class<?> type) {
+          return new ConcurrentHashMap<>();
+        }
+      };
 
-  /** False also where it cannot tell. The first call takes tens of milliseconds. */
+  /** Of the current thread. False also where it cannot tell. */
   public static boolean isUnderWay() {
     return StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
         .walk(frames -> frames.anyMatch(Unwinding::isRethrowing));
   }
 
-  private static boolean isRethrowing(StackWalker.StackFrame frame) {
-    Optional<CodeAttribute> code = codeOf(frame);
-    if (code.isEmpty()) {
-      return false;
-    }
-    NavigableMap<Integer, Instruction> program = new TreeMap<>();
-    int position = 0;
-    for (CodeElement element : code.get()) {
-      if (element instanceof Instruction instruction) {
-        program.put(position, instruction);
-        position += instruction.sizeInBytes();
-      }
-    }
+  /** Those of the current thread that it can find, innermost first. */
+  public static List<Unwinding> current() {
+    List<LiveFrame> stack = isUnderWay() ? LiveFrame.ofThisThread() : List.of();
+    return IntStream.range(0, stack.size())
+        .filter(depth -> isRethrowing(stack.get(depth).frame()))
+        .boxed()
+        .flatMap(depth -> inFirst(stack.subList(depth, stack.size())))
+        .toList();
+  }
+
+  /** Adds to {@code failure} the exception that throwing it would replace, and returns it. */
+  public static <E extends RuntimeException> E keepCause(E failure) {
+    current().stream()
+        .filter(it -> !it.exception().equals(failure)) // The caller may be rethrowing it.
+        .findFirst()
+        .filter(Unwinding::replaceable)
+        .map(Unwinding::exception)
+        .filter(cause -> !List.of(failure.getSuppressed()).contains(cause))
+        .ifPresent(failure::addSuppressed);
+    return failure;
+  }
+
+  private static Stream<Unwinding> inFirst(List<LiveFrame> stack) {
+    LiveFrame first = stack.getFirst();
+    int call = first.frame().getByteCodeIndex();
+    List<StackFrame> frames = stack.stream().map(LiveFrame::frame).toList();
+    return MethodCode.of(first.frame()).stream()
+        .flatMap(
+            code -> {
+              int slot = slotOfException(code, call);
+              return first.local(slot) instanceof Throwable exception
+                  ? Stream.of(
+                      new Unwinding(
+                          exception,
+                          first.frame().toStackTraceElement(),
+                          !suppressesFailures(code, call),
+                          ExceptionPath.isUncaught(exception, slot, frames)))
+                  : Stream.empty();
+            });
+  }
+
+  /**
+   * Handlers that are nested in a {@code finally} block may lead to the call too, but start later.
+   */
+  private static int slotOfException(MethodCode code, int call) {
+    return code.handlers.stream()
+        .filter(handler -> code.reachable(handler.start()).containsKey(call))
+        .min(Comparator.comparingInt(MethodCode.Handler::start))
+        .map(MethodCode.Handler::slot)
+        .orElse(MethodCode.NO_SLOT);
+  }
+
+  private static boolean suppressesFailures(MethodCode code, int call) {
+    return code.handlersAt(call).stream()
+        .limit(1)
+        .flatMap(handler -> code.reachable(handler.start()).keySet().stream())
+        .anyMatch(at -> code.callee(at).equals(ExceptionPath.ADD_SUPPRESSED));
+  }
+
+  private static boolean isRethrowing(StackFrame frame) {
     int call = frame.getByteCodeIndex();
-    if (reachable(code.get(), program, 0).containsKey(call)) {
-      return false;
-    }
-    Collection<Instruction> after = reachable(code.get(), program, call).values();
-    return after.stream().anyMatch(ThrowInstruction.class::isInstance)
+    return RETHROWING_CALLS
+        .get(frame.getDeclaringClass())
+        .computeIfAbsent(
+            frame.getMethodName() + frame.getDescriptor() + call,
+            _ -> MethodCode.of(frame).filter(code -> isRethrowing(code, call)).isPresent());
+  }
+
+  private static boolean isRethrowing(MethodCode code, int call) {
+    Collection<Instruction> after = code.reachable(call).values();
+    return !code.reachable(0).containsKey(call)
+        && after.stream().anyMatch(ThrowInstruction.class::isInstance)
         && after.stream().noneMatch(ReturnInstruction.class::isInstance);
-  }
-
-  private static Optional<CodeAttribute> codeOf(StackWalker.StackFrame frame) {
-    String file = "/" + frame.getClassName().replace('.', '/') + ".class";
-    try (InputStream in = frame.getDeclaringClass().getResourceAsStream(file)) {
-      return in == null
-          ? Optional.empty()
-          : ClassFile.of().parse(in.readAllBytes()).methods().stream()
-              .filter(method -> method.methodName().equalsString(frame.getMethodName()))
-              .filter(method -> method.methodType().equalsString(frame.getDescriptor()))
-              .flatMap(method -> method.findAttribute(Attributes.code()).stream())
-              .findFirst();
-    } catch (IOException | IllegalArgumentException _) {
-      return Optional.empty();
-    }
-  }
-
-  /** The instructions that can run from {@code start} on, if none of them throws. */
-  private static Map<Integer, Instruction> reachable(
-      CodeAttribute code, Map<Integer, Instruction> program, int start) {
-    Map<Integer, Instruction> seen = new HashMap<>();
-    Deque<Integer> next = new ArrayDeque<>(List.of(start));
-    while (!next.isEmpty()) {
-      int at = next.remove();
-      Instruction instruction = program.get(at);
-      if (instruction != null && seen.put(at, instruction) == null) {
-        targets(instruction).map(code::labelToBci).forEach(next::add);
-        if (fallsThrough(instruction)) {
-          next.add(at + instruction.sizeInBytes());
-        }
-      }
-    }
-    return seen;
-  }
-
-  private static Stream<Label> targets(Instruction instruction) {
-    return switch (instruction) {
-      case BranchInstruction branch -> Stream.of(branch.target());
-      case TableSwitchInstruction table -> targets(table.defaultTarget(), table.cases());
-      case LookupSwitchInstruction lookup -> targets(lookup.defaultTarget(), lookup.cases());
-      default -> Stream.empty();
-    };
-  }
-
-  private static Stream<Label> targets(Label otherwise, List<SwitchCase> cases) {
-    return Stream.concat(Stream.of(otherwise), cases.stream().map(SwitchCase::target));
-  }
-
-  private static boolean fallsThrough(Instruction instruction) {
-    return switch (instruction.opcode()) {
-      case GOTO, GOTO_W, ATHROW, TABLESWITCH, LOOKUPSWITCH -> false;
-      default -> !(instruction instanceof ReturnInstruction);
-    };
   }
 }

@@ -7,11 +7,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 
 /**
  * The one way to wait. It spins, then yields, then sleeps, and runs a progress pass at every turn.
  * A healthy peer may take hours, so a long wait warns once and goes on. Waits ignore interrupts and
- * keep them set, and allocate nothing until they warn.
+ * keep them set, and allocate nothing for their first 0.8 s.
  */
 public final class Waiter {
   /** How a wait in a close ended. */
@@ -24,7 +25,7 @@ public final class Waiter {
   public static final long FOR_EVER = Long.MAX_VALUE;
   public static final String GIVES_UP = " and gives up, as -Dio.mpirma.closeTimeout asks";
 
-  /** How long a close waits before it asks whether an exception caused it. */
+  /** How long a thread waits before it asks whether an exception is passing through it. */
   public static final long UNWINDING_NANOS = 800_000_000;
 
   private static final long SPIN_NANOS = 2_000;
@@ -49,6 +50,7 @@ public final class Waiter {
   private final Progress progress;
   private final Network network;
   private final Trace trace;
+  private final Runnable onLongWait;
   private final AtomicLong lastWaiting = new AtomicLong(System.nanoTime() - WARN_NANOS);
   private final AtomicInteger sleepers = new AtomicInteger();
   private volatile long lastUnwinding = System.nanoTime() - WARN_NANOS;
@@ -57,7 +59,9 @@ public final class Waiter {
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
   private boolean crowded;
 
-  public Waiter(Progress progress, Network network, Trace trace) {
+  /** A thread runs {@code onLongWait} when it has waited for {@link #UNWINDING_NANOS}. */
+  public Waiter(Progress progress, Network network, Trace trace, Runnable onLongWait) {
+    this.onLongWait = onLongWait;
     this.trace = trace;
     this.progress = progress;
     this.network = network;
@@ -144,6 +148,7 @@ public final class Waiter {
     boolean virtual = Thread.currentThread().isVirtual();
     boolean serving = network.isInUse() && !virtual;
     long awakeNanos = serving ? NETWORK_YIELD_NANOS : YIELD_NANOS;
+    boolean isLong = false;
     for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
       boolean awake = now - lastWork < awakeNanos;
       long due = progress.drive(now, awake);
@@ -156,6 +161,10 @@ public final class Waiter {
       }
       if (now - start >= limitNanos || !(awake || due == 0 || maySleep)) {
         return false;
+      }
+      if (!isLong && now - start >= UNWINDING_NANOS) {
+        isLong = true;
+        onLongWait.run();
       }
       if (awake && now - lastPause < (crowded || virtual ? SPIN_NANOS : LONE_SPIN_NANOS)) {
         Thread.onSpinWait();
@@ -179,9 +188,23 @@ public final class Waiter {
     network.serveUnlessPolled();
   }
 
-  /** Counts in a thread that sleeps after {@link #awaitAwake}, or with -1 out. */
-  public void countSleeper(int change) {
-    sleepers.addAndGet(change);
+  /**
+   * The rest of such a wait. {@code sleep} returns when it is {@code done}, or at the latest after
+   * the nanoseconds that it is given.
+   */
+  public void awaitAsleep(BooleanSupplier done, long limitNanos, LongConsumer sleep) {
+    long start = System.nanoTime();
+    progress.wake(true);
+    sleepers.incrementAndGet();
+    try {
+      sleep.accept(Math.min(limitNanos, UNWINDING_NANOS));
+      if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
+        onLongWait.run();
+        sleep.accept(limitNanos - (System.nanoTime() - start));
+      }
+    } finally {
+      sleepers.decrementAndGet();
+    }
   }
 
   /** Whether some thread of this process is waiting in the library. */

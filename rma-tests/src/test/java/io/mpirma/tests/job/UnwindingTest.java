@@ -9,15 +9,14 @@ import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.async.Exchange;
 import io.mpirma.async.ProgressEngine;
-import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Ring;
+import io.mpirma.tests.rig.Cause;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
@@ -28,25 +27,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A close that an exception caused holds back neither the exception nor a job that catches it. */
 class UnwindingTest {
-  private static final String CAUSE = "ArithmeticException: the cause";
-
-  /** When the rank threw, by the clock that all hosts here share. */
-  private static RuntimeException cause() {
-    System.out.println("threw at " + System.currentTimeMillis());
-    return new ArithmeticException("the cause");
-  }
-
-  private static void assertEndsAtOnce(Run.Result result) {
-    long threw = Long.parseLong(result.out().replaceFirst("(?s).*threw at (\\d+).*", "$1"));
-    result.assertFailure(CAUSE);
-    // Before the first warning, and so through no timeout.
-    assertThat(System.currentTimeMillis() - threw).isLessThan(10_000);
-  }
-
   @Test
   @Tag(Setup.MATRIX)
   void theJobEndsWhileOnePeerSpinsOnAWindowAndAnotherJoins() {
-    assertEndsAtOnce(
+    Cause.assertEndsTheJob(
         Job.of(3)
             .within(30)
             .run(
@@ -56,7 +40,7 @@ class UnwindingTest {
                       Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
                     switch (mpi.world().rank()) {
                       case 0 -> engine.receive(1, 0).thenRun(() -> {}).join();
-                      case 1 -> throw cause();
+                      case 1 -> throw Cause.now();
                       default -> {
                         while (window.get(1, 0) == 0) {
                           Thread.sleep(1);
@@ -72,7 +56,7 @@ class UnwindingTest {
   @Tag(Setup.LONG)
   void theJobEndsWhateverThePeerWaitsIn(String wait) {
     Job job = Job.of(2).within(30);
-    assertEndsAtOnce(
+    Cause.assertEndsTheJob(
         (wait.equals("timeout") ? job.property("io.mpirma.closeTimeout", 0.7) : job)
             .run(
                 () -> {
@@ -100,7 +84,7 @@ class UnwindingTest {
           Executors.newCachedThreadPool().execute(() -> {}); // It would keep the JVM alive.
         }
         Thread.sleep(wait.equals("timeout") ? 600 : 0);
-        throw cause();
+        throw Cause.now();
       }
       switch (wait) {
         case "receiveAny" -> engine.receiveAny(0).join();
@@ -117,7 +101,7 @@ class UnwindingTest {
 
   @Test
   void theJobEndsWhileCallbacksKeepTheEngineFromDraining() {
-    assertEndsAtOnce(
+    Cause.assertEndsTheJob(
         Job.of(2)
             .within(30)
             .run(
@@ -126,7 +110,7 @@ class UnwindingTest {
                       ProgressEngine engine = ProgressEngine.start(mpi.world())) {
                     echo(engine, 1 - mpi.world().rank());
                     if (mpi.world().rank() == 1) {
-                      throw cause();
+                      throw Cause.now();
                     }
                   }
                 }));
@@ -143,7 +127,7 @@ class UnwindingTest {
    */
   @Test
   void aPeerThatFailsBecauseOfTheCloseDoesNotHideTheCause() {
-    assertEndsAtOnce(
+    Cause.assertEndsTheJob(
         Job.of(3)
             .within(30)
             .run(
@@ -158,7 +142,7 @@ class UnwindingTest {
                     }
                     case 1 -> {
                       try (ring) {
-                        throw cause();
+                        throw Cause.now();
                       }
                     }
                     default -> Thread.sleep(60_000);
@@ -262,24 +246,6 @@ class UnwindingTest {
               }
             })
         .assertFailure("still waiting in Communicator.fromHandle() for its peers and gives up");
-  }
-
-  @Test
-  void onlyTheExceptionalPathOfAStatementCountsAsUnwinding() {
-    List<Boolean> seen = new ArrayList<>();
-    Runnable look = () -> seen.add(Unwinding.isUnderWay());
-    for (String number : List.of("1", "one")) {
-      try {
-        try {
-          Integer.parseInt(number);
-        } finally {
-          look.run();
-        }
-      } catch (NumberFormatException _) {
-        look.run();
-      }
-    }
-    assertThat(seen).containsExactly(false, true, false);
   }
 
   @Test

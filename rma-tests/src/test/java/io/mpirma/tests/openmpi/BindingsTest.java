@@ -11,6 +11,7 @@ import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.openmpi.OpenMpiBindings;
+import io.mpirma.tests.rig.Cause;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Scenarios;
 import io.mpirma.tests.rig.Setup;
@@ -19,6 +20,8 @@ import mpi.Intracomm;
 import mpi.MPI;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Programs that use the real {@code mpi.jar}. Without it, this class is not compiled. */
 class BindingsTest {
@@ -168,5 +171,29 @@ class BindingsTest {
               }
             })
         .assertFailure("my own failure");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  @Tag(Setup.LONG)
+  void aRankThatThrowsIsHeardThoughItFinalizesInAFinallyBlock(boolean barrierFirst) {
+    Cause.assertEndsTheJob(
+        Job.of(2)
+            .within(30)
+            .run(
+                () -> {
+                  MPI.InitThread(NO_ARGS, MPI.THREAD_MULTIPLE);
+                  try (Communicator world = OpenMpiBindings.communicator(MPI.COMM_WORLD)) {
+                    if (world.rank() == 1) {
+                      throw Cause.now();
+                    }
+                    Thread.sleep(60_000);
+                  } finally {
+                    if (barrierFirst) {
+                      MPI.COMM_WORLD.barrier();
+                    }
+                    MPI.Finalize();
+                  }
+                }));
   }
 }
