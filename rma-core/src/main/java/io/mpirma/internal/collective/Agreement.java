@@ -4,6 +4,7 @@ import io.mpirma.Reduction;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Network;
+import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
@@ -116,7 +117,7 @@ public final class Agreement {
 
   public void confirm() {
     if (!round.isAgreed()) {
-      throw inquire();
+      throw Unwinding.keepCause(inquire());
     }
   }
 
@@ -195,7 +196,7 @@ public final class Agreement {
       return result(partial);
     }
     String why = "MPI failed in " + names.describe(word, rank) + " on rank " + rank + " alone";
-    RuntimeException _ = breakage.breakGroup(comm, why);
+    breakage.mark(comm, why);
     return null;
   }
 
@@ -232,8 +233,7 @@ public final class Agreement {
     try {
       ended = waiter.await(done, whoWaits);
     } catch (RuntimeException | Error e) {
-      RuntimeException _ =
-          breakage.breakGroup(comm, names.describe(word, rank) + " failed with " + e);
+      breakage.mark(comm, names.describe(word, rank) + " failed with " + e);
       throw e;
     }
     if (!ended) {

@@ -20,10 +20,15 @@ public final class Breakage {
     this.onBreak = onBreak;
   }
 
-  /** Breaks the group of {@code comm}, and returns the exception to throw. */
-  public CollectiveMismatchException breakGroup(long comm, String why) {
+  /** Breaks the group of {@code comm}. */
+  public void mark(long comm, String why) {
     reasons.put(comm, why);
     onBreak.run();
+  }
+
+  /** As {@link #mark}, and returns the exception to throw. */
+  public CollectiveMismatchException breakGroup(long comm, String why) {
+    mark(comm, why);
     return Unwinding.keepCause(new CollectiveMismatchException(why));
   }
 

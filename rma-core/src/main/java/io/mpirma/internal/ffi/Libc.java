@@ -98,6 +98,19 @@ public final class Libc {
     }
   }
 
+  /** Opens a stream on a descriptor and writes to it, without a flush. */
+  static void leaveInBuffer(int descriptor, String text) {
+    try (Arena arena = Arena.ofConfined()) {
+      long mode = arena.allocateFrom("w").address();
+      long stream = (long) link("fdopen", JAVA_LONG, 2).invokeExact((long) descriptor, mode);
+      if (stream != 0) {
+        Downcall.invoke(link("fputs", JAVA_INT, 2), arena.allocateFrom(text).address(), stream);
+      }
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
+  }
+
   public static void close(long descriptor) {
     Downcall.invoke(CLOSE, descriptor);
   }

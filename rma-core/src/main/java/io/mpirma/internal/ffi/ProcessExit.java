@@ -39,6 +39,21 @@ public final class ProcessExit {
     atExit("fflush", 0);
   }
 
+  /**
+   * As {@link #abort} with status 1, in the words of the PMI-1 protocol. The line waits in a
+   * stream's buffer until the exit flushes it.
+   */
+  public static void abortThroughPmi() {
+    String socket = System.getenv("PMI_FD");
+    if (socket == null || RankVariables.nameClosedSocket()) {
+      abort(1);
+    } else {
+      Libc.leaveInBuffer(Integer.parseInt(socket), "cmd=abort exitcode=1\n");
+      forceStatus(1);
+      atExit("usleep", FORWARDING_MICROS);
+    }
+  }
+
   /** Prints a line on stderr. */
   public static void say(String line) {
     atExit("warnx", Arena.global().allocateFrom(line.replace("%", "%%")).address());

@@ -89,19 +89,28 @@ final class ExitWatch {
   /** Does what the death of {@code thread} would, if it ever got out of its call. */
   void dieOf(Thread thread, Unwinding held) {
     stuckAt = held.call();
+    MpiRuntime running = runtime;
     try {
+      if (running != null) {
+        Thread.ofPlatform().daemon().start(() -> haltSoon(running));
+        // Or a handler or shutdown hook that closes something would wait behind that thread.
+        running.breakage.mark(Handles.WORLD, "main has thrown");
+      }
       Thread.UncaughtExceptionHandler handler = thread.getUncaughtExceptionHandler();
       if (handler != null) {
         handler.uncaughtException(thread, held.exception());
       }
     } finally {
-      MpiRuntime running = runtime;
-      if (running != null) {
-        // Or a shutdown hook that closes something would wait behind that thread.
-        RuntimeException _ = running.breakage.breakGroup(Handles.WORLD, "main has thrown");
-      }
       System.exit(1);
     }
+  }
+
+  /** A shutdown hook may wait for the stuck thread, or for a lock that it holds. */
+  private static void haltSoon(MpiRuntime running) {
+    long start = System.nanoTime();
+    Waiter.awaitLocally(() -> System.nanoTime() - start >= GRACE_NANOS);
+    SilentExit.makeFailure(running.hasBegunFinalizing());
+    Runtime.getRuntime().halt(1);
   }
 
   private void diedOfException(Thread thread) {
@@ -134,7 +143,7 @@ final class ExitWatch {
       if (armed && signalled) {
         ProcessExit.keepStatus(); // The launcher is ending the job because of another rank.
       } else if (armed) {
-        SilentExit.makeFailure();
+        SilentExit.makeFailure(running.hasBegunFinalizing());
         ProcessExit.say("mpi-rma: rank " + rank + explanation(running, exitCall));
       }
     }

@@ -9,6 +9,7 @@ import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
@@ -163,6 +164,8 @@ public final class Group {
     try {
       agreement.agree(collective.word(serial));
       return body.get();
+    } catch (RuntimeException e) {
+      throw Unwinding.keepCause(e);
     } finally {
       leave();
     }

@@ -28,6 +28,7 @@ public final class MpiRuntime {
   final Breakage breakage;
   final PendingCloses closes;
   private volatile boolean peersFinalize;
+  private volatile boolean begunFinalizing;
   private volatile boolean finalized;
 
   private MpiRuntime(boolean owner) {
@@ -35,7 +36,7 @@ public final class MpiRuntime {
     this.exit = watch;
     this.breakage = new Breakage(watch::watchThisThread);
     this.unwinding = new UnwindingWatch(watch);
-    this.waiter = new Waiter(progress, network, trace, unwinding::look);
+    this.waiter = new Waiter(progress, network, trace, unwinding::waitsLong);
     this.closes = new PendingCloses(waiter, watch, unwinding);
   }
 
@@ -92,8 +93,9 @@ public final class MpiRuntime {
   }
 
   private void finalizing() {
+    begunFinalizing = true;
     if (!peersFinalize) {
-      unwinding.lookBeforeFinalize();
+      unwinding.finalizes();
     }
     closes.awaitAll();
     resources.inClosingOrder().forEach(Resource::abandon);
@@ -135,6 +137,10 @@ public final class MpiRuntime {
         && !resource.group.isEntered()
         && !breakage.isAnyBroken()
         && !waiter.hasGivenUp();
+  }
+
+  boolean hasBegunFinalizing() {
+    return begunFinalizing;
   }
 
   boolean isFinalized() {

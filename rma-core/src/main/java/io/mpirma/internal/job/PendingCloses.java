@@ -84,7 +84,7 @@ final class PendingCloses {
     pending.add(new Pending(close.group, Thread.currentThread(), runner));
     exit.watchThisThread();
     runner.start();
-    unwinding.look();
+    unwinding.leftAClosePending();
   }
 
   /** Those that come first in the order of a group's collectives, or of this thread's. */
@@ -100,22 +100,19 @@ final class PendingCloses {
     return Collections.disjoint(some, pending);
   }
 
+  /** The pending closes warn and time out by themselves. */
   void awaitThoseBefore(@Nullable Group group) {
     if (!pending.isEmpty()) {
       List<Pending> earlier = before(group);
-      awaitPending(() -> haveEnded(earlier));
+      waiter.awaitSilently(() -> haveEnded(earlier), Waiter.FOR_EVER);
     }
   }
 
   /** Waits for all but the one that this thread is running. */
   void awaitAll() {
     Thread self = Thread.currentThread();
-    awaitPending(() -> pending.stream().allMatch(it -> it.runner().equals(self)));
-  }
-
-  /** The pending closes warn and time out by themselves. */
-  private void awaitPending(BooleanSupplier ended) {
-    waiter.awaitSilently(ended, Waiter.FOR_EVER);
+    waiter.awaitSilently(
+        () -> pending.stream().allMatch(it -> it.runner().equals(self)), Waiter.FOR_EVER);
   }
 
   boolean isEmpty() {

@@ -4,18 +4,17 @@ import io.mpirma.internal.base.Log;
 import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * Watches a thread that holds an exception back in a call that cannot be left pending, such as a
- * collective or {@code MPI_Finalize} in a {@code finally} block. If the thread stays in MPI, it
- * shows the exception; and if the program is sure to die of that, it ends the job.
+ * Deals with a thread that holds an exception back in a call that cannot be left pending, such as a
+ * collective or {@code MPI_Finalize} in a {@code finally} block. It shows the exception, and ends
+ * the job if the program is sure to die of it.
  */
 final class UnwindingWatch {
-  private static final long SAMPLE_NANOS = 50_000_000;
+  private static final long SAMPLE_NANOS = 100_000_000;
   private static final long HELD_NANOS = 500_000_000;
 
   // Patterns of the classes on a stack.
@@ -32,72 +31,77 @@ final class UnwindingWatch {
     this.exit = exit;
   }
 
-  /** Watches the current thread, if it is unwinding. */
-  void look() {
+  // Each of these three speaks of the current thread.
+
+  void waitsLong() {
+    Unwinding.current()
+        .ifPresent(
+            held -> {
+              if (held.isFatal()) {
+                watch(held);
+              } else {
+                show(held);
+              }
+            });
+  }
+
+  void leftAClosePending() {
+    Unwinding.current().filter(Unwinding::isFatal).ifPresent(this::watch);
+  }
+
+  /** The program has called {@code MPI_Finalize} itself, which may or may not wait. */
+  void finalizes() {
+    finalizer = Thread.currentThread();
+    Unwinding.current().ifPresent(this::watch);
+  }
+
+  private void watch(Unwinding held) {
     Thread thread = Thread.currentThread();
-    // Of several, the outermost came first.
-    Unwinding found =
-        Unwinding.current().reversed().stream()
-            .max(Comparator.comparing(Unwinding::uncaught))
-            .orElse(null);
-    if (found != null && watched.put(thread, found) == null) {
-      Thread.ofPlatform().name("mpi-rma-unwinding").daemon().start(() -> watch(thread));
+    if (watched.put(thread, held) == null) {
+      Thread.ofPlatform().name("mpi-rma-unwinding").daemon().start(() -> awaitStuck(thread));
     }
   }
 
-  /** As {@link #look}, where the program has called {@code MPI_Finalize} itself. */
-  void lookBeforeFinalize() {
-    finalizer = Thread.currentThread();
-    look();
-  }
-
-  private void watch(Thread thread) {
+  /** Work of the thread's own, such as saving its state, may take as long as it likes. */
+  private void awaitStuck(Thread thread) {
     long free = System.nanoTime();
     for (Unwinding held; (held = watched.get(thread)) != null; Waiter.sleep(SAMPLE_NANOS)) {
-      StackTraceElement[] stack = thread.getStackTrace();
-      boolean inCall = Arrays.asList(stack).contains(held.call());
-      // A process survives the death of any other thread.
-      boolean fatal =
-          held.uncaught()
-              && stack.length > 0
-              && stack[stack.length - 1].getMethodName().equals("main");
-      // A later finally block may wait in the bindings, where nothing would look again.
-      boolean over = !inCall && !fatal;
-      if (!(inCall ? isInMpi(thread, stack) : has(stack, BINDINGS))) {
+      // Only this dump has every frame, and those of a downcall.
+      StackTraceElement[] stack = Thread.getAllStackTraces().get(thread);
+      if (stack == null || !(held.isFatal() || Arrays.asList(stack).contains(held.call()))) {
+        watched.remove(thread);
+      } else if (!isInMpi(thread, stack, held)) {
         free = System.nanoTime();
-      } else if (!over && System.nanoTime() - free >= HELD_NANOS) {
-        report(thread, held, fatal);
-        over = true;
-      }
-      if (over && watched.remove(thread, held)) {
-        return;
+      } else if (System.nanoTime() - free >= HELD_NANOS) {
+        if (held.isFatal()) {
+          exit.dieOf(thread, held);
+        } else {
+          show(held);
+        }
+        watched.remove(thread);
       }
     }
   }
 
-  private boolean isInMpi(Thread thread, StackTraceElement[] stack) {
-    return has(stack, LIBRARY)
-        || has(stack, BINDINGS)
-        // Only a dump of all threads shows the frames of the program's own downcall.
-        || (thread.equals(finalizer)
-            && has(Thread.getAllStackTraces().getOrDefault(thread, stack), DOWNCALL));
+  /** After its call, it may wait in the bindings in a later block, where nothing would tell. */
+  private boolean isInMpi(Thread thread, StackTraceElement[] stack, Unwinding held) {
+    return has(stack, BINDINGS)
+        || (Arrays.asList(stack).contains(held.call())
+            && (has(stack, LIBRARY) || (thread.equals(finalizer) && has(stack, DOWNCALL))));
   }
 
   private static boolean has(StackTraceElement[] stack, String classes) {
     return Arrays.stream(stack).anyMatch(frame -> frame.getClassName().matches(classes));
   }
 
-  private void report(Thread thread, Unwinding held, boolean fatal) {
-    if (held.exception().equals(lastShown)) {
-      return;
-    }
-    lastShown = held.exception();
-    if (fatal) {
-      exit.dieOf(thread, held);
-    } else {
+  private void show(Unwinding held) {
+    if (!held.exception().equals(lastShown)) {
+      lastShown = held.exception();
       Log.warn(
-          "rank %d holds this exception back at %s, and goes on waiting there, since the program may survive it"
-              .formatted(exit.rank, held.call()),
+          "rank %d waits for its peers at %s, which holds back the exception below."
+                  .formatted(exit.rank, held.call())
+              + " It goes on waiting, since the program may survive that. If the peers cannot come,"
+              + " move the call to the end of its try block.",
           held.exception());
     }
   }

@@ -8,31 +8,44 @@ import java.lang.classfile.instruction.ConstantInstruction;
 import java.lang.classfile.instruction.LoadInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.classfile.instruction.ThrowInstruction;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
  * Follows an exception through the handlers on a stack, to tell whether any could let the program
- * go on. Where it cannot tell, one could.
+ * go on or succeed. Where it cannot tell, one could.
  */
 final class ExceptionPath {
-  static final String ADD_SUPPRESSED = "java/lang/Throwable.addSuppressed";
-
   /** Any other call may throw an exception of the program's, to be caught in place of this one. */
-  private static final Pattern MPI_CALL =
-      Pattern.compile("(mpi|io/mpirma(/(async|global|openmpi|ring))?)/[^/]*");
+  private static final Pattern HARMLESS =
+      Pattern.compile(
+          "(mpi|io/mpirma(/(async|global|openmpi|ring))?)/[^/]*"
+              + "|java/util/concurrent/CompletableFuture\\.(join|get)"
+              + "|java/(io/PrintStream|lang/IO)\\.print.*"
+              + "|java/lang/Throwable\\.addSuppressed");
 
   private static final Pattern ABORT = Pattern.compile("(mpi/\\w*|io/mpirma/Communicator)\\.abort");
+  private static final Pattern EXIT = Pattern.compile("java/lang/(System|Runtime)\\.(exit|halt)");
 
-  /** Code of the frame at {@code depth}, run with the exception in the variable {@code slot}. */
-  private record Place(int depth, int start, int slot) {}
+  private enum Event {
+    RUNS,
+    THROWS_IT,
+    THROWS_ANY
+  }
+
+  /** What the frame at {@code depth} may do at an index, with the exception in {@code slot}. */
+  private record Step(int depth, int at, int slot, Event event) {}
 
   private final List<StackFrame> frames;
   private final Set<String> types = new HashSet<>();
-  private final Set<Place> visited = new HashSet<>();
+  private final Set<Step> seen = new HashSet<>();
+  private final Deque<Step> next = new ArrayDeque<>();
 
   private ExceptionPath(Throwable exception, List<StackFrame> frames) {
     this.frames = frames;
@@ -41,72 +54,80 @@ final class ExceptionPath {
     }
   }
 
-  /**
-   * Whether the thread is sure to die of it. The first frame is in a handler, which keeps it in
-   * {@code slot}.
-   */
-  static boolean isUncaught(Throwable exception, int slot, List<StackFrame> frames) {
+  /** The first frame is in a handler, which keeps the exception in {@code slot}. */
+  static boolean mayBeSurvived(Throwable exception, int slot, List<StackFrame> frames) {
     ExceptionPath path = new ExceptionPath(exception, frames);
-    Place place = new Place(0, frames.getFirst().getByteCodeIndex(), slot);
-    return MethodCode.of(frames.getFirst()).filter(code -> !path.goesOn(code, place)).isPresent();
-  }
-
-  /** Whether the program may go on from this place in a handler. */
-  private boolean goesOn(MethodCode code, Place place) {
-    if (!visited.add(place)) {
-      return false;
-    }
-    Map<Integer, Instruction> ordinary = code.reachable(0);
-    for (Map.Entry<Integer, Instruction> step :
-        code.reachable(place.start(), at -> failsTheJob(code, at)).entrySet()) {
-      int at = step.getKey();
-      if (step.getValue() instanceof ReturnInstruction || ordinary.containsKey(at)) {
+    path.add(0, frames.getFirst().getByteCodeIndex(), slot, Event.RUNS);
+    while (!path.next.isEmpty()) {
+      Step step = path.next.remove();
+      Optional<MethodCode> code = MethodCode.of(frames.get(step.depth()));
+      if (code.isEmpty()) {
         return true;
-      }
-      boolean throwing = step.getValue() instanceof ThrowInstruction;
-      boolean same =
-          throwing && code.before(at) instanceof LoadInstruction it && it.slot() == place.slot();
-      if ((throwing || mayThrow(code.callee(at)))
-          && mayBeCaught(code, new Place(place.depth(), at, place.slot()), same)) {
+      } else if (step.event() != Event.RUNS) {
+        path.findHandlers(code.get(), step);
+      } else if (!path.runHandler(code.get(), step)) {
         return true;
       }
     }
     return false;
   }
 
-  /** What is thrown at this place is the {@code same} exception, or one of any type. */
-  private boolean mayBeCaught(MethodCode code, Place place, boolean same) {
-    for (MethodCode.Handler handler : code.handlersAt(place.start())) {
-      boolean takesIt =
-          same ? types.contains(handler.type()) : handler.type().equals(Throwable.class.getName());
-      int slot = same ? handler.slot() : handler.slot() == place.slot() ? NO_SLOT : place.slot();
-      if ((takesIt || !same) && goesOn(code, new Place(place.depth(), handler.start(), slot))) {
-        return true;
-      } else if (takesIt) {
-        return false;
-      }
+  private void add(int depth, int at, int slot, Event event) {
+    Step step = new Step(depth, at, slot, event);
+    if (seen.add(step)) {
+      next.add(step);
     }
-    int depth = place.depth() + 1;
-    if (depth == frames.size()) {
-      return false;
-    }
-    // The JVM wraps what a static initializer throws.
-    boolean stillSame = same && !frames.get(place.depth()).getMethodName().equals("<clinit>");
-    Place call = new Place(depth, frames.get(depth).getByteCodeIndex(), NO_SLOT);
-    return MethodCode.of(frames.get(depth))
-        .map(caller -> mayBeCaught(caller, call, stillSame))
-        .orElse(true);
   }
 
-  private static boolean mayThrow(String callee) {
-    return !callee.isEmpty()
-        && !callee.equals(ADD_SUPPRESSED)
-        && !MPI_CALL.matcher(callee).matches();
+  /** Returns whether it can end only by throwing or by failing the job. */
+  private boolean runHandler(MethodCode code, Step step) {
+    boolean ends = false;
+    for (Map.Entry<Integer, Instruction> entry :
+        code.reachable(step.at(), at -> failsTheJob(code, at)).entrySet()) {
+      int at = entry.getKey();
+      String callee = code.callee(at);
+      if (failsTheJob(code, at)) {
+        ends = true;
+      } else if (entry.getValue() instanceof ReturnInstruction
+          || code.isOrdinary(at)
+          || EXIT.matcher(callee).matches()) {
+        return false;
+      } else if (entry.getValue() instanceof ThrowInstruction) {
+        ends = true;
+        boolean same = code.before(at) instanceof LoadInstruction it && it.slot() == step.slot();
+        add(step.depth(), at, step.slot(), same ? Event.THROWS_IT : Event.THROWS_ANY);
+      } else if (!callee.isEmpty() && !HARMLESS.matcher(callee).matches()) {
+        add(step.depth(), at, step.slot(), Event.THROWS_ANY);
+      }
+    }
+    return ends;
+  }
+
+  private void findHandlers(MethodCode code, Step step) {
+    int depth = step.depth();
+    for (MethodCode.Handler handler : code.handlersAt(step.at())) {
+      if (step.event() == Event.THROWS_ANY) {
+        int slot = handler.slot() == step.slot() ? NO_SLOT : step.slot();
+        add(depth, handler.start(), slot, Event.RUNS);
+        if (handler.type().equals(Throwable.class.getName())) {
+          return;
+        }
+      } else if (types.contains(handler.type())) {
+        add(depth, handler.start(), handler.slot(), Event.RUNS);
+        return;
+      }
+    }
+    if (depth + 1 < frames.size()) {
+      // The JVM wraps what a static initializer throws.
+      Event event =
+          frames.get(depth).getMethodName().equals("<clinit>") ? Event.THROWS_ANY : step.event();
+      add(depth + 1, frames.get(depth + 1).getByteCodeIndex(), NO_SLOT, event);
+    }
   }
 
   private static boolean failsTheJob(MethodCode code, int at) {
     return ABORT.matcher(code.callee(at)).matches()
-        || (code.callee(at).equals("java/lang/System.exit")
+        || (EXIT.matcher(code.callee(at)).matches()
             && code.before(at) instanceof ConstantInstruction status
             && !status.constantValue().equals(0));
   }

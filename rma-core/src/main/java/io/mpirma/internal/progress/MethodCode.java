@@ -18,11 +18,14 @@ import java.lang.classfile.instruction.TableSwitchInstruction;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -42,11 +45,21 @@ final class MethodCode {
    */
   record Handler(int from, int to, String type, int start, int slot) {}
 
+  /** Every long wait asks, and reading the class files of a whole stack takes milliseconds. */
+  private static final ClassValue<Map<String, Optional<MethodCode>>> KNOWN =
+      new ClassValue<>() {
+        @Override
+        protected Map<String, Optional<MethodCode>> computeValue(Class<?> type) {
+          return new ConcurrentHashMap<>();
+        }
+      };
+
   /** In the order in which the JVM tries them. */
   final List<Handler> handlers;
 
   private final CodeAttribute code;
   private final NavigableMap<Integer, Instruction> program;
+  private final Set<Integer> ordinary = new HashSet<>();
 
   private MethodCode(CodeAttribute code) {
     NavigableMap<Integer, Instruction> all = new TreeMap<>();
@@ -78,6 +91,12 @@ final class MethodCode {
 
   /** Empty for a native method, or if the class file cannot be read. */
   static Optional<MethodCode> of(StackWalker.StackFrame frame) {
+    return KNOWN
+        .get(frame.getDeclaringClass())
+        .computeIfAbsent(frame.getMethodName() + frame.getDescriptor(), _ -> read(frame));
+  }
+
+  private static Optional<MethodCode> read(StackWalker.StackFrame frame) {
     String file = "/" + frame.getClassName().replace('.', '/') + ".class";
     try (InputStream in = frame.getDeclaringClass().getResourceAsStream(file)) {
       return in == null
@@ -91,6 +110,14 @@ final class MethodCode {
     } catch (IOException | IllegalArgumentException _) {
       return Optional.empty();
     }
+  }
+
+  /** Whether the method can get there without an exception. */
+  synchronized boolean isOrdinary(int at) {
+    if (ordinary.isEmpty()) {
+      ordinary.addAll(reachable(0).keySet());
+    }
+    return ordinary.contains(at);
   }
 
   List<Handler> handlersAt(int at) {

@@ -7,8 +7,8 @@ import java.lang.classfile.instruction.ThrowInstruction;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -19,19 +19,13 @@ import java.util.stream.Stream;
  *
  * @param exception what was thrown
  * @param call the call that must return before it can go on
- * @param replaceable whether it is lost if that call throws, as it is in a {@code finally} block
  * @param uncaught whether the thread is sure to die of it
+ * @param inMain whether the thread runs {@code main}; a process survives the death of any other
  */
 public record Unwinding(
-    Throwable exception, StackTraceElement call, boolean replaceable, boolean uncaught) {
-  /** Every long wait asks, and reading the class files of a whole stack takes milliseconds. */
-  private static final ClassValue<Map<String, Boolean>> RETHROWING_CALLS =
-      new ClassValue<>() {
-        @Override
-        protected Map<String, Boolean> computeValue(Class<?> type) {
-          return new ConcurrentHashMap<>();
-        }
-      };
+    Throwable exception, StackTraceElement call, boolean uncaught, boolean inMain) {
+  /** The frame at {@code depth} is in a handler, which keeps its exception in {@code slot}. */
+  private record Held(int depth, MethodCode code, int call, int slot, Throwable exception) {}
 
   /** Of the current thread. False also where it cannot tell. */
   public static boolean isUnderWay() {
@@ -39,50 +33,68 @@ public record Unwinding(
         .walk(frames -> frames.anyMatch(Unwinding::isRethrowing));
   }
 
-  /** Those of the current thread that it can find, innermost first. */
-  public static List<Unwinding> current() {
-    List<LiveFrame> stack = isUnderWay() ? LiveFrame.ofThisThread() : List.of();
-    return IntStream.range(0, stack.size())
-        .filter(depth -> isRethrowing(stack.get(depth).frame()))
-        .boxed()
-        .flatMap(depth -> inFirst(stack.subList(depth, stack.size())))
-        .toList();
+  /** The current thread's; of several, the one that was thrown first. */
+  public static Optional<Unwinding> current() {
+    return inspect(
+        stack -> {
+          List<StackFrame> frames = stack.stream().map(LiveFrame::frame).toList();
+          return held(stack)
+              .reduce((_, outer) -> outer)
+              .map(
+                  it ->
+                      new Unwinding(
+                          it.exception(),
+                          frames.get(it.depth()).toStackTraceElement(),
+                          !ExceptionPath.mayBeSurvived(
+                              it.exception(), it.slot(), frames.subList(it.depth(), frames.size())),
+                          frames.getLast().getMethodName().equals("main")));
+        });
   }
 
   /** Adds to {@code failure} the exception that throwing it would replace, and returns it. */
   public static <E extends RuntimeException> E keepCause(E failure) {
-    current().stream()
-        .filter(it -> !it.exception().equals(failure)) // The caller may be rethrowing it.
-        .findFirst()
-        .filter(Unwinding::replaceable)
-        .map(Unwinding::exception)
+    // The caller may be rethrowing the failure itself.
+    inspect(stack -> held(stack).filter(it -> !it.exception().equals(failure)).findFirst())
+        .filter(it -> !suppressesFailures(it.code(), it.call()))
+        .map(Held::exception)
         .filter(cause -> !List.of(failure.getSuppressed()).contains(cause))
         .ifPresent(failure::addSuppressed);
     return failure;
   }
 
-  private static Stream<Unwinding> inFirst(List<LiveFrame> stack) {
-    LiveFrame first = stack.getFirst();
-    int call = first.frame().getByteCodeIndex();
-    List<StackFrame> frames = stack.stream().map(LiveFrame::frame).toList();
-    return MethodCode.of(first.frame()).stream()
+  public boolean isFatal() {
+    return uncaught && inMain;
+  }
+
+  private static <R> Optional<R> inspect(Function<List<LiveFrame>, Optional<R>> question) {
+    try {
+      return isUnderWay() ? question.apply(LiveFrame.ofThisThread()) : Optional.empty();
+    } catch (VirtualMachineError _) {
+      return Optional.empty(); // It may be unwinding for want of stack or heap.
+    }
+  }
+
+  /** Innermost first. */
+  private static Stream<Held> held(List<LiveFrame> stack) {
+    return IntStream.range(0, stack.size())
+        .boxed()
+        .flatMap(depth -> held(stack.get(depth), depth).stream());
+  }
+
+  private static Optional<Held> held(LiveFrame live, int depth) {
+    int call = live.frame().getByteCodeIndex();
+    return MethodCode.of(live.frame())
+        .filter(code -> isRethrowing(code, call))
         .flatMap(
             code -> {
               int slot = slotOfException(code, call);
-              return first.local(slot) instanceof Throwable exception
-                  ? Stream.of(
-                      new Unwinding(
-                          exception,
-                          first.frame().toStackTraceElement(),
-                          !suppressesFailures(code, call),
-                          ExceptionPath.isUncaught(exception, slot, frames)))
-                  : Stream.empty();
+              return live.local(slot) instanceof Throwable exception
+                  ? Optional.of(new Held(depth, code, call, slot, exception))
+                  : Optional.empty();
             });
   }
 
-  /**
-   * Handlers that are nested in a {@code finally} block may lead to the call too, but start later.
-   */
+  /** A handler within a {@code finally} block may lead to the call too, but starts later. */
   private static int slotOfException(MethodCode code, int call) {
     return code.handlers.stream()
         .filter(handler -> code.reachable(handler.start()).containsKey(call))
@@ -91,26 +103,26 @@ public record Unwinding(
         .orElse(MethodCode.NO_SLOT);
   }
 
+  /** As try-with-resources does. */
   private static boolean suppressesFailures(MethodCode code, int call) {
     return code.handlersAt(call).stream()
         .limit(1)
         .flatMap(handler -> code.reachable(handler.start()).keySet().stream())
-        .anyMatch(at -> code.callee(at).equals(ExceptionPath.ADD_SUPPRESSED));
+        .anyMatch(at -> code.callee(at).equals("java/lang/Throwable.addSuppressed"));
   }
 
   private static boolean isRethrowing(StackFrame frame) {
-    int call = frame.getByteCodeIndex();
-    return RETHROWING_CALLS
-        .get(frame.getDeclaringClass())
-        .computeIfAbsent(
-            frame.getMethodName() + frame.getDescriptor() + call,
-            _ -> MethodCode.of(frame).filter(code -> isRethrowing(code, call)).isPresent());
+    return MethodCode.of(frame)
+        .filter(code -> isRethrowing(code, frame.getByteCodeIndex()))
+        .isPresent();
   }
 
   private static boolean isRethrowing(MethodCode code, int call) {
+    if (code.isOrdinary(call)) {
+      return false;
+    }
     Collection<Instruction> after = code.reachable(call).values();
-    return !code.reachable(0).containsKey(call)
-        && after.stream().anyMatch(ThrowInstruction.class::isInstance)
+    return after.stream().anyMatch(ThrowInstruction.class::isInstance)
         && after.stream().noneMatch(ReturnInstruction.class::isInstance);
   }
 }

@@ -11,10 +11,19 @@ import io.mpirma.internal.ffi.ProcessExit;
 public final class SilentExit {
   private SilentExit() {}
 
-  /** Call in a process that exits without finalizing. Java cannot see the status it replaces. */
-  public static void makeFailure() {
+  /**
+   * Call in a process that exits without having finalized. Java cannot see the status it replaces.
+   * While a thread is {@code finalizing}, MPICH has freed the world and refuses {@code MPI_Abort}.
+   */
+  public static void makeFailure(boolean finalizing) {
     switch (Launcher.current()) {
-      case HYDRA -> ProcessExit.abort(1);
+      case HYDRA -> {
+        if (finalizing) {
+          ProcessExit.abortThroughPmi();
+        } else {
+          ProcessExit.abort(1);
+        }
+      }
       case SLURM, OTHER -> ProcessExit.forceStatus(1);
       case OPEN_MPI, RANK, SLURM_SHELL, NONE -> ProcessExit.keepStatus();
     }

@@ -20,7 +20,7 @@ class ExceptionPathTest {
   }
 
   private void look() {
-    seen.addAll(Unwinding.current());
+    Unwinding.current().ifPresent(seen::add);
   }
 
   private void failAndLook() {
@@ -69,19 +69,17 @@ class ExceptionPathTest {
   }
 
   @Test
-  void aFinallyBlockCanLoseItButAResourceCannot() throws InterruptedException {
-    assertThat(lookIn(this::failAndLook).replaceable()).isTrue();
-    interface Resource extends AutoCloseable {
-      @Override
-      void close();
+  void aDeepStackIsFollowedToItsEnd() throws InterruptedException {
+    assertForetellsDeath(() -> descend(2_000));
+    assertAllowsSurvival(new FutureTask<>(() -> descend(2_000), 0));
+  }
+
+  private void descend(int levels) {
+    if (levels == 0) {
+      failAndLook();
+    } else {
+      descend(levels - 1);
     }
-    Runnable closing =
-        () -> {
-          try (Resource _ = this::look) {
-            fail();
-          }
-        };
-    assertThat(lookIn(closing).replaceable()).isFalse();
   }
 
   @Test
@@ -114,26 +112,47 @@ class ExceptionPathTest {
         });
   }
 
+  // In these three, the handler is never run.
+
   @Test
   void aHandlerThatExitsWithAFailureDoesNotSaveIt() throws InterruptedException {
-    Runnable exiting =
+    assertForetellsDeath(
         () -> {
           try {
             failAndLook();
           } catch (IllegalStateException _) {
             System.exit(2);
           }
+        });
+  }
+
+  @Test
+  void aHandlerThatExitsWithSuccessMaySaveTheJob() throws InterruptedException {
+    Runnable program =
+        () -> {
+          try {
+            failAndLook();
+          } catch (IllegalStateException e) {
+            System.exit(0);
+            throw e;
+          }
         };
-    Runnable succeeding =
+    assertThat(lookIn(program).uncaught()).isFalse();
+  }
+
+  @Test
+  void aHandlerThatLoopsMaySaveIt() throws InterruptedException {
+    Runnable program =
         () -> {
           try {
             failAndLook();
           } catch (IllegalStateException _) {
-            System.exit(0);
+            while (true) {
+              look();
+            }
           }
         };
-    assertForetellsDeath(exiting);
-    assertThat(lookIn(succeeding).uncaught()).isFalse();
+    assertThat(lookIn(program).uncaught()).isFalse();
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.mpirma.tests.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
@@ -15,6 +16,8 @@ import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
+import java.time.Duration;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -37,15 +40,10 @@ class FinallyBlockTest {
                 () -> {
                   Mpi mpi = Mpi.init();
                   Runtime.getRuntime().addShutdownHook(new Thread(mpi::close));
-                  Communicator world = mpi.world();
                   try {
-                    try {
-                      throwOrSleep(world);
-                    } finally {
-                      world.barrier();
-                    }
-                  } catch (InterruptedException _) {
-                    System.out.println("a handler of another type does not count");
+                    throwOrSleep(mpi.world());
+                  } finally {
+                    mpi.world().barrier();
                   }
                 }));
   }
@@ -65,20 +63,28 @@ class FinallyBlockTest {
                     } finally {
                       engine.receive(0, 0).join();
                     }
+                  } catch (InterruptedException _) {
+                    System.out.println("a handler of another type does not count");
                   }
                 }));
   }
 
   @Test
   @Tag(Setup.LONG)
-  void finalizingWithNothingClosedDoesNotKeepTheJobFromEnding() {
+  void neitherFinalizingNorAHookThatJoinsMainKeepsTheJobFromEnding() {
+    assumeTrue(Setup.isAll(), "needs root and MPICH, as scripts/test --all has");
     Cause.assertEndsTheJob(
         Job.of(2)
+            .on("mpich-hosts") // Its launcher must be told to end the other host.
             .within(30)
             .run(
                 () -> {
                   MpiLibrary.load();
                   Environment.init();
+                  Thread main = Thread.currentThread();
+                  Runtime.getRuntime()
+                      .addShutdownHook(
+                          new Thread(new FutureTask<>(() -> main.join(Duration.ofMinutes(1)))));
                   try {
                     throwOrSleep(Mpi.init().world());
                   } finally {
@@ -87,29 +93,37 @@ class FinallyBlockTest {
                 }));
   }
 
+  /** The first barrier must wait for the slow peer, and the second for one that never comes. */
   @Test
   @Tag(Setup.LONG)
-  void anExceptionThatWillBeCaughtIsShownAndWaitsForASlowPeer() {
+  void anExceptionThatMayBeCaughtIsShownAndEndsTheJobOnlyOnceItIsNot() {
     Run.Result result =
         Job.of(2)
             .within(30)
             .run(
                 () -> {
-                  try (Mpi mpi = Mpi.init()) {
+                  Communicator world = Mpi.init().world();
+                  try {
                     try {
-                      if (mpi.world().rank() == 1) {
+                      if (world.rank() == 1) {
                         throw Cause.now();
                       }
-                      Thread.sleep(3_000);
+                      Thread.sleep(2_500);
                     } finally {
-                      mpi.world().barrier();
+                      world.barrier();
                     }
-                  } catch (ArithmeticException _) {
+                    Thread.sleep(60_000);
+                  } catch (ArithmeticException e) {
                     System.out.println("caught");
+                    if (world.rank() == 1) {
+                      throw e;
+                    }
+                  } finally {
+                    world.barrier();
                   }
                 });
-    assertThat(result.assertSuccess().out()).contains("caught");
-    assertThat(result.err()).containsOnlyOnce(Cause.TEXT).contains("FinallyBlockTest.java");
+    assertThat(result.assertFailure("goes on waiting", "ends the job").out()).contains("caught");
+    assertThat(result.err()).containsSubsequence("FinallyBlockTest.java", Cause.TEXT, Cause.TEXT);
   }
 
   @Test
@@ -177,6 +191,25 @@ class FinallyBlockTest {
                   })
               .isSameAs(cause);
           assertThat(cause.getSuppressed()[0].getSuppressed()).as("no cycle").isEmpty();
+        });
+  }
+
+  @Test
+  void differingArgumentsCarryTheExceptionThatTheyReplace() {
+    Ranks.run(
+        2,
+        world -> {
+          RuntimeException cause = new ArithmeticException("before the length was set");
+          assertThatThrownBy(
+                  () -> {
+                    try {
+                      throw cause;
+                    } finally {
+                      world.broadcast(RmaElement.INT32, 0, new int[1 + world.rank()]);
+                    }
+                  })
+              .isInstanceOf(IllegalArgumentException.class)
+              .satisfies(it -> assertThat(it.getSuppressed()).containsExactly(cause));
         });
   }
 
