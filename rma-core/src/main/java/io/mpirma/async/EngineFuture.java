@@ -89,12 +89,8 @@ final class EngineFuture<T> extends CompletableFuture<T> {
     if (over.getAsBoolean()) {
       return;
     }
-    Waiter waiter = engine.runtime.waiter();
     Span span = engine.runtime.trace().begin(Trace.Kind.WAIT);
-    long start = System.nanoTime();
-    if (!waiter.awaitAwake(over, limitNanos)) {
-      waiter.awaitAsleep(over, limitNanos - (System.nanoTime() - start), sleep);
-    }
+    engine.runtime.waiter().awaitWakeUp(over, limitNanos, sleep);
     if (request == null) {
       span.end("a stage of the engine's futures", Span.NO_PEER, 0);
     } else {

@@ -27,14 +27,11 @@ record LiveFrame(StackWalker.StackFrame frame, List<@Nullable Object> locals) {
       Class<?> live = Class.forName("java.lang.LiveStackFrame");
       Lookup lookup = lookupIn(live);
       MethodHandle locals = lookup.findVirtual(live, "getLocals", methodType(Object[].class));
-      StackWalker walker =
-          (StackWalker)
-              lookup
-                  .findStatic(live, "getStackWalker", methodType(StackWalker.class, Set.class))
-                  .invoke(
-                      Set.of(
-                          StackWalker.Option.RETAIN_CLASS_REFERENCE,
-                          StackWalker.Option.SHOW_REFLECT_FRAMES));
+      MethodHandle walkers =
+          lookup.findStatic(live, "getStackWalker", methodType(StackWalker.class, Set.class));
+      Set<StackWalker.Option> options =
+          Set.of(StackWalker.Option.RETAIN_CLASS_REFERENCE, StackWalker.Option.SHOW_REFLECT_FRAMES);
+      StackWalker walker = (StackWalker) walkers.invoke(options);
       List<LiveFrame> stack = new ArrayList<>();
       for (StackWalker.StackFrame frame : walker.walk(Stream::toList)) {
         @Nullable Object[] values = (@Nullable Object[]) locals.invoke(frame);

@@ -105,10 +105,10 @@ public record Unwinding(
 
   /** As try-with-resources does. */
   private static boolean suppressesFailures(MethodCode code, int call) {
-    return code.handlersAt(call).stream()
-        .limit(1)
-        .flatMap(handler -> code.reachable(handler.start()).keySet().stream())
-        .anyMatch(at -> code.callee(at).equals("java/lang/Throwable.addSuppressed"));
+    List<MethodCode.Handler> handlers = code.handlersAt(call);
+    return !handlers.isEmpty()
+        && code.reachable(handlers.getFirst().start()).keySet().stream()
+            .anyMatch(at -> code.callee(at).equals("java/lang/Throwable.addSuppressed"));
   }
 
   private static boolean isRethrowing(StackFrame frame) {

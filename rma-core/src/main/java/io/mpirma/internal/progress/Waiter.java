@@ -136,11 +136,26 @@ public final class Waiter {
   }
 
   /**
-   * The start of a wait for something that can wake its thread: returns false when it is time to
-   * sleep, or the limit has passed.
+   * Waits for something that can wake its thread: runs passes for a while, and then leaves them to
+   * the background thread. {@code sleep} returns when it is {@code done}, or at the latest after
+   * the nanoseconds that it is given.
    */
-  public boolean awaitAwake(BooleanSupplier done, long limitNanos) {
-    return loop(done, System.nanoTime(), limitNanos, false);
+  public void awaitWakeUp(BooleanSupplier done, long limitNanos, LongConsumer sleep) {
+    long start = System.nanoTime();
+    if (loop(done, start, limitNanos, false)) {
+      return;
+    }
+    progress.wake(true);
+    sleepers.incrementAndGet();
+    try {
+      sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
+      if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
+        onLongWait.run();
+        sleep.accept(limitNanos - (System.nanoTime() - start));
+      }
+    } finally {
+      sleepers.decrementAndGet();
+    }
   }
 
   private boolean loop(BooleanSupplier done, long start, long limitNanos, boolean maySleep) {
@@ -186,25 +201,6 @@ public final class Waiter {
   public void makeProgress() {
     progress.drive(System.nanoTime(), true);
     network.serveUnlessPolled();
-  }
-
-  /**
-   * The rest of such a wait. {@code sleep} returns when it is {@code done}, or at the latest after
-   * the nanoseconds that it is given.
-   */
-  public void awaitAsleep(BooleanSupplier done, long limitNanos, LongConsumer sleep) {
-    long start = System.nanoTime();
-    progress.wake(true);
-    sleepers.incrementAndGet();
-    try {
-      sleep.accept(Math.min(limitNanos, UNWINDING_NANOS));
-      if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
-        onLongWait.run();
-        sleep.accept(limitNanos - (System.nanoTime() - start));
-      }
-    } finally {
-      sleepers.decrementAndGet();
-    }
   }
 
   /** Whether some thread of this process is waiting in the library. */
