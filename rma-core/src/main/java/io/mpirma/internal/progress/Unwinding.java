@@ -24,6 +24,10 @@ import java.util.stream.Stream;
  */
 public record Unwinding(
     Throwable exception, StackTraceElement call, boolean uncaught, boolean inMain) {
+  /** Its own handlers wait only briefly, and then throw a better exception. */
+  private static final String LIBRARY =
+      "io\\.mpirma\\.((internal|async|global|openmpi|ring)\\..*|[^.]*)";
+
   /** The frame at {@code depth} is in a handler, which keeps its exception in {@code slot}. */
   private record Held(int depth, MethodCode code, int call, int slot, Throwable exception) {}
 
@@ -33,12 +37,13 @@ public record Unwinding(
         .walk(frames -> frames.anyMatch(Unwinding::isRethrowing));
   }
 
-  /** The current thread's; of several, the one that was thrown first. */
+  /** The one that the program holds on this thread; of several, the one that was thrown first. */
   public static Optional<Unwinding> current() {
     return inspect(
         stack -> {
           List<StackFrame> frames = stack.stream().map(LiveFrame::frame).toList();
           return held(stack)
+              .filter(it -> !frames.get(it.depth()).getClassName().matches(LIBRARY))
               .reduce((_, outer) -> outer)
               .map(
                   it ->
