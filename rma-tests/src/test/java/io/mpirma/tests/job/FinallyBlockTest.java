@@ -34,39 +34,35 @@ class FinallyBlockTest {
   @Tag(Setup.EACH_BUILD)
   void aCollectiveDoesNotKeepTheJobFromEnding() {
     Cause.assertEndsTheJob(
-        Job.of(2)
-            .within(30)
-            .run(
-                () -> {
-                  Mpi mpi = Mpi.init();
-                  Runtime.getRuntime().addShutdownHook(new Thread(mpi::close));
-                  try {
-                    throwOrSleep(mpi.world());
-                  } finally {
-                    mpi.world().barrier();
-                  }
-                }));
+        Job.of(2),
+        () -> {
+          Mpi mpi = Mpi.init();
+          Runtime.getRuntime().addShutdownHook(new Thread(mpi::close));
+          try {
+            throwOrSleep(mpi.world());
+          } finally {
+            mpi.world().barrier();
+          }
+        });
   }
 
   @Test
   @Tag(Setup.LONG)
   void aJoinDoesNotKeepTheJobFromEnding() {
     Cause.assertEndsTheJob(
-        Job.of(2)
-            .within(30)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init();
-                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                    try {
-                      throwOrSleep(mpi.world());
-                    } finally {
-                      engine.receive(0, 0).join();
-                    }
-                  } catch (InterruptedException _) {
-                    System.out.println("a handler of another type does not count");
-                  }
-                }));
+        Job.of(2),
+        () -> {
+          try (Mpi mpi = Mpi.init();
+              ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+            try {
+              throwOrSleep(mpi.world());
+            } finally {
+              engine.receive(0, 0).join();
+            }
+          } catch (InterruptedException _) {
+            System.out.println("a handler of another type does not count");
+          }
+        });
   }
 
   @Test
@@ -74,23 +70,20 @@ class FinallyBlockTest {
   void neitherFinalizingNorAHookThatJoinsMainKeepsTheJobFromEnding() {
     assumeTrue(Setup.isAll(), "needs root and MPICH, as scripts/test --all has");
     Cause.assertEndsTheJob(
-        Job.of(2)
-            .on("mpich-hosts") // Its launcher must be told to end the other host.
-            .within(30)
-            .run(
-                () -> {
-                  MpiLibrary.load();
-                  Environment.init();
-                  Thread main = Thread.currentThread();
-                  Runtime.getRuntime()
-                      .addShutdownHook(
-                          new Thread(new FutureTask<>(() -> main.join(Duration.ofMinutes(1)))));
-                  try {
-                    throwOrSleep(Mpi.init().world());
-                  } finally {
-                    Environment.finish();
-                  }
-                }));
+        Job.of(2).on("mpich-hosts"), // Its launcher must be told to end the other host.
+        () -> {
+          MpiLibrary.load();
+          Environment.init();
+          Thread main = Thread.currentThread();
+          Runtime.getRuntime()
+              .addShutdownHook(
+                  new Thread(new FutureTask<>(() -> main.join(Duration.ofMinutes(1)))));
+          try {
+            throwOrSleep(Mpi.init().world());
+          } finally {
+            Environment.finish();
+          }
+        });
   }
 
   /** The first barrier must wait for the slow peer, and the second for one that never comes. */
@@ -148,21 +141,19 @@ class FinallyBlockTest {
   @Tag(Setup.LONG)
   void aMismatchCarriesTheExceptionThatItReplaces() {
     Cause.assertEndsTheJob(
-        Job.of(2)
-            .within(30)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init()) {
-                    try {
-                      if (mpi.world().rank() == 1) {
-                        throw Cause.now();
-                      }
-                      Window.allocate(mpi.world(), RmaElement.INT64, 1).close();
-                    } finally {
-                      mpi.world().barrier();
-                    }
-                  }
-                }));
+        Job.of(2),
+        () -> {
+          try (Mpi mpi = Mpi.init()) {
+            try {
+              if (mpi.world().rank() == 1) {
+                throw Cause.now();
+              }
+              Window.allocate(mpi.world(), RmaElement.INT64, 1).close();
+            } finally {
+              mpi.world().barrier();
+            }
+          }
+        });
   }
 
   @Test

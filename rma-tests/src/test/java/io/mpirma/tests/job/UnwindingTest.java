@@ -31,42 +31,39 @@ class UnwindingTest {
   @Tag(Setup.MATRIX)
   void theJobEndsWhileOnePeerSpinsOnAWindowAndAnotherJoins() {
     Cause.assertEndsTheJob(
-        Job.of(3)
-            .within(30)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init();
-                      ProgressEngine engine = ProgressEngine.start(mpi.world());
-                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
-                    switch (mpi.world().rank()) {
-                      case 0 -> engine.receive(1, 0).thenRun(() -> {}).join();
-                      case 1 -> throw Cause.now();
-                      default -> {
-                        while (window.get(1, 0) == 0) {
-                          Thread.sleep(1);
-                        }
-                      }
-                    }
-                  }
-                }));
+        Job.of(3),
+        () -> {
+          try (Mpi mpi = Mpi.init();
+              ProgressEngine engine = ProgressEngine.start(mpi.world());
+              Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+            switch (mpi.world().rank()) {
+              case 0 -> engine.receive(1, 0).thenRun(() -> {}).join();
+              case 1 -> throw Cause.now();
+              default -> {
+                while (window.get(1, 0) == 0) {
+                  Thread.sleep(1);
+                }
+              }
+            }
+          }
+        });
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"ring", "receiveAny", "exchange", "communicator", "pool", "timeout"})
   @Tag(Setup.LONG)
   void theJobEndsWhateverThePeerWaitsIn(String wait) {
-    Job job = Job.of(2).within(30);
+    Job job = Job.of(2);
     Cause.assertEndsTheJob(
-        (wait.equals("timeout") ? job.property("io.mpirma.closeTimeout", 0.7) : job)
-            .run(
-                () -> {
-                  Mpi mpi = Mpi.init();
-                  try {
-                    throwOrWait(mpi.world(), wait);
-                  } finally {
-                    mpi.close();
-                  }
-                }));
+        wait.equals("timeout") ? job.property("io.mpirma.closeTimeout", 0.7) : job,
+        () -> {
+          Mpi mpi = Mpi.init();
+          try {
+            throwOrWait(mpi.world(), wait);
+          } finally {
+            mpi.close();
+          }
+        });
   }
 
   private static void throwOrWait(Communicator world, String wait) throws Exception {
@@ -102,18 +99,16 @@ class UnwindingTest {
   @Test
   void theJobEndsWhileCallbacksKeepTheEngineFromDraining() {
     Cause.assertEndsTheJob(
-        Job.of(2)
-            .within(30)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init();
-                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                    echo(engine, 1 - mpi.world().rank());
-                    if (mpi.world().rank() == 1) {
-                      throw Cause.now();
-                    }
-                  }
-                }));
+        Job.of(2),
+        () -> {
+          try (Mpi mpi = Mpi.init();
+              ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+            echo(engine, 1 - mpi.world().rank());
+            if (mpi.world().rank() == 1) {
+              throw Cause.now();
+            }
+          }
+        });
   }
 
   private static void echo(ProgressEngine engine, int peer) {
@@ -128,26 +123,24 @@ class UnwindingTest {
   @Test
   void aPeerThatFailsBecauseOfTheCloseDoesNotHideTheCause() {
     Cause.assertEndsTheJob(
-        Job.of(3)
-            .within(30)
-            .run(
-                () -> {
-                  Mpi mpi = Mpi.init();
-                  Ring ring = Ring.safe(mpi.world(), List.of(new Lane(0, 1, 1, 8)));
-                  switch (mpi.world().rank()) {
-                    case 0 -> {
-                      while (true) {
-                        ring.send(1, new byte[8]);
-                      }
-                    }
-                    case 1 -> {
-                      try (ring) {
-                        throw Cause.now();
-                      }
-                    }
-                    default -> Thread.sleep(60_000);
-                  }
-                }));
+        Job.of(3),
+        () -> {
+          Mpi mpi = Mpi.init();
+          Ring ring = Ring.safe(mpi.world(), List.of(new Lane(0, 1, 1, 8)));
+          switch (mpi.world().rank()) {
+            case 0 -> {
+              while (true) {
+                ring.send(1, new byte[8]);
+              }
+            }
+            case 1 -> {
+              try (ring) {
+                throw Cause.now();
+              }
+            }
+            default -> Thread.sleep(60_000);
+          }
+        });
   }
 
   @Test

@@ -178,22 +178,20 @@ class BindingsTest {
   @Tag(Setup.LONG)
   void aRankThatThrowsIsHeardThoughItFinalizesInAFinallyBlock(boolean barrierFirst) {
     Cause.assertEndsTheJob(
-        Job.of(2)
-            .within(30)
-            .run(
-                () -> {
-                  MPI.InitThread(NO_ARGS, MPI.THREAD_MULTIPLE);
-                  try (Communicator world = OpenMpiBindings.communicator(MPI.COMM_WORLD)) {
-                    if (world.rank() == 1) {
-                      throw Cause.now();
-                    }
-                    Thread.sleep(60_000);
-                  } finally {
-                    if (barrierFirst) {
-                      MPI.COMM_WORLD.barrier();
-                    }
-                    MPI.Finalize();
-                  }
-                }));
+        Job.of(2),
+        () -> {
+          MPI.InitThread(NO_ARGS, MPI.THREAD_MULTIPLE);
+          try (Communicator world = OpenMpiBindings.communicator(MPI.COMM_WORLD)) {
+            if (world.rank() == 1) {
+              throw Cause.now();
+            }
+            Thread.sleep(60_000);
+          } finally {
+            if (barrierFirst) {
+              MPI.COMM_WORLD.barrier();
+            }
+            MPI.Finalize();
+          }
+        });
   }
 }

@@ -14,7 +14,8 @@ public final class Cause {
     return new ArithmeticException("the cause");
   }
 
-  public static void assertEndsTheJob(Run.Result result) {
+  public static void assertEndsTheJob(Job job, Job.Program program) {
+    Run.Result result = job.within(30).run(program);
     long threw = Long.parseLong(result.out().replaceFirst("(?s).*threw at (\\d+).*", "$1"));
     result.assertFailure(TEXT);
     // Before the first warning, and so through no timeout.
