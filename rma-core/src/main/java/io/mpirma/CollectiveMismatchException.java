@@ -1,9 +1,9 @@
 package io.mpirma;
 
 /**
- * Ranks are in different collectives, most often because one threw and is closing its resources; or
- * a wait outlasted {@code -Dio.mpirma.closeTimeout}. The communicator is broken from then on: later
- * closes do not wait, MPI is not finalized, and the job fails.
+ * Ranks are in different collectives, or a wait outlasted {@code -Dio.mpirma.closeTimeout}. The
+ * communicator is broken from then on: it refuses collectives, and its closes do not wait. Others
+ * go on working. The job fails, unless the ranks differed on another communicator than the world.
  */
 public final class CollectiveMismatchException extends RmaException {
   private static final long serialVersionUID = 1;

@@ -17,9 +17,10 @@ import org.checkerframework.checker.nullness.qual.NonNull;
  * MPI calls.
  *
  * <p>Every rank must make the same collective calls in the same order; if they differ, every rank
- * gets a {@link CollectiveMismatchException}. Any thread may call them, one at a time. They ignore
- * interrupts, do not hold a virtual thread's carrier while they wait for a peer, and throw {@link
- * IllegalStateException} once the communicator is closed.
+ * gets a {@link CollectiveMismatchException}. Any thread may call them, one at a time: a second
+ * that enters gets an {@link IllegalStateException}. They ignore interrupts, do not hold a virtual
+ * thread's carrier while they wait for a peer, and throw {@link IllegalStateException} once the
+ * communicator is closed.
  *
  * <p>A collective's root, element type and reduction must be the same on every rank. If one rank's
  * arguments differ or are wrong, every rank gets an {@link IllegalArgumentException} that names it,
@@ -196,7 +197,7 @@ public final class Communicator implements AutoCloseable {
    * @return the duplicate, to be closed
    */
   public Communicator duplicate() {
-    return derive(Collective.DUPLICATE, Comms::duplicate);
+    return derive(Collective.DUPLICATE, () -> {}, Comms::duplicate);
   }
 
   /**
@@ -210,14 +211,14 @@ public final class Communicator implements AutoCloseable {
   public Communicator split(int color, int key) {
     return derive(
         Collective.SPLIT,
-        comm -> {
+        () -> {
           long culprit = membership.group().agreement().max(color < 0 ? rank() : -1)[0];
           if (culprit >= 0) {
             throw new IllegalArgumentException(
                 "rank " + culprit + " passed a negative color to split; a color is 0 or more");
           }
-          return Comms.split(comm, color, key);
-        });
+        },
+        comm -> Comms.split(comm, color, key));
   }
 
   /**
@@ -226,7 +227,7 @@ public final class Communicator implements AutoCloseable {
    * @return the ranks of this host, to be closed
    */
   public Communicator splitByHost() {
-    return derive(Collective.SPLIT_BY_HOST, Comms::splitByHost);
+    return derive(Collective.SPLIT_BY_HOST, () -> {}, Comms::splitByHost);
   }
 
   /**
@@ -286,7 +287,7 @@ public final class Communicator implements AutoCloseable {
     return element == null ? null : ElementType.valueOf(element.name());
   }
 
-  private Communicator derive(Collective call, LongUnaryOperator make) {
-    return new Communicator(membership.derive(call, make), true);
+  private Communicator derive(Collective call, Runnable check, LongUnaryOperator make) {
+    return new Communicator(membership.derive(call, check, make), true);
   }
 }

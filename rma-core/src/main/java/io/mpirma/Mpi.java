@@ -45,8 +45,10 @@ public final class Mpi implements AutoCloseable {
 
   /**
    * Collective over all ranks. Closes whatever was made from {@link #world} and is still open. If
-   * this object started MPI, also closes all else and finalizes MPI, unless a communicator is
-   * broken. A second call does nothing.
+   * this object started MPI, also closes all else and finalizes MPI. A second call does nothing.
+   *
+   * <p>If an exception has caused this call, the rank has failed: see {@link RankFailedException}.
+   * Once any rank has, it does not wait, and leaves MPI to the end of the process.
    *
    * @throws CollectiveMismatchException on every rank, if one is in another collective
    */

@@ -28,7 +28,8 @@ import org.checkerframework.checker.nullness.qual.NonNull;
  * <p><b>Errors.</b> Before it writes anything, every operation throws {@link RankException} for a
  * rank outside the communicator, {@link RangeException} for a range outside the <em>target's</em>
  * length, and {@link IllegalStateException} once the window is closed. A failed MPI call throws
- * {@link MpiException}.
+ * {@link MpiException}. Once a rank has failed, all but {@link #readLocal}, {@link #sync} and
+ * {@link #close} throw {@link RankFailedException}.
  *
  * @param <T> the primitive array type that carries the elements
  */

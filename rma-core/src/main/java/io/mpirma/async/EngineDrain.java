@@ -1,11 +1,11 @@
 package io.mpirma.async;
 
 import io.mpirma.RmaException;
-import io.mpirma.internal.base.Log;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.Progress;
+import io.mpirma.internal.progress.Waiter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -16,15 +16,7 @@ import java.util.function.Supplier;
  * Closes an engine: drains it until nothing more can happen on any rank, then reports the sends and
  * receives that found no partner.
  */
-final class EngineDrain implements Teardown, Progress.Task {
-  /** Later than a close finds that it is unwinding, so that its exception is the first. */
-  private static final long FAREWELL_NANOS = 1_200_000_000;
-
-  /** A look goes through every pending request, which at each pass would all but stop them. */
-  private static final long LOOK_NANOS = 100_000_000;
-
-  /** How long an engine that closes without its peers waits for the callbacks of its futures. */
-  private static final long ABANDON_NANOS = 1_000_000_000;
+final class EngineDrain implements Teardown {
 
   /** For sends and then receives without a partner: their number, and one's source and tag. */
   private static final int REPORT_WORDS = 6;
@@ -33,9 +25,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   private final EngineTask engine;
   private final PendingRequests pending;
   private final Progress progress;
-  private volatile long closingSince;
-  private volatile long nextLook;
-  private volatile boolean farewellDue;
+
   private long[] lastSums = {};
   private long lastMoves = -1;
 
@@ -49,51 +39,33 @@ final class EngineDrain implements Teardown, Progress.Task {
   @Override
   public boolean stop(boolean withPeers) {
     pending.openTo(PendingRequests.Submitters.CALLBACKS);
-    closingSince = System.nanoTime();
-    nextLook = closingSince + FAREWELL_NANOS;
-    farewellDue = true;
-    progress.add(this);
+
     return true;
   }
 
-  /**
-   * While this rank waits for its peers to close. One that waits for a message from here never
-   * would, so once this rank can send no more it says so, and that peer's receive fails.
-   */
   @Override
-  public long advance(long now) {
-    if (now - nextLook < 0) {
-      return LOOK_NANOS;
-    }
-    nextLook = now + LOOK_NANOS;
-    if (farewellDue && pending.failure() == null && engine.hasSentItsLast(closingSince)) {
-      cancelFarewell();
-      pending.openTo(PendingRequests.Submitters.NOBODY);
-      engine.execute(engine.mailbox::discardUnclaimed);
-      engine.execute(engine.outgoing::sayFarewell);
-    }
-    return LOOK_NANOS;
+  public void fail() {
+    failRequests(group.runtime().failure().exception());
   }
 
-  private void cancelFarewell() {
-    farewellDue = false;
-    progress.remove(this);
+  /** After a failure its futures tell. */
+  @Override
+  public boolean wouldDropWork() {
+    return pending.unsettled() > 0 && !group.runtime().failure().hasHappened();
   }
 
   @Override
   public void abandon() {
-    cancelFarewell();
-    pending.stop(new IllegalStateException("the engine was closed without its peers"));
-    progress.wake(true);
-    group.runtime().waiter().awaitSilently(this::isOutOfMpi, ABANDON_NANOS);
+    failRequests(
+        group.runtime().failure().hasHappened()
+            ? group.runtime().failure().exception()
+            : new IllegalStateException("the engine was closed without its peers"));
+    Waiter.awaitLocally(() -> !engine.callsMpi);
   }
 
-  private boolean isOutOfMpi() {
-    boolean between = progress.tryEnter();
-    if (between) {
-      progress.leave();
-    }
-    return between && pending.unsettled() == 0;
+  private void failRequests(Throwable cause) {
+    pending.stop(cause);
+    progress.wake(true);
   }
 
   @Override
@@ -148,9 +120,7 @@ final class EngineDrain implements Teardown, Progress.Task {
    */
   @Override
   public boolean settle() {
-    if (farewellDue) {
-      cancelFarewell();
-    }
+
     long[] sums = group.agreement().sum(betweenPasses(this::count));
     boolean unchanged = Arrays.equals(sums, lastSums);
     lastSums = sums;
@@ -166,7 +136,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   private static final int FAILED = 5;
 
   private long[] count() {
-    int outside = pending.outside.count(closingSince); // First, as these may yet submit.
+
     // While messages move, this count will differ from the next anyway; so spare the long look.
     long moves = engine.outgoing.started + engine.seen;
     int idle =
@@ -175,8 +145,8 @@ final class EngineDrain implements Teardown, Progress.Task {
     return new long[] {
       engine.outgoing.started,
       engine.seen,
-      engine.completed + pending.outside.ended(),
-      outside + pending.unsettled() - idle + engine.incoming.underWay() + engine.queuedSteps(),
+      engine.completed.get(),
+      pending.unsettled() - idle + engine.incoming.underWay() + engine.queuedSteps(),
       // A send may stay in flight only because nobody receives it.
       engine.outgoing.flights.size() - engine.mailbox.unreceived(),
       pending.failure() == null ? 0 : 1
@@ -203,11 +173,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   }
 
   private long[] leftovers() {
-    // Not thrown: it failed through its future before this close, and the caller may have coped.
-    Receive<?> orphan = engine.mailbox.anOrphan();
-    if (orphan != null) {
-      Log.warn("on rank " + group.rank() + ", " + orphan.unanswered().getMessage());
-    }
+
     List<Receive<?>> receives = engine.mailbox.waiting();
     Arrival message = engine.mailbox.anUnreceived();
     return new long[] {
@@ -240,6 +206,7 @@ final class EngineDrain implements Teardown, Progress.Task {
   }
 
   private void requireHealthy() {
+    group.runtime().failure().check();
     Throwable cause = pending.failure();
     if (cause != null) {
       throw new RmaException("the engine failed: " + cause, cause);

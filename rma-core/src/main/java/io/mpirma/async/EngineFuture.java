@@ -1,9 +1,11 @@
 package io.mpirma.async;
 
+import io.mpirma.RankFailedException;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -24,6 +26,9 @@ final class EngineFuture<T> extends CompletableFuture<T> {
   /** What sleeping threads wait for. It is one of this future's dependents. */
   private volatile @Nullable CompletableFuture<Boolean> alarm;
 
+  /** Whether a stage has been derived from it, and so completing it runs code of the program. */
+  private volatile boolean derived;
+
   EngineFuture(EngineTask engine, @Nullable Request<T> request) {
     this.engine = engine;
     this.request = request;
@@ -32,6 +37,10 @@ final class EngineFuture<T> extends CompletableFuture<T> {
   @Override
   public T join() {
     await(this::isDone, Waiter.FOR_EVER, this::sleep);
+    RankFailedException told = failedRank();
+    if (told != null) {
+      throw new CompletionException(told);
+    }
     return super.join();
   }
 
@@ -51,13 +60,23 @@ final class EngineFuture<T> extends CompletableFuture<T> {
         () -> isDone() || Thread.currentThread().isInterrupted(),
         Math.max(0, unit.toNanos(timeout)),
         this::sleepInterruptibly);
-    if (isDone()) {
+    RankFailedException told = failedRank();
+    if (told != null) {
+      throw new ExecutionException(told);
+    } else if (isDone()) {
       return super.get();
     }
     if (Thread.interrupted()) {
       throw new InterruptedException();
     }
     throw new TimeoutException();
+  }
+
+  /** If that has ended it: a new exception, with the frames of the waiting thread. */
+  private @Nullable RankFailedException failedRank() {
+    return state() == State.FAILED && exceptionNow() instanceof RankFailedException first
+        ? new RankFailedException(first.rank(), String.valueOf(first.getMessage()))
+        : null;
   }
 
   /** Ignores interrupts, and keeps them set. */
@@ -90,7 +109,19 @@ final class EngineFuture<T> extends CompletableFuture<T> {
       return;
     }
     Span span = engine.runtime.trace().begin(Trace.Kind.WAIT);
-    engine.runtime.waiter().awaitWakeUp(over, limitNanos, sleep);
+    engine
+        .runtime
+        .waiter()
+        .awaitWakeUp(
+            () -> {
+              engine.completePlainFutures();
+              return over.getAsBoolean();
+            },
+            limitNanos,
+            sleep,
+            () ->
+                engine.firstLongWait(
+                    request == null ? "a stage of the engine's futures" : request));
     if (request == null) {
       span.end("a stage of the engine's futures", Span.NO_PEER, 0);
     } else {
@@ -98,7 +129,7 @@ final class EngineFuture<T> extends CompletableFuture<T> {
     }
   }
 
-  /** A sleeper waits on this, so that it is not taken for a callback and runs none. */
+  /** A sleeper waits on this, so that it runs no callback. */
   private synchronized CompletableFuture<Boolean> alarm() {
     CompletableFuture<Boolean> known = alarm;
     if (known == null) {
@@ -110,10 +141,8 @@ final class EngineFuture<T> extends CompletableFuture<T> {
     return known;
   }
 
-  /** Whether completing it runs code of the program. Only the count knows of {@code allOf}. */
   boolean hasCallbacks() {
-    int sleepers = alarm == null ? 0 : 1;
-    return getNumberOfDependents() > sleepers;
+    return derived;
   }
 
   @Override
@@ -131,19 +160,13 @@ final class EngineFuture<T> extends CompletableFuture<T> {
     return endFromOutside(false, () -> super.completeExceptionally(cause));
   }
 
-  /**
-   * Once a close has begun its callbacks may submit nothing, or a request that is renewed on each
-   * timeout would keep the close from ending.
-   */
   private boolean endFromOutside(boolean cancel, BooleanSupplier end) {
-    return !isDone()
-        && engine.pending.outside.run(
-            !engine.pending.isClosing(),
-            () -> (request == null || request.withdraw(cancel)) && end.getAsBoolean());
+    return !isDone() && (request == null || request.withdraw(cancel)) && end.getAsBoolean();
   }
 
   @Override
   public <U> CompletableFuture<U> newIncompleteFuture() {
+    derived = true;
     return new EngineFuture<>(engine, null);
   }
 

@@ -5,14 +5,16 @@ import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.Probe;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.quirk.QueuedSends;
 import io.mpirma.internal.trace.Trace;
-import java.util.ArrayDeque;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** What a progress pass does for one engine. Its parts are guarded by the pass. */
 final class EngineTask implements Progress.Task {
@@ -37,7 +39,7 @@ final class EngineTask implements Progress.Task {
   final Trace trace;
   final long comm;
 
-  /** The largest tag of MPI, kept for markers and farewells. */
+  /** The largest tag of MPI, kept for markers. */
   final int controlTag = Comms.largestTag();
 
   /** Room for a small message. */
@@ -51,18 +53,27 @@ final class EngineTask implements Progress.Task {
   final Incoming incoming;
   final Mailbox mailbox;
 
-  /** Started requests whose futures have not been completed, oldest first. */
+  /** Started requests that have not ended, oldest first. */
   final Chain<Request<?>> started = new Chain<>();
 
-  // Messages taken from MPI, and futures completed.
+  /** Messages taken from MPI. */
   long seen;
-  long completed;
+
+  final AtomicLong completed = new AtomicLong();
+
+  /** Whether a pass is in the part that calls MPI. */
+  volatile boolean callsMpi;
 
   private final Progress progress;
   private final Allowances allowances;
   private final Probe probe;
   private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
-  private final Queue<Request<?>> ended = new ArrayDeque<>();
+  private final Queue<Request<?>> ended = new ConcurrentLinkedQueue<>();
+  private final AtomicBoolean warned = new AtomicBoolean();
+
+  /** The oldest ended request, as of the last pass by a thread of the program. */
+  private @Nullable Request<?> leftOver;
+
   private long passes;
   private long lastWork = System.nanoTime();
   private long lastServed = lastWork;
@@ -84,10 +95,7 @@ final class EngineTask implements Progress.Task {
 
   <T> CompletableFuture<T> submit(Request<T> request) {
     boolean insidePass = progress.isInsidePass();
-    // At once, or a callback that renews its receive whenever it ends would never stop.
-    if (insidePass && request instanceof Receive<T> receive && mailbox.refuses(receive)) {
-      throw receive.unanswered();
-    }
+
     pending.admit(request, insidePass);
     // A message starts here if nothing is ahead of it. Window operations wait, to share a flush.
     if (!(request instanceof Transfer) && inbox.isEmpty() && progress.tryEnter()) {
@@ -155,29 +163,46 @@ final class EngineTask implements Progress.Task {
     return oldest == null || oldest.future().isDone() ? "a callback" : oldest.toString();
   }
 
-  void ended(Request<?> request) {
-    ended.add(request);
-    pending.freeBytes(request.cost);
+  /** For a warning, of which an engine's futures give only one: thousands of threads may wait. */
+  @Nullable Awaited firstLongWait(Object what) {
+    return warned.getAndSet(true) ? null : () -> "a thread is still waiting for " + what;
   }
 
-  /** Whether no callback can run any more, and MPI has every send that there will ever be. */
-  boolean hasSentItsLast(long closingSince) {
-    List<Request<?>> all = started.toList();
-    return pending.outside.count(closingSince) == 0
-        && pending.unsettled() == all.size()
-        && all.stream().noneMatch(request -> request.future().hasCallbacks())
-        && !outgoing.hasBacklog();
+  /** Once it has its outcome. */
+  void ended(Request<?> request) {
+    if (request.place != null) {
+      request.place.remove();
+    }
+    pending.freeBytes(request.cost);
+    ended.add(request);
   }
 
   @Override
   public long advance(long now) {
+    long due = WAITING_POLL_NANOS;
+    callsMpi = true; // Before the failure is read, as whoever stops it writes that first.
+    Throwable cause = pending.failure();
     try {
-      Throwable cause = pending.failure();
-      return cause == null ? work(now) : failAll(cause, now);
+      if (cause == null) {
+        due = work(now);
+      } else {
+        failAll(cause, now);
+      }
     } catch (RuntimeException | Error e) {
       pending.stop(e);
-      return WAITING_POLL_NANOS;
+    } finally {
+      callsMpi = false;
     }
+    if (completeFutures(now)) {
+      due = 0;
+    }
+    if (cause != null) {
+      progress.remove(this);
+      if (pending.unsettled() > 0) { // After the removal, as a submitter counts before it adds.
+        progress.add(this);
+      }
+    }
+    return due;
   }
 
   private long work(long now) {
@@ -199,7 +224,7 @@ final class EngineTask implements Progress.Task {
       allowances.advance(now, waiting, mailbox.expectsMessages(), pending.isClosing());
     }
     busy |= incoming.advance();
-    if (completeFutures(now) || busy || arrivals > 0) {
+    if (busy || arrivals > 0) {
       lastWork = now;
       return 0;
     }
@@ -243,42 +268,64 @@ final class EngineTask implements Progress.Task {
     seen++;
     if (probe.tag() != controlTag) {
       mailbox.arrive(new Arrival(probe, scratch));
-    } else if (probe.bytes() == Outgoing.MARKER_BYTES) {
-      allowances.marker(probe.source(), probe.handle(), now);
     } else {
-      probe.receive(scratch);
-      mailbox.depart(probe.source());
+      allowances.marker(probe.source(), probe.handle(), now);
     }
   }
 
-  /** In order, and last in a pass, since callbacks may submit. Returns whether there were any. */
+  /**
+   * In order, and last in a pass, since callbacks may submit. Returns whether there were any. Only
+   * the progress thread does so, as a callback may be attached at any moment.
+   */
   private boolean completeFutures(long now) {
-    boolean any = false;
-    for (Request<?> request; (request = ended.peek()) != null; any = true) {
-      if (request.future().hasCallbacks() && !progress.mayBlock(now)) {
-        break;
+    Request<?> first = ended.peek();
+    if (first == null) {
+      return false;
+    } else if (!Progress.isBackgroundThread()) {
+      if (first.future().hasCallbacks() || first.equals(leftOver)) {
+        var _ = progress.mayBlock(now);
       }
+      leftOver = first;
+      return false;
+    }
+    for (Request<?> request; (request = ended.poll()) != null; ) {
+      if (request.future().hasCallbacks()) {
+        var _ = progress.mayBlock(now);
+      }
+      complete(request);
+    }
+    return true;
+  }
+
+  /** Outside a pass, a thread that waits for futures completes those without a stage itself. */
+  void completePlainFutures() {
+    for (Request<?> request;
+        (request = ended.peek()) != null && !request.future().hasCallbacks(); ) {
+      if (ended.remove(request)) {
+        complete(request);
+      }
+    }
+  }
+
+  /** For a wait: whether every request has ended, and its callbacks have returned. */
+  boolean isSettled() {
+    completePlainFutures();
+    return pending.unsettled() == 0;
+  }
+
+  private void complete(Request<?> request) {
+    try {
       request.completeFuture();
-      ended.remove();
-      if (request.place != null) {
-        request.place.remove();
-      }
-      completed++;
+    } finally {
+      completed.incrementAndGet();
       pending.settled();
     }
-    return any;
   }
 
   /** A stopped engine makes no MPI call. It fails every request, and then leaves the passes. */
-  private long failAll(Throwable cause, long now) {
+  private void failAll(Throwable cause, long now) {
     runSteps(now);
     started.toList().forEach(request -> request.fail(cause, false));
-    boolean any = completeFutures(now);
-    progress.remove(this);
-    if (pending.unsettled() > 0) { // After the removal, as a submitter counts before it adds.
-      progress.add(this);
-    }
-    return any ? 0 : WAITING_POLL_NANOS;
   }
 
   /** Inside a pass, once it is drained. */

@@ -1,8 +1,9 @@
 package io.mpirma.async;
 
+import io.mpirma.RankFailedException;
 import io.mpirma.RmaException;
 import io.mpirma.internal.progress.Awaited;
-import io.mpirma.internal.progress.Unwinding;
+import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
@@ -84,6 +85,7 @@ public final class Exchange implements AutoCloseable {
   private final List<Receive<Receipt>> incoming = new ArrayList<>();
   private final List<CompletableFuture<?>> outgoing = new ArrayList<>();
 
+  private final CallStack opened = CallStack.current();
   private State state = State.READY;
 
   private Exchange(ProgressEngine engine, List<Link> sends, List<Link> receives) {
@@ -109,6 +111,7 @@ public final class Exchange implements AutoCloseable {
    * @throws IllegalStateException if a round is under way or has failed, or after close
    */
   public void start() {
+    engine.task().runtime.failure().check();
     require(State.READY, "start");
     state = State.FAILED;
     incoming.clear();
@@ -134,45 +137,51 @@ public final class Exchange implements AutoCloseable {
    * @throws IllegalStateException if no round is under way
    */
   public void await() {
+    engine.task().runtime.failure().check();
     require(State.STARTED, "await");
     engine.task().runtime.progress().requireOutsidePass("Exchange.await()");
     state = State.FAILED;
     if (!waiter().await(this::isRoundOver, awaited("await"))) {
-      throw Unwinding.keepCause(new RmaException(describeWait("await") + Waiter.GIVES_UP));
+      throw new RmaException(describeWait("await") + Waiter.GIVES_UP);
     }
     state = State.READY;
   }
 
   /**
-   * Awaits a round that is under way; if an exception is passing through this thread, only for
-   * about a second, after which the round goes on and what it receives is thrown away. On return
-   * nothing writes to the receive buffers, though after a failure the send buffers may be read
-   * until the engine closes. A second call does nothing.
+   * Awaits a round that is under way. If an exception has caused this call, the round goes on by
+   * itself and what it receives is thrown away. On return nothing writes to the receive buffers,
+   * unless a rank has failed; after a failure the send buffers may be read until the engine closes.
+   * A second call does nothing.
    */
   @Override
   public void close() {
-    Waiter.Outcome outcome = Waiter.Outcome.DONE;
+    boolean started = state == State.STARTED;
+    boolean byException = started && opened.exceptionSince().isPresent();
+    state = State.CLOSED;
     try {
-      if (state == State.STARTED) {
-        outcome = waiter().awaitInClose(this::isRoundOver, awaited("close"));
-      }
-      if (outcome == Waiter.Outcome.TIMED_OUT) {
-        throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
-      }
-    } catch (RuntimeException e) {
-      throw Unwinding.keepCause(e);
-    } finally {
-      state = State.CLOSED;
-      for (Receive<Receipt> receive : incoming) {
-        CompletableFuture<Receipt> future = receive.future();
-        boolean released =
-            outcome == Waiter.Outcome.UNWINDING ? receive.detach() : future.cancel(false);
-        if (!released && !future.isDone()) { // Matched, and so about to land.
-          waiter().awaitSilently(future::isDone, Waiter.FOR_EVER);
+      try {
+        if (started
+            && !byException
+            && !waiter().awaitInClose(this::isRoundOver, awaited("close"))) {
+          throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
         }
+      } finally {
+        releaseBuffers(byException);
       }
-      incoming.clear();
+    } catch (RankFailedException _) {
+      // A close no longer waits, and the program's next call throws it.
     }
+  }
+
+  private void releaseBuffers(boolean byException) {
+    for (Receive<Receipt> receive : incoming) {
+      CompletableFuture<Receipt> future = receive.future();
+      boolean released = byException ? receive.detach() : future.cancel(false);
+      if (!released) { // Matched, and so about to land.
+        waiter().awaitSilently(future::isDone, Waiter.FOR_EVER);
+      }
+    }
+    incoming.clear();
   }
 
   private Waiter waiter() {
@@ -180,6 +189,7 @@ public final class Exchange implements AutoCloseable {
   }
 
   private boolean isRoundOver() {
+    engine.task().completePlainFutures();
     boolean over = true;
     for (int i = 0; i < incoming.size(); i++) {
       CompletableFuture<Receipt> message = incoming.get(i).future();
@@ -195,9 +205,10 @@ public final class Exchange implements AutoCloseable {
     return over;
   }
 
-  private static boolean hasSucceeded(CompletableFuture<?> message) {
+  private boolean hasSucceeded(CompletableFuture<?> message) {
     Future.State outcome = message.state();
     if (outcome == Future.State.FAILED) {
+      engine.task().runtime.failure().check();
       Throwable cause = message.exceptionNow();
       throw cause instanceof RuntimeException failure
           ? failure

@@ -2,7 +2,6 @@ package io.mpirma.async;
 
 import static io.mpirma.async.Receive.ANY_SOURCE;
 
-import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -23,7 +22,6 @@ final class Mailbox {
   /** Each message stands under its source, and again under {@code ANY_SOURCE}. */
   private final Queues<Arrival> unclaimed = new Queues<>();
 
-  private final BitSet departed = new BitSet();
   private long posted;
   private boolean discarding;
 
@@ -31,7 +29,6 @@ final class Mailbox {
   private int unreceived;
 
   private @Nullable Arrival firstDiscarded;
-  private @Nullable Receive<?> firstOrphan;
 
   Mailbox(Incoming incoming, Allowances allowances) {
     this.allowances = allowances;
@@ -49,27 +46,11 @@ final class Mailbox {
         claim(message);
         unreceived--;
       }
-    } else if (isHopeless(receive)) {
-      orphan(receive);
+
     } else {
       receive.order = posted++;
       receive.queued = waiting.add(receive.source, receive.tag, receive);
     }
-  }
-
-  /** Whether nobody will send to a receive that is not yet posted. If so, the close reports it. */
-  boolean refuses(Receive<?> receive) {
-    boolean hopeless = isHopeless(receive);
-    if (hopeless) {
-      noteOrphan(receive);
-    }
-    return hopeless;
-  }
-
-  private boolean isHopeless(Receive<?> receive) {
-    return receive.source != ANY_SOURCE
-        && departed.get(receive.source)
-        && unclaimed.first(receive.source, receive.tag) == null;
   }
 
   void arrive(Arrival message) {
@@ -98,24 +79,12 @@ final class Mailbox {
     receive.fail(WITHDRAWN, true);
   }
 
-  /** A rank is closing, and has sent its last message. */
-  void depart(int rank) {
-    departed.set(rank);
-    waiting.all().stream().filter(receive -> receive.source == rank).forEach(this::orphan);
-  }
-
   /** Fails a receive that nobody will send to. */
   void orphan(Receive<?> receive) {
     waiting.remove(receive.source, receive.tag, receive.queued);
     if (receive.match()) {
-      noteOrphan(receive);
-      receive.fail(receive.unanswered(), true);
-    }
-  }
 
-  private void noteOrphan(Receive<?> receive) {
-    if (firstOrphan == null) {
-      firstOrphan = receive;
+      receive.fail(receive.unanswered(), true);
     }
   }
 
@@ -132,10 +101,6 @@ final class Mailbox {
 
   List<Receive<?>> waiting() {
     return waiting.all().stream().filter(receive -> receive.isWaiting()).toList();
-  }
-
-  @Nullable Receive<?> anOrphan() {
-    return firstOrphan;
   }
 
   int unreceived() {

@@ -33,7 +33,6 @@ final class Outgoing {
   private final long scratch;
   private final Meter meter;
   private final @Nullable Destination[] destinations;
-  private int heldBack;
 
   /** Whether a rank has thrown messages away, so that a send to it was not really received. */
   private IntPredicate discardedBy = _ -> false;
@@ -64,17 +63,13 @@ final class Outgoing {
       destinations[send.rank] = to;
     }
     to.backlog.add(send);
-    heldBack++;
-    release(to);
-  }
 
-  boolean hasBacklog() {
-    return heldBack > 0;
+    release(to);
   }
 
   private void release(Destination to) {
     for (Send send; to.markers < MOST_MARKERS && (send = to.backlog.poll()) != null; ) {
-      heldBack--;
+
       start(send);
       to.bytes += Allowances.heldBytes(send.data.bytes());
       if (++to.messages == MESSAGES_PER_MARKER || to.bytes >= BYTES_PER_MARKER) {
@@ -110,14 +105,6 @@ final class Outgoing {
       requests++;
     } catch (RuntimeException e) {
       send.fail(e, true);
-    }
-  }
-
-  /** Tells every rank that this one has sent its last message. */
-  void sayFarewell() {
-    for (int rank = 0; rank < destinations.length; rank++) {
-      flights.send(0, 0, rank, controlTag, comm, false, () -> {});
-      started++;
     }
   }
 

@@ -2,7 +2,6 @@ package io.mpirma.async;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.job.MpiRuntime;
-import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -22,7 +21,6 @@ final class PendingRequests {
     NOBODY
   }
 
-  final OutsideCallbacks outside = new OutsideCallbacks();
   private final int rank;
   private final MpiRuntime runtime;
   private final AtomicLong bytes = new AtomicLong();
@@ -52,8 +50,7 @@ final class PendingRequests {
       if (!runtime
           .waiter()
           .await(() -> tryReserve(request.cost, false), () -> full + "; a submitter still waits")) {
-        throw Unwinding.keepCause(
-            new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP));
+        throw new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP);
       }
     }
     try {
@@ -75,12 +72,7 @@ final class PendingRequests {
     boolean room = unsettled.incrementAndGet() <= scale(insidePass) * MOST_REQUESTS;
     boolean reserved = false;
     try {
-      Submitters allowed = submitters;
-      if (allowed == Submitters.NOBODY
-          || (allowed == Submitters.CALLBACKS && !insidePass && !outside.letsCallerSubmit())) {
-        throw new IllegalStateException("request on a closed engine");
-      }
-      requireRunning();
+      requireOpen(insidePass);
       // A request that copies nothing never waits for bytes: a receive may be what frees them.
       reserved = room && (cost == 0 || tryReserveBytes(cost, scale(insidePass) * MOST_BYTES));
       return reserved;
@@ -89,6 +81,15 @@ final class PendingRequests {
         settled();
       }
     }
+  }
+
+  private void requireOpen(boolean insidePass) {
+    runtime.failure().check();
+    Submitters allowed = submitters;
+    if (allowed == Submitters.NOBODY || (allowed == Submitters.CALLBACKS && !insidePass)) {
+      throw new IllegalStateException("request on a closed engine");
+    }
+    requireRunning();
   }
 
   private boolean tryReserveBytes(long cost, long most) {
@@ -116,15 +117,6 @@ final class PendingRequests {
     return unsettled.get();
   }
 
-  /**
-   * Whether a wait that began at {@code since} is over. A callback passes from one count to the
-   * other.
-   */
-  boolean isSettled(long since) {
-    long ended = outside.ended();
-    return unsettled() == 0 && outside.count(since) == 0 && outside.ended() == ended;
-  }
-
   void openTo(Submitters who) {
     submitters = who;
   }
@@ -145,6 +137,7 @@ final class PendingRequests {
   }
 
   void requireRunning() {
+    runtime.failure().check();
     Throwable cause = failure;
     if (cause != null) {
       throw new IllegalStateException("the engine has stopped: " + cause, cause);

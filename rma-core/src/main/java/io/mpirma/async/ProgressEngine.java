@@ -35,8 +35,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * <p><b>Callbacks</b> run on the progress thread, or on one that ends the future or finds it
  * complete. They may submit requests, and one that throws fails only its own stage. They must not
  * block: on the progress thread, waiting for a future or calling a collective throws. {@link
- * #quiesce} and {@link #close} wait up to 5 s for one on another thread, and not at all for {@code
- * ...Async} stages; join those first.
+ * #quiesce} and {@link #close} wait for those on the progress thread and for no others; join the
+ * rest first.
  *
  * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
  * of heap memory would exceed 256 MiB. One larger copy is accepted when it is the only one. The
@@ -46,7 +46,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
- * IllegalStateException}. Later failures complete the future.
+ * IllegalStateException}. Later failures complete the future, as does the {@link
+ * io.mpirma.RankFailedException} of a rank that has failed.
  */
 @InheritableMustCall("close")
 public final class ProgressEngine implements AutoCloseable {
@@ -254,17 +255,15 @@ public final class ProgressEngine implements AutoCloseable {
    * @throws io.mpirma.CollectiveMismatchException on every rank, if one is in another collective
    */
   public void quiesce() {
-    if (resource.isClosed()) {
-      throw new IllegalStateException("quiesce on a closed engine");
-    }
+    resource.checkOpen("quiesce", "engine");
     // First, or a rank would wait for ever for a message from one that threw and is closing.
     group.meet(Collective.QUIESCE);
-    long start = System.nanoTime();
+
     PendingRequests pending = task.pending;
     Awaited wait =
         () ->
             "rank " + group.rank() + " is still waiting in quiesce() for " + task.describeOldest();
-    if (!group.runtime().waiter().await(() -> pending.isSettled(start), wait)) {
+    if (!group.runtime().waiter().await(task::isSettled, wait)) {
       throw group.agreement().giveUp(wait.describe());
     }
     group.meet(Collective.QUIESCE);
@@ -277,11 +276,8 @@ public final class ProgressEngine implements AutoCloseable {
   }
 
   /**
-   * Collective. Refuses new requests except from callbacks, and drains until nothing more can
-   * happen on any rank. While this rank waits for the others, their receives from it that can no
-   * longer be answered fail, and their own close then warns instead of throwing. A timeout, or a
-   * cancel on another thread than the progress thread, that comes after this call has begun may
-   * submit nothing from its callbacks. A second call does nothing.
+   * Collective. Refuses new requests except from callbacks on the progress thread, and drains until
+   * nothing more can happen on any rank. A second call does nothing.
    *
    * @throws IllegalStateException on every rank, after closing, if a send was never received or a
    *     receive never sent to; it gives ranks and tags, and futures still pending fail likewise

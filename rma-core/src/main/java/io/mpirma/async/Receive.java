@@ -150,7 +150,7 @@ final class Receive<T> extends Request<T> {
   }
 
   IllegalStateException unanswered() {
-    engine.runtime.notePeerClose();
+
     return new IllegalStateException("the sender's engine closed with nothing sent for " + this);
   }
 

@@ -16,7 +16,9 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
 
   // Guarded by the pass.
   Chain.@Nullable Node<Request<?>> place;
+
   private boolean ended;
+
   private @Nullable T value;
   private @Nullable Throwable failure;
 
@@ -62,28 +64,26 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   // These two end it, and leave its future to the end of the pass. Only the first call counts.
 
   final void succeed(T result) {
-    if (end(true)) {
+    if (!ended) {
       value = result;
       if (Trace.isOn()) {
         record(span);
       }
+      end(true);
     }
   }
 
   final void fail(Throwable cause, boolean reusable) {
-    if (end(reusable)) {
+    if (!ended) {
       failure = cause;
+      end(reusable);
     }
   }
 
-  private boolean end(boolean reusable) {
-    if (ended) {
-      return false;
-    }
-    engine.ended(this);
+  private void end(boolean reusable) {
     ended = true;
     release(reusable);
-    return true;
+    engine.ended(this);
   }
 
   /** Runs the callbacks. */

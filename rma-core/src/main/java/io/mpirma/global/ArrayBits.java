@@ -11,6 +11,7 @@ import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import io.mpirma.internal.window.WordAtomics;
+import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.time.Duration;
 import java.util.Objects;
@@ -72,6 +73,13 @@ final class ArrayBits {
   long end(int rank) {
     Bounds.checkRank("end", rank, words.group.size());
     return blocks.end(rank);
+  }
+
+  MemorySegment local() {
+    words.checkLocal("local");
+    storage.syncIfSeparate();
+    int rank = words.group.rank();
+    return words.own.asSlice(0, (blocks.end(rank) - blocks.start(rank)) * Long.BYTES);
   }
 
   /** Every check of a scalar. Returns its owner. */

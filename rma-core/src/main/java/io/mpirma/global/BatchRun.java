@@ -54,9 +54,13 @@ final class BatchRun implements Teardown, Progress.Task {
   private final BooleanSupplier shipped;
   private final Awaited whoWaits;
 
-  /** The thread that may add; null once closing. */
-  private @Nullable Thread thread = Thread.currentThread();
+  /** The thread that may add; null once closing, or once a rank has failed. */
+  private volatile @Nullable Thread thread = Thread.currentThread();
 
+  /** Whether an exception has closed it, and the first rank on which one has. */
+  private boolean unfinished;
+
+  private int firstUnfinished = -1;
   private int full;
   private long droppedByAll;
 
@@ -101,6 +105,7 @@ final class BatchRun implements Teardown, Progress.Task {
 
   void add(int owner, long first, long second) {
     if (!Thread.currentThread().equals(thread)) {
+      group.runtime().failure().check();
       throw thread == null
           ? new IllegalStateException("the batch is closed")
           : new WrongThreadException("a batch belongs to the thread that opened it");
@@ -199,6 +204,21 @@ final class BatchRun implements Teardown, Progress.Task {
   }
 
   @Override
+  public void fail() {
+    thread = null;
+  }
+
+  @Override
+  public void markUnfinished() {
+    unfinished = true;
+  }
+
+  @Override
+  public boolean wouldDropWork() {
+    return true;
+  }
+
+  @Override
   public boolean stop(boolean withPeers) {
     thread = null;
     return !withPeers || tryShip(EVERY_RANK);
@@ -210,8 +230,12 @@ final class BatchRun implements Teardown, Progress.Task {
     requireHealthy();
     long applied = received;
     storage.syncIfSeparate();
-    long[] sums = group.agreement().sum(sent - applied, dropped);
+    long[] sums = group.agreement().sum(sent - applied, dropped, unfinished ? 1 : 0);
     droppedByAll = sums[1];
+    if (sums[0] == 0 && sums[2] > 0) {
+      firstUnfinished =
+          (int) -group.agreement().max(unfinished ? -group.rank() : Long.MIN_VALUE)[0];
+    }
     return sums[0] == 0;
   }
 
@@ -220,7 +244,12 @@ final class BatchRun implements Teardown, Progress.Task {
     abandon();
     messages.free();
     group.releaseTag(tag);
-    if (droppedByAll > 0) {
+    if (firstUnfinished >= 0) {
+      throw group
+          .runtime()
+          .failure()
+          .unfinished(group.trace().inWorld(firstUnfinished), "its batch on " + structure);
+    } else if (droppedByAll > 0) {
       updates.overflowed(droppedByAll);
     }
   }

@@ -8,6 +8,7 @@ import io.mpirma.Reduction;
 import io.mpirma.RmaException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.window.ElementKind;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.TimeoutException;
 import java.util.function.DoublePredicate;
@@ -91,6 +92,14 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
    */
   public final long end(int rank) {
     return elements.end(rank);
+  }
+
+  /**
+   * {@return this rank's block, in place} It sees what was written before the last collective, also
+   * after a rank has failed. Any access throws once the array is closed.
+   */
+  public final MemorySegment local() {
+    return elements.local();
   }
 
   /**
@@ -262,6 +271,9 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
       /**
        * Collective. Returns once every rank's updates have been applied. A second call does
        * nothing.
+       *
+       * @throws io.mpirma.RankFailedException if a rank has failed, or an exception closed its
+       *     batch
        */
       @Override
       public void close() {
@@ -402,6 +414,9 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
       /**
        * Collective. Returns once every rank's updates have been applied. A second call does
        * nothing.
+       *
+       * @throws io.mpirma.RankFailedException if a rank has failed, or an exception closed its
+       *     batch
        */
       @Override
       public void close() {

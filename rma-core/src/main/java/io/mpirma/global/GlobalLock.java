@@ -120,6 +120,7 @@ public final class GlobalLock implements Lock, AutoCloseable {
     }
     try {
       if (local.getHoldCount() == 1) {
+        words.group.runtime().failure().check();
         queue.release();
       }
     } finally {

@@ -165,7 +165,7 @@ public final class GlobalLongMap implements AutoCloseable {
    * @param action takes each
    */
   public void forEachLocal(EntryConsumer action) {
-    words.checkUsable("forEachLocal");
+    words.checkLocal("forEachLocal");
     words.storage.syncIfSeparate();
     MemorySegment own = words.own;
     layout
@@ -232,6 +232,7 @@ public final class GlobalLongMap implements AutoCloseable {
      *
      * @throws IllegalStateException on every rank, if a new key did not fit; all other adds have
      *     been applied
+     * @throws io.mpirma.RankFailedException if a rank has failed, or an exception closed its batch
      */
     @Override
     public void close() {

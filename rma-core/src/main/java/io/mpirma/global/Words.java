@@ -104,7 +104,15 @@ final class Words implements Teardown {
     }
   }
 
+  /** After a failure a handler may still save this rank's own part. */
+  void checkLocal(String call) {
+    if (closed || !group.runtime().failure().hasHappened()) {
+      checkUsable(call);
+    }
+  }
+
   private void refuse(String call) {
+    group.runtime().failure().check();
     if (!closed) {
       group.awaitPendingCloses(); // An exception may have left the batch's among them.
     }
@@ -132,7 +140,7 @@ final class Words implements Teardown {
 
   private void endBatch() {
     batch = null;
-    refusing = closed;
+    refusing = closed || group.runtime().failure().hasHappened();
   }
 
   /** A word of this rank, for a thread that polls it. */
@@ -167,6 +175,12 @@ final class Words implements Teardown {
     } finally {
       resource.close();
     }
+  }
+
+  @Override
+  public void fail() {
+    refusing = true;
+    storage.fail();
   }
 
   @Override

@@ -18,7 +18,6 @@ import java.util.zip.CRC32C;
  * source gets it when it runs out of slots.
  */
 final class CallWire implements Wire {
-  private static final byte[] CLOSED = {1};
 
   private final LaneLayout layout;
   private final Storage storage;
@@ -66,19 +65,23 @@ final class CallWire implements Wire {
   }
 
   @Override
-  public boolean isDestinationClosed() {
-    return control.get(JAVA_LONG, LaneLayout.DESTINATION_CLOSED) != 0;
+  public long destinationState() {
+    return control.get(JAVA_LONG, LaneLayout.DESTINATION_CLOSED);
   }
 
   @Override
-  public void announceSourceClosed() {
+  public void announceSource(long state) {
     storage.put(
-        layout.lane().destination(), layout.control() + LaneLayout.SOURCE_CLOSED, CLOSED, 0, 1);
+        layout.lane().destination(),
+        layout.control() + LaneLayout.SOURCE_CLOSED,
+        new byte[] {(byte) state},
+        0,
+        1);
   }
 
   @Override
-  public boolean isSourceClosed() {
-    return word(layout.control() + LaneLayout.SOURCE_CLOSED) != 0;
+  public long sourceState() {
+    return word(layout.control() + LaneLayout.SOURCE_CLOSED);
   }
 
   @Override
@@ -113,8 +116,8 @@ final class CallWire implements Wire {
   }
 
   @Override
-  public void announceDestinationClosed() {
-    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.DESTINATION_CLOSED, 1);
+  public void announceDestination(long state) {
+    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.DESTINATION_CLOSED, state);
     VarHandle.fullFence(); // The source's next get sees it.
   }
 

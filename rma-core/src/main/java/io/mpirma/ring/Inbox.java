@@ -1,5 +1,6 @@
 package io.mpirma.ring;
 
+import io.mpirma.internal.job.Group;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The receiving end of a lane. Any thread may call it. */
@@ -175,7 +176,7 @@ final class Inbox {
 
   /** Whether the source has closed, and all that it sent has been delivered or lost. */
   boolean isExhausted() {
-    if (!wire.isSourceClosed() || !reading.tryTake()) {
+    if (wire.sourceState() == Wire.OPEN || !reading.tryTake()) {
       return false;
     }
     try {
@@ -185,13 +186,23 @@ final class Inbox {
     }
   }
 
+  /** Once it is exhausted. */
+  void requireFinished(Group group) {
+    if (wire.sourceState() == Wire.CLOSED_BY_EXCEPTION) {
+      throw group
+          .runtime()
+          .failure()
+          .unfinished(group.trace().inWorld(lane.source()), "its messages on a ring");
+    }
+  }
+
   /**
    * Waits for a copy or an ack, but not for a handler, and tells the source that no slot will be
    * freed any more. No later call touches the window.
    */
-  void close() {
+  void close(long state) {
     reading.close();
     acknowledging.close();
-    wire.announceDestinationClosed();
+    wire.announceDestination(state);
   }
 }

@@ -58,20 +58,36 @@ final class LocalLanes {
   }
 
   /** The window's own steps, once no lane can reach it. */
-  private record Closing(List<Inbox> inboxes, List<Outbox> outboxes, Storage storage)
-      implements Teardown {
+  private static final class Closing implements Teardown {
+    private final List<Inbox> inboxes;
+    private final List<Outbox> outboxes;
+    private final Storage storage;
+    private long state = Wire.CLOSED;
+
+    Closing(List<Inbox> inboxes, List<Outbox> outboxes, Storage storage) {
+      this.inboxes = inboxes;
+      this.outboxes = outboxes;
+      this.storage = storage;
+    }
+
     /** A peer in {@link Ring#take} would otherwise never get to its own close of MPI. */
     @Override
     public void announce() {
-      outboxes.forEach(Outbox::announceClose);
+      outboxes.forEach(outbox -> outbox.announceClose(state));
     }
 
     @Override
+    public void markUnfinished() {
+      state = Wire.CLOSED_BY_EXCEPTION;
+    }
+
+    /** The peers are told even on a broken communicator, as its lanes still work. */
+    @Override
     public boolean stop(boolean withPeers) {
-      inboxes.forEach(Inbox::close);
+      inboxes.forEach(inbox -> inbox.close(state));
       outboxes.forEach(Outbox::close);
       try {
-        if (withPeers) {
+        if (!storage.group().runtime().failure().hasHappened()) {
           announce();
         }
       } finally {

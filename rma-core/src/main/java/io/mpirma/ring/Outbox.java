@@ -18,6 +18,7 @@ final class Outbox {
   private final LaneLayout layout;
   private final Wire wire;
   private final MpiRuntime runtime;
+  private final int peerInWorld;
   private final LaneLock lock = new LaneLock();
 
   // Made once, so that a send that waits allocates nothing.
@@ -37,6 +38,7 @@ final class Outbox {
   @SuppressWarnings("methodref.receiver.bound") // Neither is called before the first send.
   Outbox(LaneLayout layout, boolean safe, Wire wire, Group group) {
     this.runtime = group.runtime();
+    this.peerInWorld = group.trace().inWorld(layout.lane().destination());
     this.mayGoOn = this::mayGoOn;
     this.ack =
         Awaited.onPeer(
@@ -89,9 +91,12 @@ final class Outbox {
     lastPermitted = Math.max(lastPermitted, acknowledged + lane.depth());
     full = sent == lastPermitted;
     // Read again: an acknowledgement that came before the close must still count.
-    if (full && wire.isDestinationClosed() && wire.acknowledged() + lane.depth() == sent) {
-      runtime.notePeerClose();
-      throw new IllegalStateException(blocked("that rank closed the ring"));
+    if (full
+        && wire.destinationState() != Wire.OPEN
+        && wire.acknowledged() + lane.depth() == sent) {
+      throw wire.destinationState() == Wire.CLOSED
+          ? new IllegalStateException(blocked("that rank closed the ring"))
+          : runtime.failure().unfinished(peerInWorld, "its end of a ring");
     }
   }
 
@@ -101,8 +106,8 @@ final class Outbox {
   }
 
   /** Tells the destination that nothing more is coming. The window must still be open. */
-  void announceClose() {
-    wire.announceSourceClosed();
+  void announceClose(long state) {
+    wire.announceSource(state);
   }
 
   long send(Object payload, int offset, int length, long limitNanos) {

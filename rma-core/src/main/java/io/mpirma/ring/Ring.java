@@ -1,6 +1,7 @@
 package io.mpirma.ring;
 
 import io.mpirma.Communicator;
+import io.mpirma.RankFailedException;
 import io.mpirma.RmaException;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.collective.Collective;
@@ -288,6 +289,8 @@ public final class Ring implements AutoCloseable {
    *     that they sent has been taken
    * @throws io.mpirma.RmaException caused by {@link InterruptedException}, if the thread is
    *     interrupted while it waits; the interrupt stays set
+   * @throws io.mpirma.RankFailedException in place of that end, if an exception closed a sender's
+   *     ring
    * @throws IllegalStateException if this rank closes the ring
    */
   public Optional<Message> take() {
@@ -319,8 +322,8 @@ public final class Ring implements AutoCloseable {
     Message message = taken.getFirst();
     try {
       ack(message.origin(), message.sequence());
-    } catch (IllegalStateException _) {
-      // Closed since. The message is no less the caller's.
+    } catch (IllegalStateException | RankFailedException _) {
+      // Closed since, or a rank has failed. The message is no less the caller's.
     }
     return Optional.of(message);
   }
@@ -341,6 +344,11 @@ public final class Ring implements AutoCloseable {
     }
     if (!exhausted && Thread.currentThread().isInterrupted()) {
       throw new RmaException("Ring.take() was interrupted", new InterruptedException());
+    }
+    if (exhausted) {
+      for (Inbox inbox : inboxes) {
+        inbox.requireFinished(lanes.storage.group());
+      }
     }
     return exhausted;
   }
@@ -443,9 +451,7 @@ public final class Ring implements AutoCloseable {
   }
 
   private void checkOpen(String call) {
-    if (lanes.resource.isClosed()) {
-      throw new IllegalStateException(call + " on a closed ring");
-    }
+    lanes.resource.checkOpen(call, "ring");
   }
 
   private static long nanos(Duration timeout) {

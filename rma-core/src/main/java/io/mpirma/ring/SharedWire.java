@@ -107,21 +107,21 @@ final class SharedWire implements Wire {
   }
 
   @Override
-  public boolean isDestinationClosed() {
+  public long destinationState() {
     // Acquire: the last acknowledgement is then visible too.
-    return (long) LONGS.getAcquire(ALL, control + LaneLayout.DESTINATION_CLOSED) != 0;
+    return (long) LONGS.getAcquire(ALL, control + LaneLayout.DESTINATION_CLOSED);
   }
 
   @Override
-  public void announceSourceClosed() {
+  public void announceSource(long state) {
     // Release: after the last message.
-    LONGS.setRelease(ALL, control + LaneLayout.SOURCE_CLOSED, 1L);
+    LONGS.setRelease(ALL, control + LaneLayout.SOURCE_CLOSED, state);
   }
 
   @Override
-  public boolean isSourceClosed() {
+  public long sourceState() {
     // Acquire: the last message is then visible too.
-    return (long) LONGS.getAcquire(guarded, layout.control() + LaneLayout.SOURCE_CLOSED) != 0;
+    return (long) LONGS.getAcquire(guarded, layout.control() + LaneLayout.SOURCE_CLOSED);
   }
 
   @Override
@@ -185,8 +185,8 @@ final class SharedWire implements Wire {
   }
 
   @Override
-  public void announceDestinationClosed() {
+  public void announceDestination(long state) {
     // Release: after the last acknowledgement.
-    LONGS.setRelease(ALL, control + LaneLayout.DESTINATION_CLOSED, 1L);
+    LONGS.setRelease(ALL, control + LaneLayout.DESTINATION_CLOSED, state);
   }
 }

@@ -12,6 +12,11 @@ sealed interface Wire permits SharedWire, CallWire {
   /** What {@link #stamp} gives for a header that is being written. */
   long TORN = Long.MIN_VALUE;
 
+  // The state of an end.
+  long OPEN = 0;
+  long CLOSED = 1;
+  long CLOSED_BY_EXCEPTION = 2;
+
   /** How many slots are warmed at a time. */
   int WARM_SLOTS = 8;
 
@@ -30,10 +35,10 @@ sealed interface Wire permits SharedWire, CallWire {
   long acknowledged();
 
   /** As of the last {@link #acknowledged}, or later. */
-  boolean isDestinationClosed();
+  long destinationState();
 
   /** After the last write. */
-  void announceSourceClosed();
+  void announceSource(long state);
 
   // At the destination.
 
@@ -67,10 +72,10 @@ sealed interface Wire permits SharedWire, CallWire {
 
   void acknowledge(long sequence);
 
-  void announceDestinationClosed();
+  void announceDestination(long state);
 
-  /** If so, every message is in its slot. It throws once the window is closed. */
-  boolean isSourceClosed();
+  /** Unless it is open, every message is in its slot. It throws once the window is closed. */
+  long sourceState();
 
   static void copy(Object payload, int offset, MemorySegment to, long at, int length) {
     if (payload instanceof byte[] array) {

@@ -8,7 +8,8 @@ public final class Log {
     System.getLogger("io.mpirma").log(System.Logger.Level.WARNING, message);
   }
 
-  public static void warn(String message, Throwable exception) {
-    System.getLogger("io.mpirma").log(System.Logger.Level.WARNING, message, exception);
+  /** For the end of a job, when the logger's own shutdown hook may have silenced it. */
+  public static void say(String message) {
+    System.err.println("mpi-rma: " + message);
   }
 }

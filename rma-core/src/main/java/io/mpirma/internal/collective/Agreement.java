@@ -3,9 +3,10 @@ package io.mpirma.internal.collective;
 import io.mpirma.Reduction;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Network;
-import io.mpirma.internal.progress.Unwinding;
 import io.mpirma.internal.progress.Waiter;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -36,7 +37,7 @@ public final class Agreement {
   final Links links;
   final Contributions contributions;
   final CollectiveTrace events;
-  private final long comm;
+
   private final Waiter waiter;
   private final Breakage breakage;
   private final Names names;
@@ -63,7 +64,7 @@ public final class Agreement {
       Names names,
       CollectiveTrace events) {
     this.events = events;
-    this.comm = comm;
+
     this.rank = Comms.rank(comm);
     this.size = Comms.size(comm);
     this.topology = topology;
@@ -115,9 +116,16 @@ public final class Agreement {
     return round.advance();
   }
 
-  public void confirm() {
+  private void confirm() {
     if (!round.isAgreed()) {
-      throw Unwinding.keepCause(inquire());
+      confirm(CallStack.passingException());
+    }
+  }
+
+  /** {@code exception} is where one is passing through this rank's call. */
+  public void confirm(Optional<String> exception) {
+    if (!round.isAgreed()) {
+      throw inquire(exception);
     }
   }
 
@@ -127,26 +135,35 @@ public final class Agreement {
     round.begin(collective, withArguments, payload);
   }
 
-  private RuntimeException inquire() {
-    long[] all = gatherIn(INQUIRY, word, arguments);
-    for (int peer = 0; peer < size; peer++) {
-      if (all[2 * peer] != word) {
-        return mismatch(peer, all[2 * peer]);
-      }
+  private RuntimeException inquire(Optional<String> exception) {
+    long[] all = gatherIn(INQUIRY, word, arguments, exception.isPresent() ? 1 : 0);
+    String replaced =
+        exception
+            .map(place -> ". This replaces an exception that was passing at " + place)
+            .orElse("");
+    int other =
+        IntStream.range(0, size).filter(peer -> all[3 * peer] != word).findFirst().orElse(-1);
+    if (other < 0) {
+      return Arguments.refusal(
+          Collective.of(word),
+          IntStream.range(0, size).mapToLong(peer -> all[3 * peer + 1]).toArray(),
+          replaced);
     }
-    return Arguments.refusal(
-        Collective.of(word),
-        IntStream.range(0, size).mapToLong(peer -> all[2 * peer + 1]).toArray());
-  }
-
-  private RuntimeException mismatch(int peer, long other) {
+    int thrower =
+        IntStream.range(0, size).filter(peer -> all[3 * peer + 2] != 0).findFirst().orElse(-1);
+    int peer = thrower >= 0 && all[3 * thrower] != word ? thrower : other;
     String own = names.describe(word, rank);
-    String theirs = names.describe(other, peer);
-    return breakage.breakTogether(
-        comm,
-        "ranks are in different collectives: rank %d is in %s, rank %d is in %s%s. If a rank is"
-                .formatted(rank, own, peer, theirs, own.equals(theirs) ? " (another one)" : "")
-            + " closing because it threw, its exception is the cause");
+    String theirs = names.describe(all[3 * peer], peer);
+    RuntimeException mismatch =
+        breakage.breakTogether(
+            "ranks are in different collectives: rank %d is in %s, rank %d is in %s%s%s"
+                .formatted(
+                    rank, own, peer, theirs, own.equals(theirs) ? " (another one)" : "", replaced),
+            events.trace.inWorld(thrower));
+    if (thrower >= 0 && thrower != rank) {
+      breakage.check(own);
+    }
+    return mismatch;
   }
 
   /** After a collective's first round. A group that is in steady use gets shared memory. */
@@ -196,7 +213,7 @@ public final class Agreement {
       return result(partial);
     }
     String why = "MPI failed in " + names.describe(word, rank) + " on rank " + rank + " alone";
-    breakage.mark(comm, why);
+    var _ = breakage.breakAlone(why);
     return null;
   }
 
@@ -233,12 +250,17 @@ public final class Agreement {
     try {
       ended = waiter.await(done, whoWaits);
     } catch (RuntimeException | Error e) {
-      breakage.mark(comm, names.describe(word, rank) + " failed with " + e);
+      var _ = breakage.breakAlone(names.describe(word, rank) + " failed with " + e);
       throw e;
     }
     if (!ended) {
       throw giveUp(describeWait(word));
     }
+  }
+
+  /** What this rank waits for, within a collective. */
+  public Awaited awaited() {
+    return whoWaits;
   }
 
   /** As {@link Awaited#peer}, within a collective. */
@@ -255,7 +277,7 @@ public final class Agreement {
   /** Breaks the group because a wait has outlasted {@code closeTimeout}. */
   public RuntimeException giveUp(String whoWaitsForWhat) {
     events.forget();
-    return breakage.breakGroup(comm, whoWaitsForWhat + Waiter.GIVES_UP);
+    return breakage.breakAlone(whoWaitsForWhat + Waiter.GIVES_UP);
   }
 
   /** After the group's last collective. */

@@ -80,10 +80,10 @@ final class Arguments {
   }
 
   /** Given the words of all ranks, of which one is faulty or differs. */
-  static RuntimeException refusal(Collective call, long[] words) {
+  static RuntimeException refusal(Collective call, long[] words, String suffix) {
     for (int rank = 0; rank < words.length; rank++) {
       if (isFaulty(words[rank])) {
-        return refusal(call + ": rank " + rank + " passed ", words[rank], words.length);
+        return refusal(call + ": rank " + rank + " passed ", words[rank], words.length, suffix);
       }
     }
     Map<Long, Integer> votes = new HashMap<>();
@@ -103,10 +103,12 @@ final class Arguments {
     right.removeAll(describe(words[odd]));
     return new IllegalArgumentException(
         "%s: rank %d passed %s, but rank %d %s; every rank must pass the same"
-            .formatted(call, odd, String.join(" and ", wrong), usual, String.join(" and ", right)));
+                .formatted(
+                    call, odd, String.join(" and ", wrong), usual, String.join(" and ", right))
+            + suffix);
   }
 
-  private static RuntimeException refusal(String passed, long word, int ranks) {
+  private static RuntimeException refusal(String passed, long word, int ranks, String suffix) {
     Fault fault = Fault.values()[(int) (word >>> FAULT)];
     String message =
         passed
@@ -118,7 +120,8 @@ final class Arguments {
                   "root " + (int) word + ", but the communicator has ranks 0 to " + (ranks - 1);
               case PARTS ->
                   (int) word + " arrays; it needs one for each of the " + ranks + " ranks";
-            };
+            }
+            + suffix;
     return fault == Fault.ROOT ? new RankException(message) : new IllegalArgumentException(message);
   }
 

@@ -1,57 +1,50 @@
 package io.mpirma.internal.collective;
 
 import io.mpirma.CollectiveMismatchException;
-import io.mpirma.internal.progress.Unwinding;
-import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
+import io.mpirma.internal.progress.Failure;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
-/**
- * Why the groups of this process can no longer be used, if any cannot. Once one is broken no close
- * waits, on any of them: this rank is probably unwinding, while its peers may be anywhere.
- */
+/** Why a group can no longer be used, if it cannot. Its closes then do not wait. */
 public final class Breakage {
-  private final Map<Long, String> reasons = new ConcurrentHashMap<>();
-  private final List<Long> mismatched = new CopyOnWriteArrayList<>();
-  private final Runnable onBreak;
+  private final Failure failure;
+  private volatile @Nullable String reason;
 
-  public Breakage(Runnable onBreak) {
-    this.onBreak = onBreak;
+  /** The rank of the world whose exception broke it, if one did. */
+  private volatile int culprit = Failure.NOBODY;
+
+  public Breakage(Failure failure) {
+    this.failure = failure;
   }
 
-  /** Breaks the group of {@code comm}. */
-  public void mark(long comm, String why) {
-    reasons.put(comm, why);
-    onBreak.run();
+  /** This rank leaves a collective in which its peers may still be. */
+  CollectiveMismatchException breakAlone(String why) {
+    failure.noteOutOfStep();
+    return breakTogether(why, Failure.NOBODY);
   }
 
-  /** As {@link #mark}, and returns the exception to throw. */
-  public CollectiveMismatchException breakGroup(long comm, String why) {
-    mark(comm, why);
-    return Unwinding.keepCause(new CollectiveMismatchException(why));
+  /** Every rank of the group is known to do the same. */
+  CollectiveMismatchException breakTogether(String why, int byExceptionOn) {
+    culprit = byExceptionOn;
+    reason = why;
+    return new CollectiveMismatchException(why);
   }
 
-  /** As {@link #breakGroup}, where every rank of the group is known to do the same. */
-  CollectiveMismatchException breakTogether(long comm, String why) {
-    mismatched.add(comm);
-    return breakGroup(comm, why);
+  public boolean isBroken() {
+    return reason != null;
   }
 
-  public boolean isAnyBroken() {
-    return !reasons.isEmpty();
+  public boolean isByException() {
+    return culprit != Failure.NOBODY;
   }
 
-  public void requireUnbroken(long comm, Object call) {
-    String why = isAnyBroken() ? reasons.get(comm) : null;
+  /** Throws if a rank has failed, or the group is broken. */
+  public void check(Object call) {
+    failure.check();
+    String why = reason;
     if (why != null) {
-      throw Unwinding.keepCause(
-          new CollectiveMismatchException(call + " on a broken communicator: " + why));
+      throw isByException()
+          ? failure.unfinished(culprit, "its collectives: " + why)
+          : new CollectiveMismatchException(call + " on a broken communicator: " + why);
     }
-  }
-
-  /** The communicators whose ranks will all be leaving. */
-  public List<Long> mismatched() {
-    return List.copyOf(mismatched);
   }
 }

@@ -21,6 +21,7 @@ public final class Comms {
   private static final Downcall GET_ERRHANDLER = new Downcall("MPI_Comm_get_errhandler", 2);
   private static final Downcall FREE_ERRHANDLER = new Downcall("MPI_Errhandler_free", 1);
   private static final Downcall GET_ATTR = new Downcall("MPI_Comm_get_attr", 4);
+  private static final Downcall BARRIER = new Downcall("MPI_Barrier", 1);
   private static final Downcall ABORT = new Downcall("MPI_Abort", 2);
 
   private static final Downcall ALL_GATHER = new Downcall("MPI_Allgather", 7);
@@ -92,6 +93,11 @@ public final class Comms {
       ALL_GATHER.call(own, bytes, Handles.BYTE, all.address(), bytes, Handles.BYTE, comm);
       return all.toArray(JAVA_LONG);
     }
+  }
+
+  /** Blocking. */
+  public static void barrier(long comm) {
+    BARRIER.call(comm);
   }
 
   public static void free(long comm) {

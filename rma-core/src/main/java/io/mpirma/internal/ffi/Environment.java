@@ -22,9 +22,13 @@ public final class Environment {
   private static final Downcall PROCESSOR_NAME = new Downcall("MPI_Get_processor_name", 2);
   private static final Downcall CREATE_KEYVAL = new Downcall("MPI_Comm_create_keyval", 4);
   private static final Downcall SET_ATTR = new Downcall("MPI_Comm_set_attr", 3);
+  private static final Downcall DELETE_ATTR = new Downcall("MPI_Comm_delete_attr", 2);
+  private static final Downcall IS_THREAD_MAIN = new Downcall("MPI_Is_thread_main", 1);
   private static final Downcall REDUCE_LOCAL = new Downcall("MPI_Reduce_local", 5);
 
   private static volatile Runnable finalizing = () -> {};
+
+  private static volatile int finalizingKey;
 
   private Environment() {}
 
@@ -58,6 +62,10 @@ public final class Environment {
     return threadLevel().equals(MULTIPLE);
   }
 
+  public static boolean wasStartedByThisThread() {
+    return IS_THREAD_MAIN.intResult() != 0;
+  }
+
   public static String hostName() {
     return PROCESSOR_NAME.textResult();
   }
@@ -78,10 +86,17 @@ public final class Environment {
     long key = Memory.allocate(Integer.BYTES);
     try {
       CREATE_KEYVAL.call(copy, delete, key, 0);
-      SET_ATTR.call(Handles.SELF, Memory.ALL.get(JAVA_INT, key), 0);
+      finalizingKey = Memory.ALL.get(JAVA_INT, key);
+      SET_ATTR.call(Handles.SELF, finalizingKey, 0);
     } finally {
       Memory.free(key);
     }
+  }
+
+  /** Undoes {@link #onFinalize}, so that MPI can be finalized when the JVM has gone. */
+  static void finalizeWithoutJava() {
+    finalizing = () -> {};
+    DELETE_ATTR.call(Handles.SELF, finalizingKey);
   }
 
   @SuppressWarnings("unused") // MPI calls it.

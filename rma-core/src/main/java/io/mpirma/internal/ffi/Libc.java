@@ -98,14 +98,13 @@ public final class Libc {
     }
   }
 
-  /** Opens a stream on a descriptor and writes to it, without a flush. */
-  static void leaveInBuffer(int descriptor, String text) {
+  /** Returns a {@code FILE *} that no child process inherits, or 0. */
+  static long openStream(String path, String mode) {
     try (Arena arena = Arena.ofConfined()) {
-      long mode = arena.allocateFrom("w").address();
-      long stream = (long) link("fdopen", JAVA_LONG, 2).invokeExact((long) descriptor, mode);
-      if (stream != 0) {
-        Downcall.invoke(link("fputs", JAVA_INT, 2), arena.allocateFrom(text).address(), stream);
-      }
+      return (long)
+          link("fopen", JAVA_LONG, 2)
+              .invokeExact(
+                  arena.allocateFrom(path).address(), arena.allocateFrom(mode + "e").address());
     } catch (Throwable e) {
       throw Downcall.unchecked(e);
     }

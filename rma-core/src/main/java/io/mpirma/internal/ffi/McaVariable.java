@@ -1,5 +1,6 @@
 package io.mpirma.internal.ffi;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -26,9 +27,12 @@ public record McaVariable(long storage) {
       boolean found =
           FIND.attempt(arena.allocateFrom(name).address(), out.address()) == 0
               && VALUE.attempt(out.get(JAVA_INT, 0), out.address(), 0, 0) == 0;
-      return Optional.of(new McaVariable(out.get(JAVA_LONG, 0)))
-          .filter(variable -> found && variable.pointer() != 0);
+      return Optional.of(new McaVariable(out.get(JAVA_LONG, 0))).filter(variable -> found);
     }
+  }
+
+  public static Optional<McaVariable> withText(String name) {
+    return named(name).filter(variable -> variable.pointer() != 0);
   }
 
   public String text() {
@@ -37,6 +41,11 @@ public record McaVariable(long storage) {
 
   public int number() {
     return Memory.ALL.get(JAVA_INT, storage);
+  }
+
+  /** For a parameter that is true or false. */
+  public void switchOn() {
+    Memory.ALL.set(JAVA_BYTE, storage, (byte) 1);
   }
 
   public long pointer() {

@@ -4,66 +4,88 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
- * What the process does last, after every Java shutdown hook. These are the C library's exit
- * handlers, which run newest first; one that ends the process cancels all older ones. That includes
- * MPI's own, which would tear its transports down under any thread that is in them.
+ * What the process does last, after every Java shutdown hook: a list of C functions, each with one
+ * argument. They become the C library's exit handlers, which run newest first. A list ends by
+ * ending the process, and so cancels all older handlers. That includes an earlier list, and MPI's
+ * own, which would tear its transports down under any thread that is in them.
  */
 public final class ProcessExit {
   /** A launcher drops the output that it has not forwarded when a rank aborts. */
   private static final int FORWARDING_MICROS = 300_000;
 
-  private ProcessExit() {}
+  private record Step(MemorySegment function, long argument) {}
 
-  /** Ends with the status that was given to {@code exit}. */
-  public static void keepStatus() {
-    Downcall.invoke(Libc.link("on_exit", JAVA_INT, 2), Libc.symbol("_exit").address(), 0);
-    atExit("fflush", 0);
+  private final List<Step> steps = new ArrayList<>(List.of(new Step(Libc.symbol("fflush"), 0)));
+
+  /** Prints a line on stderr. */
+  public ProcessExit say(String line) {
+    return then("warnx", Arena.global().allocateFrom(line.replace("%", "%%")).address());
   }
 
-  public static void forceStatus(int status) {
-    atExit("_exit", status);
-    atExit("fflush", 0);
+  /** Has the kernel end the process if the later steps take longer. */
+  public ProcessExit within(long seconds) {
+    return then("alarm", seconds);
+  }
+
+  /** Begins a send of {@link Requests#prepareSend}. */
+  public ProcessExit start(long request) {
+    return thenMpi("MPI_Start", request);
+  }
+
+  public ProcessExit barrier(long comm) {
+    return thenMpi("MPI_Barrier", comm);
+  }
+
+  public ProcessExit finalizeMpi() {
+    Environment.finalizeWithoutJava();
+    return thenMpi("MPI_Finalize", 0);
+  }
+
+  /** Waits for the launcher to end the process. */
+  public ProcessExit awaitKill() {
+    return then("pause", 0);
+  }
+
+  /** Ends with the status that was given to {@code exit}. */
+  public void keepStatus() {
+    Downcall.invoke(Libc.link("on_exit", JAVA_INT, 2), Libc.symbol("_exit").address(), 0);
+    install();
+  }
+
+  public void exit(int status) {
+    then("_exit", status).install();
   }
 
   /**
    * Ends with {@code MPI_Abort} and this status. The C library gives each handler the status as its
    * second argument, and a second {@code exit} replaces that for the handlers that are left.
    */
-  public static void abort(int status) {
-    atExit("_exit", status);
-    atExit(MpiLibrary.loaded().function("MPI_Abort"), Handles.WORLD);
-    atExit("exit", status);
-    atExit("usleep", FORWARDING_MICROS);
-    atExit("fflush", 0);
+  public void abort(int status) {
+    then("usleep", FORWARDING_MICROS)
+        .then("exit", status)
+        .thenMpi("MPI_Abort", Handles.WORLD)
+        .exit(status);
   }
 
-  /**
-   * As {@link #abort} with status 1, in the words of the PMI-1 protocol. The line waits in a
-   * stream's buffer until the exit flushes it.
-   */
-  public static void abortThroughPmi() {
-    String socket = System.getenv("PMI_FD");
-    if (socket == null || RankVariables.nameClosedSocket()) {
-      abort(1);
-    } else {
-      Libc.leaveInBuffer(Integer.parseInt(socket), "cmd=abort exitcode=1\n");
-      forceStatus(1);
-      atExit("usleep", FORWARDING_MICROS);
+  ProcessExit then(String function, long argument) {
+    steps.add(new Step(Libc.symbol(function), argument));
+    return this;
+  }
+
+  private ProcessExit thenMpi(String function, long argument) {
+    steps.add(new Step(MpiLibrary.loaded().function(function), argument));
+    return this;
+  }
+
+  private void install() {
+    MethodHandle atExit = Libc.link("__cxa_atexit", JAVA_INT, 3);
+    for (Step step : steps.reversed()) {
+      Downcall.invoke(atExit, step.function().address(), step.argument(), 0);
     }
-  }
-
-  /** Prints a line on stderr. */
-  public static void say(String line) {
-    atExit("warnx", Arena.global().allocateFrom(line.replace("%", "%%")).address());
-  }
-
-  private static void atExit(String function, long argument) {
-    atExit(Libc.symbol(function), argument);
-  }
-
-  private static void atExit(MemorySegment function, long argument) {
-    Downcall.invoke(Libc.link("__cxa_atexit", JAVA_INT, 3), function.address(), argument, 0);
   }
 }

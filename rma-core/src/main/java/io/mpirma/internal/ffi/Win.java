@@ -61,12 +61,9 @@ public record Win(long handle, long base) {
     }
   }
 
-  public void unlock() {
-    UNLOCK_ALL.call(handle);
-  }
-
-  /** Collective. */
+  /** Collective. Ends the epoch first. */
   public void free() {
+    UNLOCK_ALL.call(handle);
     FREE.free(handle);
   }
 }

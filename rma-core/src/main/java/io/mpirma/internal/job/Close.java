@@ -1,9 +1,11 @@
 package io.mpirma.internal.job;
 
+import io.mpirma.RankFailedException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.trace.Span;
-import java.util.function.BooleanSupplier;
+import java.util.Optional;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * One collective close, up to the point where every rank has arrived and all is settled. It
@@ -18,14 +20,20 @@ abstract class Close {
   }
 
   final Group group;
+
+  /** Where an exception is passing, if one has caused this close. */
+  final Optional<String> exception;
+
   private final long word;
   private final boolean withPeers;
   private Stage stage = Stage.STOPPING;
+  private @Nullable RuntimeException firstStepError;
 
-  Close(Group group, long word, boolean withPeers) {
+  Close(Group group, long word, boolean withPeers, Optional<String> exception) {
     this.group = group;
     this.word = word;
     this.withPeers = withPeers;
+    this.exception = exception;
   }
 
   /** As {@link Teardown#stop}. */
@@ -42,11 +50,8 @@ abstract class Close {
   /** Last, whatever happened; {@code agreed} is whether {@link #together} was called. */
   abstract void end(boolean agreed);
 
-  /** It is about to be left pending. */
-  void leftPending() {}
-
   private boolean meetsPeers() {
-    return withPeers && !group.runtime().breakage.isAnyBroken();
+    return withPeers && !group.breakage().isBroken() && !group.runtime().failure().hasHappened();
   }
 
   /**
@@ -58,6 +63,9 @@ abstract class Close {
       stage = Stage.ENTERING;
     }
     if (stage == Stage.ENTERING && !meetsPeers()) {
+      if (withPeers && isUnfinished()) {
+        group.breakage().check(Collective.of(word));
+      }
       return true;
     }
     if (stage == Stage.ENTERING && itsTurn && group.tryEnter(Collective.of(word))) {
@@ -65,31 +73,50 @@ abstract class Close {
       group.agreement().begin(word);
     }
     if (stage == Stage.MEETING && group.agreement().haveAllArrived()) {
-      group.agreement().confirm();
+      group.agreement().confirm(exception);
       stage = Stage.SETTLING;
     }
     return stage == Stage.SETTLING && settle();
   }
 
-  /** Runs {@code wait}, which advances this close, and then ends it unless that returns false. */
-  final boolean complete(BooleanSupplier wait) {
-    boolean left = false;
+  /** The first step, which waits for no peer. Its error, if any, ends the close at the next. */
+  final void begin() {
+    try {
+      var _ = advance(false);
+    } catch (RuntimeException e) {
+      firstStepError = e;
+    }
+  }
+
+  /**
+   * Runs {@code wait}, which advances this close, and then ends it. A failed rank ends it early.
+   */
+  final void complete(Runnable wait) {
     boolean agreed = false;
     try {
-      left = !wait.getAsBoolean();
-      if (!left && stage == Stage.SETTLING) {
+      if (firstStepError != null) {
+        throw firstStepError;
+      }
+      wait.run();
+      if (stage == Stage.SETTLING) {
         agreed = true;
         together();
       }
-      return !left;
-    } finally {
-      if (!left) {
-        if (stage == Stage.MEETING || stage == Stage.SETTLING) {
-          group.leave();
-        }
-        end(agreed);
+    } catch (RankFailedException e) {
+      if (!group.runtime().failure().hasHappened() || isUnfinished()) {
+        throw e;
       }
+    } finally {
+      if (stage == Stage.MEETING || stage == Stage.SETTLING) {
+        group.leave();
+      }
+      end(agreed);
     }
+  }
+
+  /** Whether ending now would leave work undone that the caller must hear of. */
+  boolean isUnfinished() {
+    return false;
   }
 
   final Awaited awaited() {

@@ -2,6 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Agreement;
+import io.mpirma.internal.collective.Breakage;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.CollectiveTrace;
 import io.mpirma.internal.collective.GatheringCollectives;
@@ -9,8 +10,7 @@ import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
-import io.mpirma.internal.progress.Unwinding;
-import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
 import java.util.BitSet;
@@ -37,6 +37,11 @@ public final class Group {
   private final Topology topology;
   private final long order;
   private final Trace trace;
+  private final Breakage breakage;
+
+  /** Its ranks in the world. */
+  final BitSet members = new BitSet();
+
   private final CollectiveTrace events;
   final GroupResources resources;
 
@@ -69,6 +74,10 @@ public final class Group {
     this.topology =
         new Topology(IntStream.range(0, all.length / 3).mapToLong(i -> all[3 * i]).toArray());
     this.trace = new Trace(worldRank, peer -> (int) all[3 * peer + 2]);
+    this.breakage = new Breakage(runtime.failure());
+    for (int i = 2; i < all.length; i += 3) {
+      members.set((int) all[i]);
+    }
     this.events = new CollectiveTrace(trace, order);
     this.agreement =
         new Agreement(
@@ -76,7 +85,7 @@ public final class Group {
             topology,
             runtime.waiter(),
             runtime.network(),
-            runtime.breakage,
+            breakage,
             resources::describe,
             events);
     this.inPlace = new InPlaceCollectives(agreement);
@@ -101,6 +110,10 @@ public final class Group {
 
   public Topology topology() {
     return topology;
+  }
+
+  public Breakage breakage() {
+    return breakage;
   }
 
   public Trace trace() {
@@ -164,8 +177,6 @@ public final class Group {
     try {
       agreement.agree(collective.word(serial));
       return body.get();
-    } catch (RuntimeException e) {
-      throw Unwinding.keepCause(e);
     } finally {
       leave();
     }
@@ -186,8 +197,12 @@ public final class Group {
     runtime.progress().requireOutsidePass(collective);
     awaitPendingCloses();
     if (!tryEnter(collective)) {
-      runtime.waiter().awaitSilently(() -> tryEnter(collective), Waiter.FOR_EVER);
+      throw new IllegalStateException(
+          collective
+              + " while another thread is in a collective of the same communicator; give each"
+              + " thread its own with duplicate()");
     }
+    runtime.failure().recovered();
   }
 
   public void awaitPendingCloses() {
@@ -199,17 +214,18 @@ public final class Group {
   }
 
   /**
-   * Within a collective. Runs {@code make} while no other thread of its ranks makes a window or
+   * Within a collective. As {@link #blocking}, while no other thread of its ranks makes a window or
    * communicator.
    */
   public <R> R allocating(Supplier<R> make) {
-    ConcurrentAllocation.awaitTurn(
-        () -> agreement.max(0), mine -> agreement.max(mine ? 0 : 1)[0] == 0);
-    try {
-      return make.get();
-    } finally {
-      ConcurrentAllocation.endTurn();
-    }
+    return ConcurrentAllocation.inTurn(word -> agreement.max(word)[0], () -> blocking(make));
+  }
+
+  /** Within a collective. Makes blocking collective calls of MPI, and no others that wait. */
+  public <R> R blocking(Supplier<R> calls) {
+    Awaited awaited = agreement.awaited();
+    return runtime.blockingCalls.run(
+        comm, calls, awaited, () -> agreement.giveUp(awaited.describe()));
   }
 
   boolean tryEnter(Collective collective) {
@@ -217,7 +233,7 @@ public final class Group {
       return false;
     }
     try {
-      runtime.breakage.requireUnbroken(comm, collective);
+      breakage.check(collective);
       if (resources.isEmpty() || runtime.isFinalized()) {
         throw new IllegalStateException(collective + " on a closed communicator");
       }

@@ -2,9 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Collective;
-import io.mpirma.internal.ffi.Barrier;
 import io.mpirma.internal.ffi.Comms;
-import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ContextIds;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,36 +19,34 @@ import java.util.function.LongUnaryOperator;
 public record Membership(long handle, Group group, Resource resource) {
   /** Collective. Wraps a communicator that stays its owner's. */
   public static Membership wrap(long handle, String call) {
-    MpiRuntime runtime = MpiRuntime.afterOwnCloses();
+    MpiRuntime runtime = MpiRuntime.running();
     runtime.progress().requireOutsidePass(call);
+    runtime.failure().check();
+    runtime.closes.awaitThoseBefore(null);
     if (!Comms.isPlausible(handle)) {
       throw new IllegalArgumentException(
           "0x%x is not the handle of a communicator; it may be MPI_COMM_NULL or have been freed"
               .formatted(handle));
     }
-    // Duplicating it blocks, so all ranks are first waited for in a way that can warn and give up.
-    Barrier barrier = new Barrier(handle);
-    String wait =
-        "rank %d is still waiting in %s for its peers".formatted(Comms.rank(handle), call);
-    if (!runtime.waiter().await(barrier::isDone, () -> wait)) {
-      throw runtime.breakage.breakGroup(handle, wait + Waiter.GIVES_UP);
-    }
-
     try {
-      return open(
-          handle,
-          Comms.withErrorsReturned(handle, () -> new Group(runtime, handle, null)),
-          () -> {});
+      return open(handle, new Wrapping(runtime, handle, call).makeGroup(), () -> {});
     } catch (MpiException e) {
       throw ContextIds.refusal(call, Comms.rank(handle), e);
     }
   }
 
-  /** Collective. Makes a communicator from this one's private duplicate. */
-  public Membership derive(Collective collective, LongUnaryOperator make) {
+  /**
+   * Collective. Makes a communicator from this one's private duplicate, once {@code check} has
+   * passed.
+   */
+  public Membership derive(Collective collective, Runnable check, LongUnaryOperator make) {
     Group parent = intragroup(collective);
     return parent.collectively(
-        collective, () -> parent.allocating(() -> derive(parent, collective, make)));
+        collective,
+        () -> {
+          check.run();
+          return derive(parent, collective, make);
+        });
   }
 
   /** The parts of a split run out of context ids apart, so the parent votes on the outcome. */
@@ -59,8 +55,12 @@ public record Membership(long handle, Group group, Resource resource) {
     Group group = null;
     MpiException failure = null;
     try {
-      made.add(make.applyAsLong(parent.comm()));
-      group = new Group(parent.runtime(), made.getFirst(), parent);
+      group =
+          parent.allocating(
+              () -> {
+                made.add(make.applyAsLong(parent.comm()));
+                return new Group(parent.runtime(), made.getFirst(), parent);
+              });
       made.add(group.comm());
     } catch (MpiException e) {
       failure = e;

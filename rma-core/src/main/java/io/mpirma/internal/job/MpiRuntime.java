@@ -1,11 +1,12 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.internal.base.Settings;
-import io.mpirma.internal.collective.Breakage;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.MpiLibrary;
+import io.mpirma.internal.progress.CallStack;
+import io.mpirma.internal.progress.Failure;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
@@ -18,26 +19,32 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 public final class MpiRuntime {
   private static @Nullable MpiRuntime current;
 
+  final int rank = Comms.rank(Handles.WORLD);
+  final OpenResources resources = new OpenResources();
+  final FailureNotices notices;
+  final JobEnd end;
+  final PendingCloses closes;
+  final BlockingCalls blockingCalls;
+
   private final Progress progress = new Progress();
   private final Network network = new Network(progress);
-  private final Trace trace = Trace.ofWorld(Comms.rank(Handles.WORLD));
-  private final Waiter waiter;
-  private final UnwindingWatch unwinding;
-  final OpenResources resources = new OpenResources();
-  final ExitWatch exit;
-  final Breakage breakage;
-  final PendingCloses closes;
-  private volatile boolean peersFinalize;
-  private volatile boolean begunFinalizing;
+  private final Trace trace = Trace.ofWorld(rank);
+  private final Failure failure = new Failure();
+  private final Waiter waiter = new Waiter(progress, network, trace, failure);
+  private final CallStack started = CallStack.current();
+  private final MainThread main;
+
   private volatile boolean finalized;
 
   private MpiRuntime(boolean owner) {
-    ExitWatch watch = new ExitWatch(owner);
-    this.exit = watch;
-    this.breakage = new Breakage(watch::watchThisThread);
-    this.unwinding = new UnwindingWatch(watch);
-    this.waiter = new Waiter(progress, network, trace, unwinding::waitsLong);
-    this.closes = new PendingCloses(waiter, watch, unwinding);
+    FailureNotices told = new FailureNotices(rank, failure, resources);
+    this.notices = told;
+    this.main =
+        new MainThread(
+            () -> told.fail("the thread that started MPI has died of the exception below"));
+    this.end = new JobEnd(this, told, failure, main, owner);
+    this.closes = new PendingCloses(waiter);
+    this.blockingCalls = new BlockingCalls(waiter);
   }
 
   /** Starts MPI with {@code init} unless it is running. Returns whether it did. */
@@ -69,39 +76,60 @@ public final class MpiRuntime {
     return runtime;
   }
 
-  /**
-   * As {@link #running}, after the closes that this thread left pending, one of which may finalize
-   * MPI.
-   */
-  static MpiRuntime afterOwnCloses() {
-    running().closes.awaitThoseBefore(null);
-    return running();
-  }
-
   private static MpiRuntime attach(boolean owner) {
     Startup.requireAllRanks();
     MpiRuntime runtime = new MpiRuntime(owner);
     Environment.onFinalize(runtime::finalizing);
-    runtime.exit.install(runtime);
+    runtime.end.install();
+    runtime.main.watch();
+    Thread.ofPlatform()
+        .name("mpi-rma-watch")
+        .daemon()
+        .start(new FailureWatch(runtime, runtime.end, runtime.main));
     return runtime;
   }
 
-  /** Finalizes MPI with {@code finish}, once every rank is known to do so. */
+  /** Finalizes MPI with {@code finish}, unless a rank fails first. */
   void finalizeTogether(Runnable finish) {
-    peersFinalize = true;
-    finish.run();
+    if (end.finalizing(false)) {
+      finalized = true;
+      finish.run();
+    }
   }
 
+  /** At the start of {@code MPI_Finalize}. No exception may leave it. */
   private void finalizing() {
-    begunFinalizing = true;
-    if (!peersFinalize) {
-      unwinding.finalizes();
+    if (finalized) {
+      return;
     }
+    started
+        .exceptionSince()
+        .ifPresent(
+            place ->
+                notices.fail(
+                    "an exception is passing through MPI.Finalize() at "
+                        + place
+                        + ", which returns when every rank has got to its end"));
     closes.awaitAll();
     resources.inClosingOrder().forEach(Resource::abandon);
-    network.stop();
+    var _ = end.finalizing(true);
     finalized = true;
-    exit.reconsider(this);
+  }
+
+  /** Keeps this library's own threads out of MPI from now on. Only once. */
+  void stop() {
+    notices.stop();
+    blockingCalls.stop();
+    network.stop();
+  }
+
+  boolean reachesTheWorld() {
+    int size = Comms.size(Handles.WORLD);
+    return notices.channels().stream().anyMatch(channel -> channel.ranks.cardinality() == size);
+  }
+
+  public Failure failure() {
+    return failure;
   }
 
   public Progress progress() {
@@ -121,26 +149,14 @@ public final class MpiRuntime {
     return waiter;
   }
 
-  /** An operation fails because its peer has closed, perhaps on its way out with an exception. */
-  public void notePeerClose() {
-    exit.peerCloses.incrementAndGet();
-  }
-
-  public long peerCloses() {
-    return exit.peerCloses.get();
-  }
-
   /** Whether nothing else is open, and nothing is pending or broken. */
   public boolean holdsOnly(Resource resource) {
     return resources.inClosingOrder().equals(List.of(resource))
         && closes.isEmpty()
         && !resource.group.isEntered()
-        && !breakage.isAnyBroken()
-        && !waiter.hasGivenUp();
-  }
-
-  boolean hasBegunFinalizing() {
-    return begunFinalizing;
+        && !resource.group.breakage().isBroken()
+        && !failure.isOutOfStep()
+        && !failure.hasHappened();
   }
 
   boolean isFinalized() {

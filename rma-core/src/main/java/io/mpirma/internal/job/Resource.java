@@ -1,7 +1,11 @@
 package io.mpirma.internal.job;
 
+import io.mpirma.RankFailedException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.progress.CallStack;
+import io.mpirma.internal.progress.Waiter;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
@@ -12,7 +16,11 @@ public final class Resource {
   final Collective closing;
   final long serial;
   private final Teardown teardown;
+  private final CallStack opened = CallStack.current();
   private final AtomicBoolean closed = new AtomicBoolean();
+
+  /** Whether it is closed or a rank has failed: one load, for the hot path. */
+  private volatile boolean refusing;
 
   /** Whether {@link #close} has nothing to wait for: the close has ended, or is pending. */
   private volatile boolean settled;
@@ -32,6 +40,9 @@ public final class Resource {
       Group group, Collective closing, IntFunction<String> name, Teardown teardown) {
     Resource resource = new Resource(group, closing, group.resources.add(name), teardown);
     group.runtime().resources.add(resource);
+    if (group.runtime().failure().hasHappened()) {
+      resource.fail(); // The news came too early to find it.
+    }
     return resource;
   }
 
@@ -44,17 +55,30 @@ public final class Resource {
     return closed.get();
   }
 
+  /** Throws if a rank has failed, or else if this {@code thing} is closed. */
+  public void checkOpen(String call, String thing) {
+    if (refusing) {
+      group.runtime().failure().check();
+      throw new IllegalStateException(call + " on a closed " + thing);
+    }
+  }
+
+  void fail() {
+    refusing = true;
+    teardown.fail();
+  }
+
   /** Collective. A second call does nothing, though it waits for a first that is under way. */
   public void close() {
     if (!settled && !(isClosed() && group.runtime().progress().isInsidePass())) {
       group.runtime().progress().requireOutsidePass(closing);
-      end(true);
+      end(true, opened.exceptionSince());
     }
   }
 
   /** Closes without the peers. */
   void abandon() {
-    end(false);
+    end(false, Optional.empty());
   }
 
   void announce() {
@@ -62,32 +86,38 @@ public final class Resource {
       if (!isClosed()) {
         teardown.announce();
       }
-    } catch (IllegalStateException _) {
-      // Another thread has just closed it, and announced that.
+    } catch (IllegalStateException | RankFailedException _) {
+      // Another thread has just closed it, and announced that; or nobody is listening.
+
     }
   }
 
-  /** From now on only a pending close of MPI closes it, in the order that the peers follow. */
-  void leaveToSession() {
-    settled = true;
-  }
-
-  void end(boolean withPeers) {
+  void end(boolean withPeers, Optional<String> exception) {
     if (!closed.compareAndSet(false, true)) {
-      String wait = closing + " is still waiting for another thread's";
-      group.runtime().waiter().awaitInClose(() -> settled, () -> wait);
+      if (exception.isEmpty()) {
+        Waiter.awaitLocally(() -> settled); // That close warns and gives up by itself.
+      }
       return;
     }
+    refusing = true;
     try {
-      group.runtime().closes.run(new ResourceClose(withPeers));
+      if (exception.isPresent()) {
+        teardown.markUnfinished();
+      }
+      group.runtime().closes.run(new ResourceClose(withPeers, exception));
     } finally {
       settled = true;
     }
   }
 
   private final class ResourceClose extends Close {
-    ResourceClose(boolean withPeers) {
-      super(Resource.this.group, closing.word(serial), withPeers);
+    ResourceClose(boolean withPeers, Optional<String> exception) {
+      super(Resource.this.group, closing.word(serial), withPeers, exception);
+    }
+
+    @Override
+    boolean isUnfinished() {
+      return exception.isEmpty() && teardown.wouldDropWork();
     }
 
     @Override
@@ -106,7 +136,9 @@ public final class Resource {
         teardown.free();
       } finally {
         group.resources.remove(serial);
-        if (group.resources.isEmpty() && !group.runtime().breakage.isAnyBroken()) {
+        if (group.resources.isEmpty()
+            && !group.breakage().isBroken()
+            && !group.runtime().failure().hasHappened()) {
           group.agreement().free();
           Comms.free(group.comm());
         }

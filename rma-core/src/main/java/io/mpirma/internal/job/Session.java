@@ -2,7 +2,9 @@ package io.mpirma.internal.job;
 
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.progress.CallStack;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -11,6 +13,7 @@ public final class Session {
   private final @Nullable Runnable finalizer;
   private final Membership world;
   private final MpiRuntime runtime;
+  private final CallStack opened = CallStack.current();
   private final AtomicBoolean closed = new AtomicBoolean();
 
   /** Collective. Starts MPI with {@code init}, or adopts it and then never runs {@code finish}. */
@@ -28,6 +31,11 @@ public final class Session {
   public void close() {
     runtime.progress().requireOutsidePass(Collective.CLOSE_MPI);
     if (!world.resource().isClosed() && closed.compareAndSet(false, true)) {
+      opened
+          .exceptionSince()
+          .ifPresent(
+              place ->
+                  runtime.notices.fail("an exception is passing through Mpi.close() at " + place));
       runtime.closes.run(new SessionClose());
     }
   }
@@ -41,7 +49,7 @@ public final class Session {
   /** It meets on the world first, where a peer of a rank that threw is most likely to be. */
   private final class SessionClose extends Close {
     SessionClose() {
-      super(world.group(), Collective.CLOSE_MPI.word(0), true);
+      super(world.group(), Collective.CLOSE_MPI.word(0), true, Optional.empty());
     }
 
     @Override
@@ -53,11 +61,6 @@ public final class Session {
     }
 
     @Override
-    void leftPending() {
-      covered().forEach(Resource::leaveToSession);
-    }
-
-    @Override
     void together() {}
 
     @Override
@@ -65,7 +68,7 @@ public final class Session {
       RuntimeException failure = null;
       for (Resource resource : covered()) {
         try {
-          resource.end(true);
+          resource.end(true, Optional.empty());
         } catch (RuntimeException e) {
           if (failure == null) {
             failure = e;
@@ -74,16 +77,24 @@ public final class Session {
           }
         }
       }
-      if (finalizer != null && !runtime.breakage.isAnyBroken()) {
-        runtime.closes.awaitAll();
-        if (!runtime.breakage.isAnyBroken()) {
-          runtime.finalizeTogether(finalizer);
-        }
+      if (finalizer != null) {
+        finish(finalizer, agreed);
       }
-      runtime.exit.reconsider(runtime);
       if (failure != null && agreed) { // Else the meeting's own exception is on its way.
         throw failure;
       }
+    }
+  }
+
+  private void finish(Runnable finalizeMpi, boolean agreed) {
+    runtime.closes.awaitAll();
+    boolean broken =
+        !runtime.failure().hasHappened() && (!agreed || runtime.failure().isOutOfStep());
+    runtime.end.noteClosed(broken && !world.group().breakage().isByException());
+    if (broken) {
+      runtime.notices.fail("it leaves MPI unfinalized, because a collective failed");
+    } else if (!runtime.failure().hasHappened()) {
+      runtime.finalizeTogether(finalizeMpi);
     }
   }
 }

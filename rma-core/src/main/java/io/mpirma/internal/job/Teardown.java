@@ -5,6 +5,12 @@ public interface Teardown {
   /** This rank has begun to close MPI, and will get to this resource once all ranks have. */
   default void announce() {}
 
+  /** A rank has failed: from now on every operation must throw. Any thread may call it. */
+  default void fail() {}
+
+  /** Before {@link #stop}, if an exception has caused the close. */
+  default void markUnfinished() {}
+
   /**
    * Local: refuses new operations. It is called until it returns true, when this process's running
    * ones have ended.
@@ -26,4 +32,9 @@ public interface Teardown {
 
   /** In place of {@link #free} when the peers cannot be waited for: lets MPI's objects leak. */
   default void abandon() {}
+
+  /** Before {@link #abandon}: whether that would drop work with nothing to show for it. */
+  default boolean wouldDropWork() {
+    return false;
+  }
 }

@@ -2,6 +2,7 @@ package io.mpirma.internal.progress;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.StackWalker.StackFrame;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.CodeElement;
@@ -9,148 +10,156 @@ import java.lang.classfile.Instruction;
 import java.lang.classfile.Label;
 import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.instruction.BranchInstruction;
+import java.lang.classfile.instruction.ExceptionCatch;
 import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.classfile.instruction.LineNumber;
 import java.lang.classfile.instruction.LookupSwitchInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
-import java.lang.classfile.instruction.StoreInstruction;
 import java.lang.classfile.instruction.SwitchCase;
 import java.lang.classfile.instruction.TableSwitchInstruction;
+import java.lang.classfile.instruction.ThrowInstruction;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** The bytecode of a method that is on a stack, by bytecode index. */
+/**
+ * A method's bytecode, as its class file has it. The <em>depth</em> of an instruction is the least
+ * number of exceptions that it takes to get there.
+ */
 final class MethodCode {
-  static final int NO_SLOT = -1;
-
   /**
-   * An entry of the exception table.
+   * A call in the method.
    *
-   * @param from where the code that it covers begins
-   * @param to where that ends
-   * @param type the name of the class that it takes
-   * @param start where the handler begins
-   * @param slot the local variable in which it keeps the exception
+   * @param at its bytecode index
+   * @param line its line; -1 without a line table
+   * @param callee the name and descriptor of what it calls
+   * @param depth its depth
+   * @param rethrowDepth the least depth from here on, if only a throw can follow; else 0
    */
-  record Handler(int from, int to, String type, int start, int slot) {}
+  record Call(int at, int line, String callee, int depth, int rethrowDepth) {}
 
-  /** Every long wait asks, and reading the class files of a whole stack takes milliseconds. */
-  private static final ClassValue<Map<String, Optional<MethodCode>>> KNOWN =
+  /** Every close asks, and reading the class files of a whole stack takes milliseconds. */
+  private static final ClassValue<Map<String, List<Call>>> KNOWN =
       new ClassValue<>() {
         @Override
-        protected Map<String, Optional<MethodCode>> computeValue(Class<?> type) {
+        protected Map<String, List<Call>> computeValue(Class<?> type) {
           return new ConcurrentHashMap<>();
         }
       };
 
-  /** In the order in which the JVM tries them. */
-  final List<Handler> handlers;
-
   private final CodeAttribute code;
-  private final NavigableMap<Integer, Instruction> program;
-  private final Set<Integer> ordinary = new HashSet<>();
+  private final Map<Integer, Instruction> program = new HashMap<>();
+  private final Map<Integer, Integer> lines = new HashMap<>();
+  private final Map<Integer, Integer> depths = new HashMap<>();
 
   private MethodCode(CodeAttribute code) {
-    NavigableMap<Integer, Instruction> all = new TreeMap<>();
-    int position = 0;
-    for (CodeElement element : code) {
-      if (element instanceof Instruction instruction) {
-        all.put(position, instruction);
-        position += instruction.sizeInBytes();
-      }
-    }
     this.code = code;
-    this.program = all;
-    this.handlers =
-        code.exceptionHandlers().stream()
-            .map(
-                it -> {
-                  int start = code.labelToBci(it.handler());
-                  return new Handler(
-                      code.labelToBci(it.tryStart()),
-                      code.labelToBci(it.tryEnd()),
-                      it.catchType()
-                          .map(type -> type.asInternalName().replace('/', '.'))
-                          .orElse(Throwable.class.getName()),
-                      start,
-                      all.get(start) instanceof StoreInstruction store ? store.slot() : NO_SLOT);
-                })
-            .toList();
   }
 
-  /** Empty for a native method, or if the class file cannot be read. */
-  static Optional<MethodCode> of(StackWalker.StackFrame frame) {
-    return KNOWN
-        .get(frame.getDeclaringClass())
-        .computeIfAbsent(frame.getMethodName() + frame.getDescriptor(), _ -> read(frame));
+  /** None if the method has no handler, or its class file cannot be read. */
+  static List<Call> callsOf(StackFrame frame) {
+    return KNOWN.get(frame.getDeclaringClass()).computeIfAbsent(signature(frame), _ -> read(frame));
   }
 
-  private static Optional<MethodCode> read(StackWalker.StackFrame frame) {
+  static String signature(StackFrame frame) {
+    return frame.getMethodName() + frame.getDescriptor();
+  }
+
+  private static List<Call> read(StackFrame frame) {
     String file = "/" + frame.getClassName().replace('.', '/') + ".class";
     try (InputStream in = frame.getDeclaringClass().getResourceAsStream(file)) {
       return in == null
-          ? Optional.empty()
+          ? List.of()
           : ClassFile.of().parse(in.readAllBytes()).methods().stream()
               .filter(method -> method.methodName().equalsString(frame.getMethodName()))
               .filter(method -> method.methodType().equalsString(frame.getDescriptor()))
               .flatMap(method -> method.findAttribute(Attributes.code()).stream())
-              .findFirst()
-              .map(MethodCode::new);
+              .filter(code -> !code.exceptionHandlers().isEmpty())
+              .flatMap(code -> new MethodCode(code).calls().stream())
+              .toList();
     } catch (IOException | IllegalArgumentException _) {
-      return Optional.empty();
+      return List.of();
     }
   }
 
-  /** Whether the method can get there without an exception. */
-  synchronized boolean isOrdinary(int at) {
-    if (ordinary.isEmpty()) {
-      ordinary.addAll(reachable(0).keySet());
+  private List<Call> calls() {
+    int position = 0;
+    int line = -1;
+    for (CodeElement element : code) {
+      if (element instanceof LineNumber number) {
+        line = number.line();
+      } else if (element instanceof Instruction instruction) {
+        program.put(position, instruction);
+        lines.put(position, line);
+        position += instruction.sizeInBytes();
+      }
     }
-    return ordinary.contains(at);
+    findDepths();
+    List<Call> calls = new ArrayList<>();
+    depths.forEach(
+        (at, depth) -> {
+          if (program.get(at) instanceof InvokeInstruction call) {
+            String callee = call.name().stringValue() + call.type().stringValue();
+            calls.add(
+                new Call(
+                    at,
+                    lines.getOrDefault(at, -1),
+                    callee,
+                    depth,
+                    depth == 0 ? 0 : rethrowDepth(at)));
+          }
+        });
+    return calls;
   }
 
-  List<Handler> handlersAt(int at) {
-    return handlers.stream().filter(it -> it.from() <= at && at < it.to()).toList();
+  private void findDepths() {
+    List<Integer> entries = List.of(0);
+    for (int depth = 0; !entries.isEmpty(); depth++) {
+      for (int at : reachable(entries)) {
+        depths.putIfAbsent(at, depth);
+      }
+      entries =
+          code.exceptionHandlers().stream()
+              .filter(this::coversKnownCode)
+              .map(handler -> code.labelToBci(handler.handler()))
+              .filter(start -> !depths.containsKey(start))
+              .toList();
+    }
   }
 
-  @Nullable Instruction before(int at) {
-    Map.Entry<Integer, Instruction> entry = program.lowerEntry(at);
-    return entry == null ? null : entry.getValue();
+  private boolean coversKnownCode(ExceptionCatch handler) {
+    return IntStream.range(code.labelToBci(handler.tryStart()), code.labelToBci(handler.tryEnd()))
+        .anyMatch(depths::containsKey);
   }
 
-  /** What the instruction calls, as {@code java/lang/System.exit}; empty if it is no call. */
-  String callee(int at) {
-    return program.get(at) instanceof InvokeInstruction call
-        ? call.owner().asInternalName() + "." + call.name().stringValue()
-        : "";
+  private int rethrowDepth(int call) {
+    Set<Integer> after = reachable(List.of(call));
+    boolean onlyThrows =
+        after.stream().anyMatch(at -> program.get(at) instanceof ThrowInstruction)
+            && after.stream().noneMatch(at -> program.get(at) instanceof ReturnInstruction);
+    return onlyThrows
+        ? after.stream().mapToInt(at -> depths.getOrDefault(at, 0)).min().orElse(0)
+        : 0;
   }
 
-  /** The instructions that can run from {@code start} on, if none of them throws. */
-  Map<Integer, Instruction> reachable(int start) {
-    return reachable(start, _ -> false);
-  }
-
-  /** The same, where some calls never return. */
-  Map<Integer, Instruction> reachable(int start, IntPredicate neverReturns) {
-    Map<Integer, Instruction> seen = new HashMap<>();
-    Deque<Integer> next = new ArrayDeque<>(List.of(start));
+  /** The instructions that can run from these on, if none of them throws. */
+  private Set<Integer> reachable(List<Integer> starts) {
+    Set<Integer> seen = new HashSet<>();
+    Deque<Integer> next = new ArrayDeque<>(starts);
     while (!next.isEmpty()) {
       int at = next.remove();
       Instruction instruction = program.get(at);
-      if (instruction != null && seen.put(at, instruction) == null) {
+      if (instruction != null && seen.add(at)) {
         targets(instruction).map(code::labelToBci).forEach(next::add);
-        if (fallsThrough(instruction) && !neverReturns.test(at)) {
+        if (fallsThrough(instruction)) {
           next.add(at + instruction.sizeInBytes());
         }
       }

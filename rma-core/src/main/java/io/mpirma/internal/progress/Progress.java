@@ -90,6 +90,10 @@ public final class Progress {
     return Thread.currentThread().equals(inside.get());
   }
 
+  public static boolean isBackgroundThread() {
+    return BackgroundThread.isCurrent();
+  }
+
   /** Nothing advances while a pass waits, so it may not. */
   public void requireOutsidePass(Object call) {
     if (isInsidePass()) {

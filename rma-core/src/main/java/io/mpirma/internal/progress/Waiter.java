@@ -3,30 +3,30 @@ package io.mpirma.internal.progress;
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.trace.Trace;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * The one way to wait. It spins, then yields, then sleeps, and runs a progress pass at every turn.
- * A healthy peer may take hours, so a long wait warns once and goes on. Waits ignore interrupts and
- * keep them set, and allocate nothing for their first 0.8 s.
+ * A healthy peer may take hours, so a long wait warns once and goes on; once a rank has failed, it
+ * throws. Waits ignore interrupts and keep them set, and allocate nothing for their first second.
  */
 public final class Waiter {
-  /** How a wait in a close ended. */
-  public enum Outcome {
-    DONE,
-    TIMED_OUT,
-    UNWINDING
-  }
-
   public static final long FOR_EVER = Long.MAX_VALUE;
   public static final String GIVES_UP = " and gives up, as -Dio.mpirma.closeTimeout asks";
 
-  /** How long a thread waits before it asks whether an exception is passing through it. */
-  public static final long UNWINDING_NANOS = 800_000_000;
+  /** How long a thread waits before it asks whether it is holding an exception back. */
+  private static final long UNWINDING_NANOS = 1_000_000_000;
+
+  private static final String HOW_TO_GIVE_UP =
+      " -Dio.mpirma.closeTimeout=SECONDS makes it give up.";
 
   private static final long SPIN_NANOS = 2_000;
 
@@ -50,18 +50,16 @@ public final class Waiter {
   private final Progress progress;
   private final Network network;
   private final Trace trace;
-  private final Runnable onLongWait;
+  private final Failure failure;
   private final AtomicLong lastWaiting = new AtomicLong(System.nanoTime() - WARN_NANOS);
   private final AtomicInteger sleepers = new AtomicInteger();
-  private volatile long lastUnwinding = System.nanoTime() - WARN_NANOS;
-  private volatile boolean gaveUp;
+  private final Set<String> warnedPlaces = ConcurrentHashMap.newKeySet();
 
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
   private boolean crowded;
 
-  /** A thread runs {@code onLongWait} when it has waited for {@link #UNWINDING_NANOS}. */
-  public Waiter(Progress progress, Network network, Trace trace, Runnable onLongWait) {
-    this.onLongWait = onLongWait;
+  public Waiter(Progress progress, Network network, Trace trace, Failure failure) {
+    this.failure = failure;
     this.trace = trace;
     this.progress = progress;
     this.network = network;
@@ -70,38 +68,25 @@ public final class Waiter {
   /** Waits for a peer. Returns false if {@code closeTimeout} passes first. */
   public boolean await(BooleanSupplier done, Awaited whoWaitsForWhat) {
     // Most waits end before the property has been read.
-    return awaitSilently(done, SPIN_NANOS) || awaitSince(System.nanoTime(), done, whoWaitsForWhat);
+    return awaitSilently(done, SPIN_NANOS) || awaitLong(done, whoWaitsForWhat, HOW_TO_GIVE_UP);
   }
 
-  /** As {@link #await}, but a close that an exception caused does not hold the exception back. */
-  public Outcome awaitInClose(BooleanSupplier done, Awaited whoWaitsForWhat) {
+  /** As {@link #await}, for a close that is not known to be caused by an exception. */
+  public boolean awaitInClose(BooleanSupplier done, Awaited whoWaitsForWhat) {
+    return awaitLong(
+        done, whoWaitsForWhat, " An exception may be waiting behind this close." + HOW_TO_GIVE_UP);
+  }
+
+  private boolean awaitLong(BooleanSupplier done, Awaited what, String hint) {
     long start = System.nanoTime();
-    // Or each of the closes that one exception passes would hold it for that long.
-    boolean again = start - lastUnwinding < 2 * UNWINDING_NANOS && Unwinding.isUnderWay();
-    long nanos = again ? SPIN_NANOS : UNWINDING_NANOS;
-    if (awaitTraced(done, start, Math.min(nanos, Settings.closeTimeoutNanos()), whoWaitsForWhat)) {
-      return Outcome.DONE;
-    }
-    if (Settings.closeTimeoutNanos() > UNWINDING_NANOS && Unwinding.isUnderWay()) {
-      lastUnwinding = System.nanoTime();
-      return Outcome.UNWINDING;
-    }
-    return awaitSince(start, done, whoWaitsForWhat) ? Outcome.DONE : Outcome.TIMED_OUT;
-  }
-
-  private boolean awaitSince(long start, BooleanSupplier done, Awaited what) {
     long limit = Settings.closeTimeoutNanos();
     if (awaitTraced(done, start, Math.min(limit, WARN_NANOS), what)) {
       return true;
     }
     if (limit > WARN_NANOS) {
-      warn(what, " -Dio.mpirma.closeTimeout=SECONDS makes it give up.");
+      warn(what, hint);
     }
-    boolean ended = awaitTraced(done, start, limit, what);
-    if (!ended) {
-      gaveUp = true;
-    }
-    return ended;
+    return awaitTraced(done, start, limit, what);
   }
 
   /** A wait with the caller's own limit in place of {@code closeTimeout}. Without one, it warns. */
@@ -136,11 +121,16 @@ public final class Waiter {
   }
 
   /**
-   * Waits for something that can wake its thread: runs passes for a while, and then leaves them to
-   * the background thread. {@code sleep} returns when it is {@code done}, or at the latest after
-   * the nanoseconds that it is given.
+   * Waits for something that can wake its thread, also when a rank fails: runs passes for a while,
+   * and then leaves them to the background thread. {@code sleep} returns when it is {@code done},
+   * or at the latest after the nanoseconds that it is given. Without a limit it warns, of what
+   * {@code unwarned} gives.
    */
-  public void awaitWakeUp(BooleanSupplier done, long limitNanos, LongConsumer sleep) {
+  public void awaitWakeUp(
+      BooleanSupplier done,
+      long limitNanos,
+      LongConsumer sleep,
+      Supplier<@Nullable Awaited> unwarned) {
     long start = System.nanoTime();
     if (loop(done, start, limitNanos, false)) {
       return;
@@ -150,7 +140,12 @@ public final class Waiter {
     try {
       sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
       if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
-        onLongWait.run();
+        warnOfPassingException();
+        sleep.accept(Math.min(limitNanos, WARN_NANOS) - (System.nanoTime() - start));
+        Awaited what = limitNanos == FOR_EVER && !done.getAsBoolean() ? unwarned.get() : null;
+        if (what != null) {
+          warn(what, "");
+        }
         sleep.accept(limitNanos - (System.nanoTime() - start));
       }
     } finally {
@@ -171,6 +166,9 @@ public final class Waiter {
       if (done.getAsBoolean()) {
         return true;
       }
+      if (maySleep) {
+        failure.check();
+      }
       if (due == 0) {
         lastWork = now;
       }
@@ -179,7 +177,7 @@ public final class Waiter {
       }
       if (!isLong && now - start >= UNWINDING_NANOS) {
         isLong = true;
-        onLongWait.run();
+        warnOfPassingException();
       }
       if (awake && now - lastPause < (crowded || virtual ? SPIN_NANOS : LONE_SPIN_NANOS)) {
         Thread.onSpinWait();
@@ -208,9 +206,17 @@ public final class Waiter {
     return sleepers.get() > 0 || now - lastWaiting.getOpaque() < 4 * LONGEST_SLEEP_NANOS;
   }
 
-  /** Whether {@code closeTimeout} has ended a wait. */
-  public boolean hasGivenUp() {
-    return gaveUp;
+  private void warnOfPassingException() {
+    CallStack.passingException()
+        .filter(warnedPlaces::add)
+        .ifPresent(
+            place ->
+                Log.warn(
+                    "an exception is passing through a finally or catch block, and is held back by"
+                        + " the wait at "
+                        + place
+                        + ". If the peers cannot come, move that call to the end of its try"
+                        + " block."));
   }
 
   /** Waits for a step of another thread of this process. It runs no pass, so a pass may call it. */

@@ -3,7 +3,8 @@ package io.mpirma.internal.quirk;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Predicate;
+import java.util.function.LongUnaryOperator;
+import java.util.function.Supplier;
 
 /**
  * Open MPI's {@code osc ucx} sets up its one UCX context without a lock as a window is allocated.
@@ -18,31 +19,25 @@ public final class ConcurrentAllocation {
   private ConcurrentAllocation() {}
 
   /**
+   * Collective. Runs {@code make} under the lock; {@code max} gives the largest word of all ranks.
    * Ranks that each waited for the lock could deadlock, holding it for different windows. So they
-   * only try it, and all give it back unless {@code onEveryRank} finds that all have it.
+   * only try it, and all give it back unless all have it.
    */
-  public static void awaitTurn(Runnable barrier, Predicate<Boolean> onEveryRank) {
+  public static <R> R inTurn(LongUnaryOperator max, Supplier<R> make) {
     for (long pause = 1_000_000; ; pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
-      boolean agreed = false;
       try {
-        agreed = onEveryRank.test(TURN.tryLock());
+        if (max.applyAsLong(TURN.tryLock() ? 0 : 1) == 0) {
+          Workarounds.note("a process allocates one window at a time");
+          return make.get();
+        }
       } finally {
-        if (!agreed) {
-          endTurn();
+        if (TURN.isHeldByCurrentThread()) {
+          TURN.unlock();
         }
       }
-      if (agreed) {
-        Workarounds.note("a process allocates one window at a time");
-        return;
-      }
       LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(pause));
-      barrier.run(); // Or the rank that wakes first would hold its lock until the last one does.
-    }
-  }
-
-  public static void endTurn() {
-    if (TURN.isHeldByCurrentThread()) {
-      TURN.unlock();
+      // Or the rank that wakes first would hold its lock until the last one does.
+      long _ = max.applyAsLong(0);
     }
   }
 }

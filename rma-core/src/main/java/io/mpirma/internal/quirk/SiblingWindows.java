@@ -45,7 +45,7 @@ public final class SiblingWindows {
   public static <R> R keptApart(int onHost, int ranks, Supplier<R> allocation) {
     boolean exposed =
         MpiLibrary.loaded().isOpenMpi4() && onHost > 1 && (onHost < ranks || !prefersSm());
-    Optional<McaVariable> directory = exposed ? McaVariable.named(PARAMETER) : Optional.empty();
+    Optional<McaVariable> directory = exposed ? McaVariable.withText(PARAMETER) : Optional.empty();
     boolean entered = directory.isPresent() && enter(directory.get());
     try {
       return allocation.get();
@@ -57,7 +57,7 @@ public final class SiblingWindows {
   }
 
   private static boolean prefersSm() {
-    return McaVariable.named("osc_sm_backing_directory").isPresent()
+    return McaVariable.withText("osc_sm_backing_directory").isPresent()
         && McaVariable.named("osc_rdma_priority")
             .filter(it -> it.number() < SM_PRIORITY)
             .isPresent();

@@ -11,21 +11,12 @@ import io.mpirma.internal.ffi.ProcessExit;
 public final class SilentExit {
   private SilentExit() {}
 
-  /**
-   * Call in a process that exits without having finalized. Java cannot see the status it replaces.
-   * While a thread is {@code finalizing}, MPICH has freed the world and refuses {@code MPI_Abort}.
-   */
-  public static void makeFailure(boolean finalizing) {
-    switch (Launcher.current()) {
-      case HYDRA -> {
-        if (finalizing) {
-          ProcessExit.abortThroughPmi();
-        } else {
-          ProcessExit.abort(1);
-        }
-      }
-      case SLURM, OTHER -> ProcessExit.forceStatus(1);
-      case OPEN_MPI, RANK, SLURM_SHELL, NONE -> ProcessExit.keepStatus();
+  /** Ends a process that has not finalized, and with it the job. */
+  public static void fail(ProcessExit exit, int status) {
+    if (Launcher.current() == Launcher.HYDRA) {
+      exit.abort(status);
+    } else {
+      exit.exit(status);
     }
   }
 }

@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
 import io.mpirma.AllocationException;
+import io.mpirma.MpiException;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
@@ -84,8 +85,7 @@ public final class Allocation {
           vote.refused(), shared, null); // Leaks the window: freeing it would need that rank.
     }
     if (vote.unbacked() >= 0) {
-      win.unlock();
-      win.free();
+      free(group, win);
       throw new AllocationException(
           "rank %d's host ran out of memory, or of room in %s, while backing its %s"
               .formatted(
@@ -98,20 +98,28 @@ public final class Allocation {
 
   /** The caller must vote next, as the ranks on which this throws do. */
   private Win open(long bytes, boolean shared) {
-    return group.allocating(() -> openAlone(bytes, shared));
-  }
-
-  private Win openAlone(long bytes, boolean shared) {
-    ContextIds.requireOne(group.comm(), "a window");
     try {
-      return SiblingWindows.keptApart(
-          neighbours.length,
-          group.size(),
-          () -> Win.open(group.comm(), bytes, shared, WrongSums.windowHints()));
-    } catch (RuntimeException e) {
+      return group.allocating(
+          () -> {
+            ContextIds.requireOne(group.comm(), "a window");
+            return SiblingWindows.keptApart(
+                neighbours.length,
+                group.size(),
+                () -> Win.open(group.comm(), bytes, shared, WrongSums.windowHints()));
+          });
+    } catch (MpiException e) {
       long[] worst = group.agreement().maxAfterFailure(group.rank(), -1, 1, 1);
       throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
     }
+  }
+
+  /** Within a collective. */
+  static void free(Group group, Win win) {
+    group.blocking(
+        () -> {
+          win.free();
+          return true;
+        });
   }
 
   /**
@@ -128,8 +136,7 @@ public final class Allocation {
       throw refusedByMpi(refused, false, null);
     }
     boolean ucx = trial.component().equals("ucx");
-    trial.unlock();
-    trial.free();
+    free(group, trial);
     return ucx;
   }
 

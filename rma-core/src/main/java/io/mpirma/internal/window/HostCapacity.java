@@ -71,7 +71,9 @@ final class HostCapacity {
 
   /** The folder in which MPI keeps the memory that ranks of one host share. */
   static String sharedFolder() {
-    return McaVariable.named("osc_sm_backing_directory").map(McaVariable::text).orElse("/dev/shm");
+    return McaVariable.withText("osc_sm_backing_directory")
+        .map(McaVariable::text)
+        .orElse("/dev/shm");
   }
 
   static long freeShared() {

@@ -25,6 +25,8 @@ import java.util.stream.LongStream;
  * constant, so that the JIT drops the branches on it.
  */
 public final class Storage implements Teardown {
+  private static final String READ_LOCAL = "readLocal";
+
   private final Region region;
   private final Arena arena = Arena.ofShared();
 
@@ -40,7 +42,10 @@ public final class Storage implements Teardown {
   private final long[] addresses;
   private final long localBase;
 
-  /** For each rank, its address and how many elements are reached directly: none once closed. */
+  /**
+   * For each rank, its address and how many elements are reached directly: none once closed, or
+   * once a rank has failed.
+   */
   private final long[] spans;
 
   /** CPU atomics are not atomic against MPI's, so they serve only where all ranks can use them. */
@@ -56,6 +61,11 @@ public final class Storage implements Teardown {
 
   /** Only for a clear message; the arena and the slots are the guards, so it may be read late. */
   private boolean stopped;
+
+  /**
+   * Whether it is stopped or a rank has failed. Every operation fences, so a loop reads it anew.
+   */
+  private boolean refusing;
 
   Storage(Region region) {
     this.region = region;
@@ -81,7 +91,7 @@ public final class Storage implements Teardown {
     if (isDirect(rank, index)) {
       DirectPath.store(kind, memory, spans[2 * rank], index, bits);
     } else {
-      check("put", rank, index, 1);
+      checkScalar("put", rank, index);
       calls.store(rank, displacement(rank, index << shift), bits);
     }
   }
@@ -90,7 +100,7 @@ public final class Storage implements Teardown {
     if (isDirect(rank, index)) {
       return DirectPath.load(kind, memory, spans[2 * rank], index);
     }
-    check("get", rank, index, 1);
+    checkScalar("get", rank, index);
     return calls.load(rank, displacement(rank, index << shift));
   }
 
@@ -98,7 +108,7 @@ public final class Storage implements Teardown {
     if (cpuAtomics && isDirect(rank, index)) {
       return Atomics.add(kind, memory, spans[2 * rank] + (index << shift), bits);
     }
-    check("fetchAdd", rank, index, 1);
+    checkScalar("fetchAdd", rank, index);
     return calls.add(rank, displacement(rank, index << shift), bits);
   }
 
@@ -220,7 +230,14 @@ public final class Storage implements Teardown {
   }
 
   public void readLocal(long index, Object array, int offset, int count, boolean polling) {
-    long at = checkArray("readLocal", region.group().rank(), index, array, offset, count);
+    long at =
+        checkArray(
+            polling ? "readLocalVolatile" : READ_LOCAL,
+            region.group().rank(),
+            index,
+            array,
+            offset,
+            count);
     if (polling) {
       serve();
       VarHandle.fullFence(); // Keeps the copy inside the caller's loop, after earlier writes.
@@ -285,10 +302,25 @@ public final class Storage implements Teardown {
     return region.unified();
   }
 
+  private void checkScalar(String call, int rank, long index) {
+    VarHandle.acquireFence(); // Or one that has just failed the direct test could make an MPI call.
+    check(call, rank, index, 1);
+  }
+
   /** Checks an access to {@code count} elements. */
   void check(String call, int rank, long index, long count) {
-    checkOpen(call);
+    if (refusing) {
+      refuse(call);
+    }
     Bounds.check(call, lengths, rank, index, count);
+  }
+
+  /** A handler may still save this rank's own part. */
+  private void refuse(String call) {
+    if (!call.equals(READ_LOCAL)) {
+      group().runtime().failure().check();
+    }
+    checkOpen(call);
   }
 
   private void checkOpen(String call) {
@@ -355,6 +387,13 @@ public final class Storage implements Teardown {
   }
 
   @Override
+  public void fail() {
+    refusing = true;
+    VarHandle.fullFence(); // Whoever then fails the direct test finds the reason.
+    Arrays.setAll(spans, i -> i % 2 == 0 ? spans[i] : 0);
+  }
+
+  @Override
   public boolean stop(boolean withPeers) {
     stopping = true;
     if (held.get() > 0) {
@@ -362,19 +401,15 @@ public final class Storage implements Teardown {
     }
     stopped = true;
     slots.close(); // First, so that what now fails the direct test makes no MPI call either.
-    Arrays.setAll(spans, i -> i % 2 == 0 ? spans[i] : 0);
+    fail();
     arena.close();
     return true;
   }
 
   @Override
   public void free() {
-    try {
-      region.win().unlock();
-    } finally {
-      abandon();
-    }
-    region.win().free();
+    abandon();
+    Allocation.free(group(), region.win());
     slots.free();
   }
 

@@ -28,9 +28,7 @@ sealed interface Message extends Serializable {
     ENDED_TIDILY
   }
 
-  /** {@code afterPeer} is whether the rank has found that a peer had closed early. */
-  record Outcome(int rank, Stage stage, @Nullable Throwable thrown, boolean afterPeer)
-      implements Message {}
+  record Outcome(int rank, Stage stage, @Nullable Throwable thrown) implements Message {}
 
   record Threads(int rank, String dump) implements Message {}
 

@@ -111,14 +111,12 @@ final class RankServer {
   private void run(RankTask task, Communicator world) {
     Membership membership = Internals.membership(world);
     MpiRuntime runtime = membership.group().runtime();
-    long peerCloses = runtime.peerCloses();
+
     Properties properties = (Properties) System.getProperties().clone();
     Set<Thread> threads = Thread.getAllStackTraces().keySet();
     Throwable thrown = null;
     try {
-      task.run(
-          world,
-          early -> report(Message.Stage.CLEANING_UP, early, runtime.peerCloses() > peerCloses));
+      task.run(world, early -> report(Message.Stage.CLEANING_UP, early));
     } catch (Throwable e) {
       thrown = e;
     }
@@ -127,19 +125,16 @@ final class RankServer {
         runtime.holdsOnly(membership.resource())
             && Thread.getAllStackTraces().keySet().stream()
                 .allMatch(it -> it.isDaemon() || threads.contains(it));
-    report(
-        tidy ? Message.Stage.ENDED_TIDILY : Message.Stage.ENDED,
-        thrown,
-        runtime.peerCloses() > peerCloses);
+    report(tidy ? Message.Stage.ENDED_TIDILY : Message.Stage.ENDED, thrown);
   }
 
-  private void report(Message.Stage stage, @Nullable Throwable thrown, boolean afterPeer) {
+  private void report(Message.Stage stage, @Nullable Throwable thrown) {
     Thread.interrupted(); // It would close the channel.
     try {
       try {
-        new Message.Outcome(rank, stage, thrown, afterPeer).send(channel);
+        new Message.Outcome(rank, stage, thrown).send(channel);
       } catch (ObjectStreamException _) {
-        new Message.Outcome(rank, stage, standInFor(thrown), afterPeer).send(channel);
+        new Message.Outcome(rank, stage, standInFor(thrown)).send(channel);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);

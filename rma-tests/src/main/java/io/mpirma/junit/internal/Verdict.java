@@ -1,6 +1,7 @@
 package io.mpirma.junit.internal;
 
 import io.mpirma.CollectiveMismatchException;
+import io.mpirma.RankFailedException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -28,7 +29,6 @@ final class Verdict {
   /** In the order of arrival. */
   private final Map<Integer, Throwable> failures = new LinkedHashMap<>();
 
-  private final Set<Integer> afterPeer = new TreeSet<>();
   private final Map<Integer, String> threads = new TreeMap<>();
   private List<Integer> hung = List.of();
   private boolean tidy = true;
@@ -44,9 +44,7 @@ final class Verdict {
         ended.add(outcome.rank());
         tidy &= outcome.stage() == Message.Stage.ENDED_TIDILY;
       }
-      if (outcome.afterPeer()) {
-        afterPeer.add(outcome.rank());
-      }
+
       Throwable thrown = outcome.thrown();
       if (thrown != null) {
         failures.put(outcome.rank(), thrown);
@@ -92,7 +90,7 @@ final class Verdict {
     if (all.isEmpty()) {
       return;
     }
-    all.sort(Comparator.comparingInt(it -> distanceFromCause(it.getKey(), it.getValue())));
+    all.sort(Comparator.comparingInt(it -> distanceFromCause(it.getValue())));
     Throwable first = all.getFirst().getValue();
     first.addSuppressed(new Note("thrown on " + describe(all.getFirst().getKey()), null));
     for (Map.Entry<Integer, Throwable> other : all.subList(1, all.size())) {
@@ -107,11 +105,13 @@ final class Verdict {
   }
 
   /** A rank that fails or skips closes what it has open, which fails its peers. */
-  private int distanceFromCause(int rank, Throwable thrown) {
+  private static int distanceFromCause(Throwable thrown) {
     if (thrown instanceof AssertionError) {
       return 0;
     }
-    if (thrown instanceof CollectiveMismatchException || afterPeer.contains(rank)) {
+    if (thrown instanceof CollectiveMismatchException
+        || thrown instanceof RankFailedException
+        || thrown.getCause() instanceof RankFailedException) {
       return 3;
     }
     return thrown instanceof TestAbortedException ? 2 : 1;

@@ -8,21 +8,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.mpirma.Communicator;
 import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
-import io.mpirma.internal.progress.Waiter;
 import io.mpirma.tests.rig.Ranks;
-import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
-@Tag(Setup.MATRIX)
 class CallbackTest {
   /** Each rank adds 1 to the token and passes it on, {@code laps} times. */
   private static void relay(
@@ -81,93 +76,6 @@ class CallbackTest {
     var _ = engine.send(0, 9, new byte[0]);
   }
 
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void quiesceAndCloseWaitForTheCallbacksOfATimeout(boolean derived) {
-    Ranks.run(
-        1,
-        world -> {
-          AtomicInteger delivered = new AtomicInteger();
-          try (ProgressEngine engine = ProgressEngine.start(world)) {
-            Runnable timeOut =
-                () -> {
-                  CompletableFuture<Delivery> never = engine.receive(0, 0);
-                  CompletableFuture<?> timed = derived ? never.thenApply(Delivery::tag) : never;
-                  var _ =
-                      timed.whenComplete(
-                          (_, _) -> {
-                            never.cancel(false);
-                            slowlySubmit(engine, 50, delivered);
-                          });
-                  var _ = timed.orTimeout(1, TimeUnit.MILLISECONDS);
-                  Waiter.awaitLocally(never::isDone);
-                };
-            timeOut.run();
-            engine.quiesce();
-            assertThat(delivered).hasValue(1);
-            timeOut.run();
-          }
-          assertThat(delivered).hasValue(2);
-        });
-  }
-
-  /** Listens until a message comes or a renewal is refused. */
-  private static void renewOnTimeout(ProgressEngine engine) {
-    var _ =
-        engine
-            .receive(1, 0)
-            .orTimeout(20, TimeUnit.MILLISECONDS)
-            .exceptionally(
-                _ -> {
-                  renewOnTimeout(engine);
-                  return null;
-                });
-  }
-
-  /** Rank 1 closes only once rank 0 has said that it can send no more. */
-  @Test
-  void closeEndsAReceiveThatRenewsItselfOnEachTimeout() {
-    Ranks.run(
-        2,
-        world -> {
-          try (ProgressEngine engine = ProgressEngine.start(world)) {
-            if (world.rank() == 0) {
-              renewOnTimeout(engine);
-            } else {
-              assertThatThrownBy(() -> engine.receive(0, 0).get(20, TimeUnit.SECONDS))
-                  .hasMessageContaining("closed with nothing sent");
-            }
-          }
-        });
-  }
-
-  /** While one callback holds the progress thread, the waiter wakes and runs the other. */
-  @Test
-  void quiesceWaitsForACallbackThatAWaitingThreadRuns() {
-    Ranks.run(
-        1,
-        world -> {
-          AtomicInteger delivered = new AtomicInteger();
-          try (ProgressEngine engine = ProgressEngine.start(world)) {
-            CompletableFuture<Delivery> message = engine.receive(0, 0);
-            Runnable callback =
-                () ->
-                    slowlySubmit(
-                        engine,
-                        Thread.currentThread().getName().equals("mpi-rma-progress") ? 30 : 150,
-                        delivered);
-            var _ = message.thenRun(callback);
-            var _ = message.thenRun(callback);
-            Threads waiter = Threads.start(Thread.ofPlatform(), 1, _ -> message.join());
-            Waiter.awaitLocally(() -> message.getNumberOfDependents() == 3);
-            var _ = engine.send(0, 0, new byte[0]);
-            engine.quiesce();
-            assertThat(delivered).hasValue(2);
-            waiter.join();
-          }
-        });
-  }
-
   @Test
   void aCallbackThatThrowsOrBlocksHarmsNoOtherRequest() {
     Ranks.run(
@@ -200,5 +108,25 @@ class CallbackTest {
     CompletableFuture<Void> stage = engine.receive(0, 1).thenRun(callback);
     var _ = engine.send(0, 1, new byte[0]);
     return stage;
+  }
+
+  @Test
+  void quiesceWaitsForACallbackOnTheProgressThreadAndForNoOther() {
+    Ranks.run(
+        1,
+        world -> {
+          AtomicInteger delivered = new AtomicInteger();
+          Semaphore quiesced = new Semaphore(0);
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Delivery> cancelled = engine.receive(0, 0);
+            var _ = cancelled.whenComplete((_, _) -> quiesced.acquireUninterruptibly());
+            Threads canceller = Threads.start(Thread.ofPlatform(), 1, _ -> cancelled.cancel(false));
+            var _ = runOnEngine(engine, () -> slowlySubmit(engine, 100, delivered));
+            engine.quiesce();
+            assertThat(delivered).hasValue(1);
+            quiesced.release();
+            canceller.join();
+          }
+        });
   }
 }

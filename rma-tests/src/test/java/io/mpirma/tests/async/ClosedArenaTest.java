@@ -10,20 +10,17 @@ import io.mpirma.async.Receipt;
 import io.mpirma.tests.rig.Access;
 import io.mpirma.tests.rig.OnEachPath;
 import io.mpirma.tests.rig.Ranks;
-import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** An arena that is closed under a pending request fails that request at most. */
-@Tag(Setup.EACH_BUILD)
 class ClosedArenaTest {
   /** Large enough that closing its arena unmaps it. */
   private static final int BYTES = 40 << 20;

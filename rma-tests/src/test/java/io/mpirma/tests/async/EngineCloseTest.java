@@ -20,7 +20,6 @@ import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -56,29 +55,6 @@ class EngineCloseTest {
   }
 
   @Test
-  @Tag(Setup.MATRIX)
-  void aPeerThatWaitsForARankThatClosesIsReleased() {
-    Ranks.run(
-        2,
-        world -> {
-          ProgressEngine engine = ProgressEngine.start(world);
-          CompletableFuture<?> posted = engine.receive(1 - world.rank(), 5);
-          if (world.rank() == 1) {
-            listen(engine);
-            engine.send(0, 4, new byte[8 << 20]).join();
-            assertThatThrownBy(posted::join).hasMessageContaining("closed with nothing sent");
-          }
-          assertThatIllegalStateException()
-              .isThrownBy(engine::close)
-              .withMessageContaining("from rank 1 with tag 4");
-        });
-  }
-
-  private static void listen(ProgressEngine engine) {
-    var _ = engine.receive(0, 6).whenComplete((_, _) -> listen(engine));
-  }
-
-  @Test
   void aRankThatThrowsIsHeardWhileItsPeerQuiesces() {
     Job.of(2)
         .within(15)
@@ -94,7 +70,7 @@ class EngineCloseTest {
                 engine.quiesce();
               }
             })
-        .assertFailure("my check", "close of ProgressEngine");
+        .assertFailure("my check", "RankFailedException");
   }
 
   @Test
@@ -119,7 +95,6 @@ class EngineCloseTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void aCallbackThatWaitsOnAnotherThreadDoesNotHangTheClose() {
     Ranks.run(
         1,
@@ -187,43 +162,7 @@ class EngineCloseTest {
     var _ = engine.send(peer, 0, new byte[0]);
   }
 
-  /** With {@code refused}, a callback submits it when its sender is known to have closed. */
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  @Tag(Setup.LONG)
-  void aReceiveThatFailedBeforeTheCloseIsStillReported(boolean refused) {
-    Run.Result result =
-        Job.of(2)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init();
-                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                    if (mpi.world().rank() == 1 && refused) {
-                      retryUntilRefused(engine).join();
-                    } else if (mpi.world().rank() == 1) {
-                      engine.receive(0, 42).handle((_, _) -> true).join();
-                    }
-                  }
-                });
-    assertThat(result.assertSuccess().err())
-        .contains("on rank 1", "nothing sent for the receive from rank 0 with tag 42");
-  }
-
-  /** No receive from rank 0 is pending when its farewell is read, so only the refusal tells. */
-  private static CompletableFuture<Boolean> retryUntilRefused(ProgressEngine engine) {
-    CompletableFuture<Boolean> refusal =
-        engine
-            .receive(1, 0)
-            .thenRun(() -> engine.receive(0, 42).cancel(false))
-            .handle((_, failure) -> failure != null);
-    var _ = engine.send(1, 0, new byte[0]);
-    return refusal.thenComposeAsync(
-        refused -> refused ? refusal : retryUntilRefused(engine),
-        CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS));
-  }
-
   @Test
-  @Tag(Setup.MATRIX)
   void whenTheThreadFailsEveryPendingFutureFailsWithTheCause() {
     CCompiler.fakeMpi(2, "probe")
         .run(

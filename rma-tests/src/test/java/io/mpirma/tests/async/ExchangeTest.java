@@ -55,7 +55,6 @@ class ExchangeTest {
   }
 
   @Test
-  @Tag(Setup.MATRIX)
   void aFailedExchangeWithdrawsItsOtherReceivesWhenItCloses() {
     Ranks.run(
         1,
@@ -84,7 +83,6 @@ class ExchangeTest {
     "false, await, send to rank 0 with tag 5",
     "true, close, receive from rank 0 with tag 5"
   })
-  @Tag(Setup.EACH_BUILD)
   void aWaitThatGivesUpNamesTheMessageWithoutAPartner(
       boolean receive, String call, String message) {
     Ranks.run(
@@ -113,7 +111,6 @@ class ExchangeTest {
   }
 
   @Test
-  @Tag(Setup.MATRIX)
   void aMessageOfTheWrongSizeComesOutOfAwait() {
     Ranks.run(
         2,

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.tests.rig.Ranks;
-import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
@@ -13,12 +12,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class LimitTest {
   @Test
-  @Tag(Setup.MATRIX)
   void aSubmitterWaitsPastTheLimitOnCopies() {
     Ranks.run(
         2,
@@ -39,7 +36,6 @@ class LimitTest {
   }
 
   @Test
-  @Tag(Setup.MATRIX)
   void aSubmitterWaitsPastTheLimitOnRequests() {
     Ranks.run(
         1,
@@ -108,7 +104,6 @@ class LimitTest {
   }
 
   @Test
-  @Tag(Setup.MATRIX)
   void withNothingPendingTheThreadWakesOnlyTenTimesASecond() {
     Ranks.run(
         1,

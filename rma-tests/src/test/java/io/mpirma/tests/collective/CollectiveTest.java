@@ -188,7 +188,6 @@ class CollectiveTest {
   }
 
   @Test
-  @Tag(Setup.MATRIX)
   void aRankThatThrowsBetweenTwoEndsTheJob() {
     Job.of(3)
         .within(30)
@@ -203,7 +202,7 @@ class CollectiveTest {
                 }
               }
             })
-        .assertFailure("the cause", "CollectiveMismatchException", "allReduce()", "Mpi.close()");
+        .assertFailure("the cause", "RankFailedException");
   }
 
   @Test
@@ -244,7 +243,7 @@ class CollectiveTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void moreThanTwoGibibytesTravel() {
     Job.of(2)
         .option("-Xmx2500m")

@@ -8,19 +8,16 @@ import io.mpirma.RankException;
 import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
 import io.mpirma.tests.rig.Ranks;
-import io.mpirma.tests.rig.Setup;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A wrong argument on one rank throws on all, writes nothing, and leaves the communicator usable.
  */
-@Tag(Setup.MATRIX)
 class RefusalTest {
   @ParameterizedTest
   @ValueSource(ints = {3, 10_000})

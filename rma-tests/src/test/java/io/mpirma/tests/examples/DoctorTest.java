@@ -7,7 +7,7 @@ import io.mpirma.tests.rig.Setup;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-@Tag(Setup.MATRIX)
+@Tag(Setup.FAULTS)
 class DoctorTest {
   @Test
   void describesTheSetUpAndPassesItsSelfCheck() {

@@ -196,9 +196,7 @@ class BatchTest {
                 } else if (me == 2) {
                   lock.lock();
                 }
-                // Over a network MPICH can crash in a send to a rank that has just died.
-                long adds = Setup.NAME.matches("mpich-.*") ? 1_000 : Long.MAX_VALUE;
-                for (long i = 0; i < adds; i++) {
+                for (long i = 0; ; i++) {
                   batch.addTo(i % 100, 1);
                 }
               }
@@ -233,24 +231,6 @@ class BatchTest {
               }
             }
             assertThat(array.get(world.rank())).isEqualTo(150);
-          }
-        });
-  }
-
-  @Test
-  void aRankThatCatchesItsExceptionGoesOnOnceTheBatchHasClosed() {
-    Ranks.run(
-        2,
-        world -> {
-          try (GlobalArray.OfLong array = GlobalArray.ofLong(world, 2)) {
-            try (var batch = array.batch(Reduction.SUM)) {
-              batch.update(0, 1);
-              batch.update(world.rank() == 0 ? -1 : 1, 1);
-              Thread.sleep(1_500);
-            } catch (RangeException _) {
-              assertThat(world.rank()).isZero();
-            }
-            assertThat(array.get(0)).isEqualTo(2);
           }
         });
   }

@@ -136,7 +136,7 @@ class GlobalArrayTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void indicesAboveTwoToTheThirtyFirstWork() {
     Ranks.run(
         2,

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.mpirma.Reduction;
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.global.GlobalArray;
 import io.mpirma.global.GlobalLock;
@@ -15,6 +16,7 @@ import io.mpirma.tests.rig.Threads;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -157,27 +159,40 @@ class GlobalLockTest {
     Ranks.run(
         2,
         world -> {
-          int turns = Setup.scaled(200_000, 200);
+          int turns = Setup.scaled(5_000, 20);
           try (GlobalLock lock = GlobalLock.create(world);
+              GlobalArray.OfLong inside = GlobalArray.ofLong(world, 2);
               ProgressEngine engine = ProgressEngine.start(world)) {
+            AtomicInteger handedOn = new AtomicInteger();
+            // Rank 1 goes on until it has often found the lock both taken and free.
             Runnable take =
                 () -> {
-                  for (int i = 0; i < turns; i++) {
-                    if (world.rank() == 0) {
-                      lock.lock();
-                    }
-                    if (world.rank() == 0 || lock.tryLock()) {
+                  int refused = 0;
+                  while (refused < turns || handedOn.get() < turns) {
+                    if (lock.tryLock()) {
+                      inside.put(0, inside.get(0) + 1);
                       lock.unlock();
+                      handedOn.incrementAndGet();
+                    } else {
+                      refused++;
                     }
                   }
+                  inside.put(1, 1);
                 };
             if (world.rank() == 0) {
-              take.run();
+              while (inside.get(1) == 0) {
+                lock.lock();
+                inside.put(0, inside.get(0) + 1);
+                lock.unlock();
+                handedOn.incrementAndGet();
+                Thread.sleep(handedOn.get() % 64 == 0 ? 1 : 0);
+              }
             } else {
               CompletableFuture<Void> callback = engine.receive(1, 0).thenRun(take);
               var _ = engine.send(1, 0, new byte[0]);
               callback.join();
             }
+            assertThat(world.allReduce(handedOn.get(), Reduction.SUM)).isEqualTo(inside.get(0));
           }
         });
   }

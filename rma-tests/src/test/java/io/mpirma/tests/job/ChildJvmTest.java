@@ -60,7 +60,7 @@ class ChildJvmTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"default", "openmpi5", "mpich", "impi", "slurm", "mpich-slurm"})
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void theChildOfARankIsAJobOfOne(String setup) {
     assertChildIsAlone(on(setup));
   }

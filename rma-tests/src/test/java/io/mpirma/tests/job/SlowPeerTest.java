@@ -28,6 +28,7 @@ class SlowPeerTest {
                   }
                 });
     assertThat(result.assertSuccess().err())
-        .containsOnlyOnce("rank 0 is still waiting in close of Window[INT64 x 1]");
+        .containsOnlyOnce("rank 0 is still waiting in close of Window[INT64 x 1]")
+        .contains("An exception may be waiting behind this close", "closeTimeout");
   }
 }

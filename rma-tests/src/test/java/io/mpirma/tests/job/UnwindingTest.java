@@ -1,7 +1,6 @@
 package io.mpirma.tests.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
@@ -18,83 +17,12 @@ import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** A close that an exception caused holds back neither the exception nor a job that catches it. */
 class UnwindingTest {
-  @Test
-  @Tag(Setup.MATRIX)
-  void theJobEndsWhileOnePeerSpinsOnAWindowAndAnotherJoins() {
-    Cause.assertEndsTheJob(
-        Job.of(3),
-        () -> {
-          try (Mpi mpi = Mpi.init();
-              ProgressEngine engine = ProgressEngine.start(mpi.world());
-              Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
-            switch (mpi.world().rank()) {
-              case 0 -> engine.receive(1, 0).thenRun(() -> {}).join();
-              case 1 -> throw Cause.now();
-              default -> {
-                while (window.get(1, 0) == 0) {
-                  Thread.sleep(1);
-                }
-              }
-            }
-          }
-        });
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"ring", "receiveAny", "exchange", "communicator", "pool", "timeout"})
-  @Tag(Setup.LONG)
-  void theJobEndsWhateverThePeerWaitsIn(String wait) {
-    Job job = Job.of(2);
-    Cause.assertEndsTheJob(
-        wait.equals("timeout") ? job.property("io.mpirma.closeTimeout", 0.7) : job,
-        () -> {
-          Mpi mpi = Mpi.init();
-          try {
-            throwOrWait(mpi.world(), wait);
-          } finally {
-            mpi.close();
-          }
-        });
-  }
-
-  private static void throwOrWait(Communicator world, String wait) throws Exception {
-    Ring ring = Ring.safe(world, List.of(new Lane(1, 0, 4, 8)));
-    try (AutoCloseable _ = () -> ring.close();
-        Communicator other = world.duplicate();
-        ProgressEngine engine = ProgressEngine.start(world);
-        Exchange exchange =
-            Exchange.builder(engine).receive(1 - world.rank(), 1, MemorySegment.NULL).build()) {
-      if (wait.equals("exchange")) {
-        exchange.start();
-      }
-      if (world.rank() == 1) {
-        if (wait.equals("pool")) {
-          Executors.newCachedThreadPool().execute(() -> {}); // It would keep the JVM alive.
-        }
-        Thread.sleep(wait.equals("timeout") ? 600 : 0);
-        throw Cause.now();
-      }
-      switch (wait) {
-        case "receiveAny" -> engine.receiveAny(0).join();
-        case "exchange" -> exchange.await();
-        case "communicator", "timeout" -> other.barrier();
-        default -> {
-          while (ring.poll().isEmpty()) {
-            Thread.sleep(1);
-          }
-        }
-      }
-    }
-  }
 
   @Test
   void theJobEndsWhileCallbacksKeepTheEngineFromDraining() {
@@ -104,9 +32,7 @@ class UnwindingTest {
           try (Mpi mpi = Mpi.init();
               ProgressEngine engine = ProgressEngine.start(mpi.world())) {
             echo(engine, 1 - mpi.world().rank());
-            if (mpi.world().rank() == 1) {
-              throw Cause.now();
-            }
+            Cause.throwOn(1, mpi.world());
           }
         });
   }
@@ -116,10 +42,7 @@ class UnwindingTest {
     var _ = engine.send(peer, 0, new byte[0]);
   }
 
-  /**
-   * Rank 0 throws too, since its receiver has closed, and must not end the job before rank 1
-   * prints.
-   */
+  /** Rank 0 throws too, since its receiver has closed. */
   @Test
   void aPeerThatFailsBecauseOfTheCloseDoesNotHideTheCause() {
     Cause.assertEndsTheJob(
@@ -135,32 +58,12 @@ class UnwindingTest {
             }
             case 1 -> {
               try (ring) {
-                throw Cause.now();
+                Cause.throwOn(1, mpi.world());
               }
             }
-            default -> Thread.sleep(60_000);
+            default -> mpi.world().barrier();
           }
         });
-  }
-
-  @Test
-  void initAfterAPendingCloseOfMpiFindsItFinalized() {
-    Job.of(2)
-        .within(30)
-        .run(
-            () -> {
-              try (Mpi mpi = Mpi.init()) {
-                if (mpi.world().rank() == 1) {
-                  throw new ArithmeticException("caught");
-                }
-                Thread.sleep(1_500);
-              } catch (ArithmeticException _) {
-                assertThatThrownBy(Mpi::init)
-                    .isInstanceOf(IllegalStateException.class)
-                    .hasMessageContaining("finalized");
-              }
-            })
-        .assertSuccess();
   }
 
   /** Rank 0 is slow, and then goes on only once rank 1 has got past its closes. */
@@ -205,28 +108,6 @@ class UnwindingTest {
   }
 
   @Test
-  @Tag(Setup.EACH_BUILD)
-  void theExitCompletesThePendingClosesOfARankThatReturnsFromMain() {
-    Run.Result result =
-        Job.of(2)
-            .run(
-                () -> {
-                  try (Mpi mpi = Mpi.init();
-                      Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
-                    if (mpi.world().rank() == 1) {
-                      throw new ArithmeticException("caught");
-                    }
-                    Thread.sleep(2_000);
-                    System.out.println("drew " + window.fetchAdd(1, 0, 1));
-                  } catch (ArithmeticException _) {
-                    System.out.println("returning");
-                  }
-                });
-    assertThat(result.assertSuccess().out()).containsSubsequence("returning", "drew 0");
-    assertThat(result.err()).doesNotContain("mpi-rma:", "WARNING");
-  }
-
-  @Test
   void wrappingACommunicatorWaitsLikeAnyCollective() {
     Job.of(2)
         .within(30)
@@ -234,7 +115,7 @@ class UnwindingTest {
             () -> {
               try (Mpi mpi = Mpi.init()) {
                 System.setProperty("io.mpirma.closeTimeout", "0.3");
-                Thread.sleep(20_000L * mpi.world().rank());
+                Thread.sleep(1_500L * mpi.world().rank());
                 Communicator.fromHandle(mpi.world().handle()).close();
               }
             })

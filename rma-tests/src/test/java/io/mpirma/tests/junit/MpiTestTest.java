@@ -101,7 +101,7 @@ class MpiTestTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"openmpi5", "mpich", "impi"})
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void otherBuildsNeedNoConfigurationEither(String build) {
     Job.unlaunched()
         .environment("PATH", Setup.conda(build + "/bin") + ":" + System.getenv("PATH"))

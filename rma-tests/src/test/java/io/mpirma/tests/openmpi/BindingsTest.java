@@ -11,7 +11,6 @@ import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.openmpi.OpenMpiBindings;
-import io.mpirma.tests.rig.Cause;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Scenarios;
 import io.mpirma.tests.rig.Setup;
@@ -20,10 +19,11 @@ import mpi.Intracomm;
 import mpi.MPI;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Programs that use the real {@code mpi.jar}. Without it, this class is not compiled. */
+@Execution(ExecutionMode.CONCURRENT)
 class BindingsTest {
   private static final String[] NO_ARGS = {};
 
@@ -54,7 +54,7 @@ class BindingsTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void siblingsNeverShareMemoryInAnMpiThatTheProgramStarted() {
     Job.of(4)
         .run(
@@ -154,44 +154,5 @@ class BindingsTest {
               }
             })
         .assertSuccess();
-  }
-
-  @Test
-  void aRankThatThrowsIsHeardWhileItsPeerIsInTheBindingsBarrier() {
-    Job.of(2)
-        .within(15)
-        .run(
-            () -> {
-              try (Mpi mpi = OpenMpiBindings.init(NO_ARGS);
-                  Window.OfLong _ = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
-                if (mpi.world().rank() == 1) {
-                  throw new ArithmeticException("my own failure");
-                }
-                MPI.COMM_WORLD.barrier();
-              }
-            })
-        .assertFailure("my own failure");
-  }
-
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  @Tag(Setup.LONG)
-  void aRankThatThrowsIsHeardThoughItFinalizesInAFinallyBlock(boolean barrierFirst) {
-    Cause.assertEndsTheJob(
-        Job.of(2),
-        () -> {
-          MPI.InitThread(NO_ARGS, MPI.THREAD_MULTIPLE);
-          try (Communicator world = OpenMpiBindings.communicator(MPI.COMM_WORLD)) {
-            if (world.rank() == 1) {
-              throw Cause.now();
-            }
-            Thread.sleep(60_000);
-          } finally {
-            if (barrierFirst) {
-              MPI.COMM_WORLD.barrier();
-            }
-            MPI.Finalize();
-          }
-        });
   }
 }

@@ -36,6 +36,8 @@ public final class Job {
 
   private Job(int ranks) {
     this.ranks = ranks;
+    // Open MPI's launcher otherwise sleeps for 2 s at the end of every failing job.
+    environment.put("OMPI_MCA_odls_base_sigkill_timeout", "0");
   }
 
   public static Job of(int ranks) {

@@ -30,6 +30,12 @@ public final class Run {
       return this;
     }
 
+    public Result assertStatus(int status) {
+      assertThat(exit).as("exit status of%n%s", this).isEqualTo(status);
+      assertThat(out + err).doesNotContain("A fatal error has been detected");
+      return this;
+    }
+
     /** Asserts a failure that is not a crash, with each of the causes on stderr. */
     public Result assertFailure(String... causes) {
       assertThat(exit).as("exit status of%n%s", this).isNotZero();

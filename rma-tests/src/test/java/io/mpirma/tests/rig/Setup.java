@@ -14,14 +14,20 @@ public final class Setup {
   public static final Path CACHE = Path.of(System.getenv("HOME"), ".cache", "mpi-rma");
   public static final Path EXAMPLES_JAR = ROOT.resolve("rma-examples/target/rma-examples.jar");
 
-  /** The tag of tests that {@code scripts/test --all} runs on every set-up. */
+  /** The tag of tests whose outcome depends on the MPI and the network. */
   public static final String MATRIX = "matrix";
 
-  /** The tag of tests that it runs once for each library. */
+  /** The tag of tests of how a job starts and ends, which CI runs on every set-up. */
+  public static final String FAULTS = "faults";
+
+  /** The tag of tests that run once for each library. */
   public static final String EACH_BUILD = "build";
 
-  /** The tag of tests that take so long that only it runs them. */
+  /** The tag of tests that take so long that plain {@code scripts/test} leaves them out. */
   public static final String LONG = "long";
+
+  /** The tag of tests that only {@code scripts/test --all} has the time for. */
+  public static final String EXHAUSTIVE = "exhaustive";
 
   private Setup() {}
 
@@ -59,7 +65,10 @@ public final class Setup {
     return file;
   }
 
-  /** Whether this is {@code scripts/test --all}, which runs as root and installs all it needs. */
+  /**
+   * Whether this is {@code scripts/test --ci} or {@code --all}, which run as root and install all
+   * they need.
+   */
   public static boolean isAll() {
     return Boolean.getBoolean("all");
   }

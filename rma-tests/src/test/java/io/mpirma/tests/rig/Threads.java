@@ -44,6 +44,15 @@ public final class Threads {
     }
   }
 
+  /** Throws the first thread's own exception, without a wrapper. */
+  public void joinOrRethrow() throws Exception {
+    try {
+      join();
+    } catch (ExecutionException e) {
+      throw e.getCause() instanceof Exception cause ? cause : e;
+    }
+  }
+
   /** The fewest heap bytes that a run of {@code work} allocates, as the JIT gets to it. */
   public static long leastAllocation(Runnable work) {
     ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);

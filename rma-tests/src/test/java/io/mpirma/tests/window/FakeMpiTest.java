@@ -135,7 +135,7 @@ class FakeMpiTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void aRingThatFailsOnOneRankAloneEndsTheJobWithMpisText() {
     CCompiler.fakeMpi(2, "lonely")
         .within(15)

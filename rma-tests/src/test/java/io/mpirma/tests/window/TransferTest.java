@@ -59,7 +59,7 @@ class TransferTest {
   }
 
   @OnEachPath
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void windowsAndTransfersAboveTwoGibWork(Access access) {
     assumeTrue(access != Access.DEFAULT, "the other two cover both paths");
     assumeTrue(new File("/dev/shm").getUsableSpace() > 3L << 30, "needs 3 GiB in /dev/shm");

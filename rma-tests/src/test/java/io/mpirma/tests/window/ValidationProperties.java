@@ -11,7 +11,6 @@ import io.mpirma.internal.window.Bounds;
 import io.mpirma.tests.rig.Access;
 import io.mpirma.tests.rig.Elements;
 import io.mpirma.tests.rig.Ranks;
-import io.mpirma.tests.rig.Setup;
 import java.io.Serializable;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
@@ -26,12 +25,10 @@ import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
-import net.jqwik.api.Tag;
 import net.jqwik.api.lifecycle.BeforeContainer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** Rank and range checks agree with arithmetic that cannot overflow. */
-@Tag(Setup.MATRIX)
 class ValidationProperties {
   private static final long[] LENGTHS = {8, 0, 3, 13};
 
