@@ -23,7 +23,7 @@ final class BlockingCalls {
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().name("mpi-rma-call").daemon().factory());
 
-  private final Map<Future<?>, Vote> unfinished = new ConcurrentHashMap<>();
+  private final Map<Vote, Future<?>> unfinished = new ConcurrentHashMap<>();
   private final Waiter waiter;
 
   BlockingCalls(Waiter waiter) {
@@ -42,7 +42,7 @@ final class BlockingCalls {
               Waiter.awaitLocally(handedOver::isDone);
               return call.get();
             });
-    unfinished.put(task, handedOver);
+    unfinished.put(handedOver, task);
     if (Environment.hasThreads()) {
       threads.execute(task);
     } else {
@@ -51,7 +51,7 @@ final class BlockingCalls {
     if (!waiter.await(task::isDone, awaited)) {
       throw giveUp.get();
     }
-    unfinished.remove(task);
+    unfinished.remove(handedOver);
     if (task.state() == Future.State.FAILED) {
       Throwable thrown = task.exceptionNow();
       if (thrown instanceof Error error) {
@@ -65,11 +65,11 @@ final class BlockingCalls {
   /** Once every rank has got to its end: waits for the calls that all of them handed over. */
   void awaitStarted() {
     unfinished.forEach(
-        (task, handedOver) -> Waiter.awaitLocally(() -> !handedOver.isDone() || task.isDone()));
+        (handedOver, task) -> Waiter.awaitLocally(() -> !handedOver.isDone() || task.isDone()));
   }
 
   /** No call begins from now on. */
   void stop() {
-    unfinished.values().forEach(Vote::abandon);
+    unfinished.keySet().forEach(Vote::abandon);
   }
 }
