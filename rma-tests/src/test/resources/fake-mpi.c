@@ -10,6 +10,8 @@
  *   probe     MPI_Improbe fails on rank 1 when it finds a message
  *   slow      MPI_Win_flush takes a second
  *   torn      the last byte of the first put never arrives
+ *   unread    the first atomic read fails
+ *   alone     two MPI_Comm_dup at once end the process
  *   flushes   each MPI_Win_flush prints a line */
 #include <mpi.h>
 #include <signal.h>
@@ -82,4 +84,19 @@ int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *mes
   PMPI_Comm_rank(comm, &rank);
   int code = PMPI_Improbe(source, tag, comm, found, message, status);
   return is("probe") && rank == 1 && *found ? MPI_ERR_OTHER : code;
+}
+
+int MPI_Fetch_and_op(const void *from, void *to, MPI_Datatype type, int rank, MPI_Aint at, MPI_Op op,
+                     MPI_Win win) {
+  static int reads;
+  if (is("unread") && op == MPI_NO_OP && reads++ == 0) return MPI_ERR_OTHER;
+  return PMPI_Fetch_and_op(from, to, type, rank, at, op, win);
+}
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy) {
+  static _Atomic int inside;
+  if (inside++ && is("alone")) _exit(3);
+  if (is("alone")) usleep(20000);
+  inside--;
+  return PMPI_Comm_dup(comm, copy);
 }

@@ -4,6 +4,9 @@ import io.mpirma.RankFailedException;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
@@ -17,7 +20,13 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * The future of a request, or a stage derived from one. A thread that waits for it drives MPI, and
  * then sleeps in a way that runs no callbacks.
  */
-final class EngineFuture<T> extends CompletableFuture<T> {
+final class EngineFuture<T> extends Stage<T> {
+  private enum Ending {
+    CANCEL,
+    VALUE,
+    TIMEOUT
+  }
+
   private final EngineTask engine;
 
   /** Null for a derived stage. */
@@ -26,10 +35,16 @@ final class EngineFuture<T> extends CompletableFuture<T> {
   /** What sleeping threads wait for. It is one of this future's dependents. */
   private volatile @Nullable CompletableFuture<Boolean> alarm;
 
-  /** Whether a stage has been derived from it, and so completing it runs code of the program. */
-  private volatile boolean derived;
+  /** The thread that is running its callbacks for the engine, and whether that is over. */
+  private volatile @Nullable Thread deliverer;
+
+  private volatile boolean delivered;
+
+  /** What waits for that. */
+  private volatile @Nullable CompletableFuture<Boolean> afterDelivery;
 
   EngineFuture(EngineTask engine, @Nullable Request<T> request) {
+    super(new Demand(request instanceof Receive<?> receive ? receive : null));
     this.engine = engine;
     this.request = request;
   }
@@ -109,19 +124,24 @@ final class EngineFuture<T> extends CompletableFuture<T> {
       return;
     }
     Span span = engine.runtime.trace().begin(Trace.Kind.WAIT);
-    engine
-        .runtime
-        .waiter()
-        .awaitWakeUp(
-            () -> {
-              engine.completePlainFutures();
-              return over.getAsBoolean();
-            },
-            limitNanos,
-            sleep,
-            () ->
-                engine.firstLongWait(
-                    request == null ? "a stage of the engine's futures" : request));
+    demand.count(1);
+    try {
+      engine
+          .runtime
+          .waiter()
+          .awaitWakeUp(
+              () -> {
+                engine.completePlainFutures();
+                return over.getAsBoolean();
+              },
+              limitNanos,
+              sleep,
+              () ->
+                  engine.firstLongWait(
+                      request == null ? "a stage of the engine's futures" : request));
+    } finally {
+      demand.count(-1);
+    }
     if (request == null) {
       span.end("a stage of the engine's futures", Span.NO_PEER, 0);
     } else {
@@ -134,49 +154,110 @@ final class EngineFuture<T> extends CompletableFuture<T> {
     CompletableFuture<Boolean> known = alarm;
     if (known == null) {
       CompletableFuture<Boolean> made = new CompletableFuture<>();
-      var _ = whenComplete((_, _) -> made.complete(true));
+      whenDone(() -> made.complete(true));
       alarm = made;
       return made;
     }
     return known;
   }
 
+  private void whenDone(Runnable action) {
+    demand.uncounted(
+        () -> {
+          var _ = whenComplete((_, _) -> action.run());
+        });
+  }
+
   boolean hasCallbacks() {
-    return derived;
+    return demand.hasStages();
+  }
+
+  @Override
+  public CompletableFuture<T> orTimeout(long timeout, TimeUnit unit) {
+    return endAfter(timeout, unit, () -> super.completeExceptionally(new TimeoutException()));
+  }
+
+  @Override
+  public CompletableFuture<T> completeOnTimeout(T value, long timeout, TimeUnit unit) {
+    return endAfter(timeout, unit, () -> super.complete(value));
+  }
+
+  private CompletableFuture<T> endAfter(long timeout, TimeUnit unit, BooleanSupplier end) {
+    CompletableFuture<Boolean> timer = new CompletableFuture<>();
+    var _ = timer.thenRun(() -> endFromOutside(Ending.TIMEOUT, end));
+    whenDone(() -> timer.cancel(false));
+    var _ = timer.completeOnTimeout(true, timeout, unit);
+    return this;
   }
 
   @Override
   public boolean cancel(boolean interrupt) {
-    return endFromOutside(true, () -> super.cancel(interrupt)) || isCancelled();
+    return endFromOutside(Ending.CANCEL, () -> super.cancel(interrupt)) || isCancelled();
   }
 
   @Override
   public boolean complete(T value) {
-    return endFromOutside(false, () -> super.complete(value));
+    return endFromOutside(Ending.VALUE, () -> super.complete(value));
   }
 
   @Override
   public boolean completeExceptionally(Throwable cause) {
-    return endFromOutside(false, () -> super.completeExceptionally(cause));
+    return endFromOutside(Ending.VALUE, () -> super.completeExceptionally(cause));
   }
 
-  private boolean endFromOutside(boolean cancel, BooleanSupplier end) {
-    return !isDone() && (request == null || request.withdraw(cancel)) && end.getAsBoolean();
+  private boolean endFromOutside(Ending how, BooleanSupplier end) {
+    if (isDone() || request != null) {
+      return !isDone()
+          && request != null
+          && request.withdraw(how == Ending.CANCEL)
+          && end.getAsBoolean();
+    }
+    List<Receive<?>> withdrawn = new ArrayList<>();
+    Receive<?> arriving = demand.giveUp(withdrawn);
+    if (arriving != null && how == Ending.TIMEOUT) {
+      // The message comes first, but a later stage may still take too long.
+      arriving.future().afterDelivery(() -> endFromOutside(how, end));
+    }
+    try {
+      return arriving == null && end.getAsBoolean();
+    } finally {
+      withdrawn.forEach(receive -> receive.future().cancel(false));
+    }
+  }
+
+  /** Of a receive that cannot be withdrawn: whether its stages have yet to see its message. */
+  boolean isArriving() {
+    return !delivered && !Thread.currentThread().equals(deliverer);
+  }
+
+  private void afterDelivery(Runnable action) {
+    CompletableFuture<Boolean> gate;
+    synchronized (demand) {
+      gate = Objects.requireNonNullElseGet(afterDelivery, CompletableFuture::new);
+      afterDelivery =
+          gate; // Before `delivered` is read, as the engine sets that before it reads this.
+    }
+    var _ = gate.thenRun(action);
+    if (delivered) {
+      gate.complete(true);
+    }
   }
 
   @Override
   public <U> CompletableFuture<U> newIncompleteFuture() {
-    derived = true;
-    return new EngineFuture<>(engine, null);
+    EngineFuture<U> stage = new EngineFuture<>(engine, null);
+    stage.demand.dependOn(demand);
+    return stage;
   }
 
-  // The engine's own ways to end it, which do not ask the request.
-
-  void succeed(T value) {
-    super.complete(value);
-  }
-
-  void fail(Throwable cause) {
-    super.completeExceptionally(cause);
+  /** The engine's own way to end it, which does not ask the request. */
+  void deliver(T value, @Nullable Throwable failure) {
+    deliverer = Thread.currentThread();
+    var _ = failure == null ? super.complete(value) : super.completeExceptionally(failure);
+    delivered = true;
+    CompletableFuture<Boolean> gate = afterDelivery;
+    if (gate != null) {
+      gate.complete(true);
+    }
   }
 }

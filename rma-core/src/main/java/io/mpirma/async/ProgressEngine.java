@@ -123,7 +123,8 @@ public final class ProgressEngine implements AutoCloseable {
 
   /**
    * Receives a message of any size. Until a message is matched to it, the receive can be withdrawn
-   * with {@code cancel} or {@code orTimeout}; after that, those have no effect. No message is lost.
+   * with {@code cancel} or {@code orTimeout}; after that, those have no effect. It is withdrawn too
+   * when every stage that depends on it has been cancelled or has timed out. No message is lost.
    *
    * @param source the sender
    * @param tag the tag

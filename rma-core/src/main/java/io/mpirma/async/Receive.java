@@ -127,7 +127,7 @@ final class Receive<T> extends Request<T> {
     if (withdrawn) {
       engine.execute(() -> engine.mailbox.forget(this));
     }
-    return withdrawn;
+    return state.get() == State.WITHDRAWN;
   }
 
   @Override

@@ -89,10 +89,6 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   /** Runs the callbacks. */
   @SuppressWarnings("argument") // Without a failure, the value is what succeed was given.
   void completeFuture() {
-    if (failure == null) {
-      future.succeed(value);
-    } else {
-      future.fail(failure);
-    }
+    future.deliver(value, failure);
   }
 }

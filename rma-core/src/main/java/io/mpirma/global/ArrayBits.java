@@ -90,12 +90,20 @@ final class ArrayBits {
 
   void put(long index, long bits) {
     int owner = reach("put", index);
-    storage.store(ElementKind.LONG, owner, index - blocks.start(owner), bits);
+    try {
+      storage.store(ElementKind.LONG, owner, index - blocks.start(owner), bits);
+    } catch (IllegalStateException _) {
+      throw words.refusal("put");
+    }
   }
 
   long get(long index) {
     int owner = reach("get", index);
-    return storage.load(ElementKind.LONG, owner, index - blocks.start(owner));
+    try {
+      return storage.load(ElementKind.LONG, owner, index - blocks.start(owner));
+    } catch (IllegalStateException _) {
+      throw words.refusal("get");
+    }
   }
 
   void transfer(boolean put, long from, Object array) {
@@ -105,6 +113,15 @@ final class ArrayBits {
     if (from < 0 || from > length - count) {
       throw outside(call, from, count);
     }
+    words.beginLongCall(call);
+    try {
+      transferByOwner(put, from, array, count);
+    } finally {
+      words.endLongCall();
+    }
+  }
+
+  private void transferByOwner(boolean put, long from, Object array, int count) {
     for (int done = 0, piece; done < count; done += piece) {
       long index = from + done;
       int owner = blocks.owner(index);
@@ -122,17 +139,29 @@ final class ArrayBits {
     if (Arithmetic.isBitwise(Objects.requireNonNull(reduction, "reduction")) && floating) {
       throw new IllegalArgumentException(reduction + " is for integers, not for " + words.name);
     }
-    return atomics.reduce(owner, index - blocks.start(owner), bits, reduction);
+    try {
+      return atomics.reduce(owner, index - blocks.start(owner), bits, reduction);
+    } catch (IllegalStateException _) {
+      throw words.refusal(call);
+    }
   }
 
   long swap(long index, long bits) {
     int owner = reach("swap", index);
-    return atomics.swap(owner, index - blocks.start(owner), bits);
+    try {
+      return atomics.swap(owner, index - blocks.start(owner), bits);
+    } catch (IllegalStateException _) {
+      throw words.refusal("swap");
+    }
   }
 
   long compareAndSwap(long index, long expected, long bits) {
     int owner = reach("compareAndSwap", index);
-    return atomics.compareAndSwap(owner, index - blocks.start(owner), expected, bits);
+    try {
+      return atomics.compareAndSwap(owner, index - blocks.start(owner), expected, bits);
+    } catch (IllegalStateException _) {
+      throw words.refusal("compareAndSwap");
+    }
   }
 
   long await(long index, LongPredicate condition, Duration timeout) {

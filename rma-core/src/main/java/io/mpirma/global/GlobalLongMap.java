@@ -125,17 +125,34 @@ public final class GlobalLongMap implements AutoCloseable {
   private long findOrInsert(long key, long hash, long value) {
     int owner = layout.owner(hash);
     for (long slot = layout.firstSlot(key, hash); ; ) {
-      long found = atomics.compareAndSwap(owner, slot, MapLayout.EMPTY, MapLayout.BUSY);
+      // A look costs a network a round trip, and shared memory less than the guard of an insert.
+      long found = words.storage.isAllDirect() ? atomics.read(owner, slot) : MapLayout.EMPTY;
+      if (found == MapLayout.EMPTY) {
+        found = tryInsert(owner, slot, key, value);
+      }
       if (found == MapLayout.tag(key)) {
         return slot;
       } else if (found == MapLayout.EMPTY) {
-        publish(owner, slot, key, value);
         return -1;
       } else if (found == MapLayout.BUSY) {
         awaitInsert(owner, slot);
       } else {
         slot = layout.nextSlot(slot);
       }
+    }
+  }
+
+  /** Returns what the slot held; if that was nothing, it now holds the key. */
+  private long tryInsert(int owner, long slot, long key, long value) {
+    words.beginLongCall("an insert");
+    try {
+      long found = atomics.compareAndSwap(owner, slot, MapLayout.EMPTY, MapLayout.BUSY);
+      if (found == MapLayout.EMPTY) {
+        publish(owner, slot, key, value);
+      }
+      return found;
+    } finally {
+      words.endLongCall();
     }
   }
 

@@ -14,6 +14,8 @@ import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.checkerframework.checker.mustcall.qual.MustCall;
@@ -41,6 +43,9 @@ final class Words implements Teardown {
 
   private boolean refusing;
 
+  /** Calls of several steps, which a batch may not interrupt. */
+  private final AtomicInteger longCalls = new AtomicInteger();
+
   /** Within a collective. This rank gets {@code length} zeroed words. */
   @SuppressWarnings("argument") // Nothing closes this before it is constructed.
   Words(
@@ -58,6 +63,7 @@ final class Words implements Teardown {
     this.storage =
         new Allocation(group, kind == ElementKind.LONG ? "INT64" : "FLOAT64", kind, length + 1)
             .allocate(false);
+    storage.resume();
     this.atomics = storage.wordAtomics();
     this.own = storage.part(group.rank());
     this.resource = Resource.open(group, closing, _ -> name, this);
@@ -117,29 +123,64 @@ final class Words implements Teardown {
       group.awaitPendingCloses(); // An exception may have left the batch's among them.
     }
     if (refusing) {
-      throw new IllegalStateException(
-          closed
-              ? call + " on a closed " + name
-              : call + " on " + name + " while its batch is open; close the batch first");
+      throw refusal(call);
     }
   }
 
-  /** Collective. {@code check} runs first, and must throw on every rank or on none. */
+  /**
+   * Also in place of the storage's own, for a call that has passed the check a moment too early.
+   */
+  IllegalStateException refusal(String call) {
+    return new IllegalStateException(
+        closed
+            ? call + " on a closed " + name
+            : call + " on " + name + " while its batch is open; close the batch first");
+  }
+
+  /** As {@link #checkUsable}; until {@link #endLongCall}, no batch opens. */
+  void beginLongCall(String call) {
+    checkUsable(call);
+    longCalls.incrementAndGet(); // Before the flag is read, as a batch sets it before it counts.
+    if (refusing) {
+      endLongCall();
+      throw refusal(call);
+    }
+  }
+
+  void endLongCall() {
+    longCalls.decrementAndGet();
+  }
+
+  /**
+   * Collective. {@code check} must throw on every rank or on none. Owners apply updates with plain
+   * stores, so they begin only when no rank has a call in flight.
+   */
   BatchRun openBatch(Runnable check, BatchRun.Updates updates) {
     checkUsable("batch");
     return resource.collectively(
         Collective.OPEN_BATCH,
         () -> {
           check.run();
-          BatchRun opened = new BatchRun(storage, name, updates, this::endBatch);
-          batch = opened;
           refusing = true;
-          return opened;
+          VarHandle.fullFence();
+          Waiter.awaitLocally(() -> longCalls.get() == 0);
+          storage.pause();
+          try {
+            long[] _ = group.agreement().max(0);
+            BatchRun opened = new BatchRun(storage, name, updates, this::endBatch);
+            batch = opened;
+            return opened;
+          } catch (RuntimeException | Error e) {
+            endBatch();
+            throw e;
+          }
         });
   }
 
   private void endBatch() {
     batch = null;
+    storage.resume();
+    VarHandle.releaseFence();
     refusing = closed || group.runtime().failure().hasHappened();
   }
 
@@ -153,16 +194,7 @@ final class Words implements Teardown {
 
   /** Waits for a peer to finish an operation that it is in the middle of. */
   void awaitPeer(BooleanSupplier done) {
-    if (group.runtime().progress().isInsidePass()) {
-      // A callback cannot give up half-way, and the peer needs only the network to be served.
-      Waiter.awaitLocally(
-          () -> {
-            group.runtime().network().serve();
-            return done.getAsBoolean();
-          });
-    } else if (!group.runtime().waiter().await(done, whoWaits)) {
-      throw group.agreement().giveUp(whoWaits.describe());
-    }
+    group.awaitPeer(done, whoWaits);
   }
 
   /** Collective. */

@@ -196,6 +196,17 @@ final class Inbox {
     }
   }
 
+  /** Tells the source that no slot will be freed any more, unless {@link #close} has. */
+  void announceClose() {
+    if (acknowledging.take()) {
+      try {
+        wire.announceDestination(Wire.CLOSED);
+      } finally {
+        acknowledging.end();
+      }
+    }
+  }
+
   /**
    * Waits for a copy or an ack, but not for a handler, and tells the source that no slot will be
    * freed any more. No later call touches the window.

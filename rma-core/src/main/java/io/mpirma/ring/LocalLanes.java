@@ -70,9 +70,10 @@ final class LocalLanes {
       this.storage = storage;
     }
 
-    /** A peer in {@link Ring#take} would otherwise never get to its own close of MPI. */
+    /** A peer that waits to take or to send would otherwise never get to its own close of MPI. */
     @Override
     public void announce() {
+      inboxes.forEach(Inbox::announceClose);
       outboxes.forEach(outbox -> outbox.announceClose(state));
     }
 

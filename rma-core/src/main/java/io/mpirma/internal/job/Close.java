@@ -25,14 +25,14 @@ abstract class Close {
   final Optional<String> exception;
 
   private final long word;
-  private final boolean withPeers;
+
   private Stage stage = Stage.STOPPING;
   private @Nullable RuntimeException firstStepError;
 
-  Close(Group group, long word, boolean withPeers, Optional<String> exception) {
+  Close(Group group, long word, Optional<String> exception) {
     this.group = group;
     this.word = word;
-    this.withPeers = withPeers;
+
     this.exception = exception;
   }
 
@@ -51,7 +51,7 @@ abstract class Close {
   abstract void end(boolean agreed);
 
   private boolean meetsPeers() {
-    return withPeers && !group.breakage().isBroken() && !group.runtime().failure().hasHappened();
+    return !group.breakage().isBroken() && !group.runtime().failure().hasHappened();
   }
 
   /**
@@ -63,7 +63,7 @@ abstract class Close {
       stage = Stage.ENTERING;
     }
     if (stage == Stage.ENTERING && !meetsPeers()) {
-      if (withPeers && isUnfinished()) {
+      if (isUnfinished()) {
         group.breakage().check(Collective.of(word));
       }
       return true;

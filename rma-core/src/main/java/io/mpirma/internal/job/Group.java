@@ -11,11 +11,13 @@ import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
 import java.util.BitSet;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -207,6 +209,21 @@ public final class Group {
 
   public void awaitPendingCloses() {
     runtime.closes.awaitThoseBefore(this);
+  }
+
+  /** Waits for a peer to finish a one-sided operation that it is in the middle of. */
+  public void awaitPeer(BooleanSupplier done, Awaited whoWaits) {
+    if (runtime.progress().isInsidePass()) {
+      // A callback cannot give up half-way, and the peer needs only the network to be served.
+      Waiter.awaitLocally(
+          () -> {
+            runtime.failure().check();
+            runtime.network().serve();
+            return done.getAsBoolean();
+          });
+    } else if (!runtime.waiter().await(done, whoWaits)) {
+      throw agreement.giveUp(whoWaits.describe());
+    }
   }
 
   boolean isEntered() {

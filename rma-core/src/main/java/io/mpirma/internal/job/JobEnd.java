@@ -13,7 +13,6 @@ import io.mpirma.internal.quirk.SilentExit;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import org.checkerframework.checker.initialization.qual.UnknownInitialization;
 
 /**
  * How the ranks end together, whether by finalizing MPI or by the JVM's exit. A launcher kills the
@@ -43,13 +42,8 @@ final class JobEnd {
   private boolean ended;
   private HostPipe pipe = HostPipe.NONE;
 
-  @SuppressWarnings({"assignment", "initialization"}) // The runtime is used only once it is made.
   JobEnd(
-      @UnknownInitialization MpiRuntime runtime,
-      FailureNotices notices,
-      Failure failure,
-      MainThread main,
-      boolean owner) {
+      MpiRuntime runtime, FailureNotices notices, Failure failure, MainThread main, boolean owner) {
     this.runtime = runtime;
     this.notices = notices;
     this.failure = failure;
@@ -95,7 +89,13 @@ final class JobEnd {
     if (ended) {
       return byProgram;
     }
-    Ballot outcome = vote(new Ballot(Ballot.NO_CLAIM, failure.hasHappened(), byProgram, false));
+    Ballot outcome =
+        vote(
+            new Ballot(
+                Ballot.claim(Reason.FOLLOWS_A_FAILURE, failsTheJob ? 1 : 0),
+                failure.hasHappened(),
+                byProgram,
+                false));
     if (outcome.failed() && !byProgram) {
       return false;
     }

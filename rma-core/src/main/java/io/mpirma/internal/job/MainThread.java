@@ -2,6 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.ffi.Environment;
+import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -19,7 +20,7 @@ final class MainThread {
     this.thread =
         Environment.wasStartedByThisThread()
             ? Thread.currentThread()
-            : Thread.getAllStackTraces().keySet().stream()
+            : List.<Thread>copyOf(Thread.getAllStackTraces().keySet()).stream()
                 .filter(it -> it.getName().equals("main"))
                 .findFirst()
                 .orElse(Thread.currentThread());

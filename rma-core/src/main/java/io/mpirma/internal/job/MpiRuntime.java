@@ -36,6 +36,7 @@ public final class MpiRuntime {
 
   private volatile boolean finalized;
 
+  @SuppressWarnings({"argument", "assignment"}) // The end uses this only once it is made.
   private MpiRuntime(boolean owner) {
     FailureNotices told = new FailureNotices(rank, failure, resources);
     this.notices = told;
@@ -110,8 +111,14 @@ public final class MpiRuntime {
                     "an exception is passing through MPI.Finalize() at "
                         + place
                         + ", which returns when every rank has got to its end"));
+    try {
+      resources.inClosingOrder().forEach(Resource::announce);
+      Resource.closeAll(resources.inClosingOrder());
+    } catch (RuntimeException e) {
+      end.noteClosed(true);
+      notices.fail("MPI.Finalize() could not close what was left open: " + e);
+    }
     closes.awaitAll();
-    resources.inClosingOrder().forEach(Resource::abandon);
     var _ = end.finalizing(true);
     finalized = true;
   }

@@ -5,6 +5,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntFunction;
@@ -72,13 +73,27 @@ public final class Resource {
   public void close() {
     if (!settled && !(isClosed() && group.runtime().progress().isInsidePass())) {
       group.runtime().progress().requireOutsidePass(closing);
-      end(true, opened.exceptionSince());
+      end(opened.exceptionSince());
     }
   }
 
-  /** Closes without the peers. */
-  void abandon() {
-    end(false, Optional.empty());
+  /** Closes every one, and then throws the first exception. */
+  static void closeAll(List<Resource> all) {
+    RuntimeException failure = null;
+    for (Resource resource : all) {
+      try {
+        resource.end(Optional.empty());
+      } catch (RuntimeException e) {
+        if (failure == null) {
+          failure = e;
+        } else {
+          failure.addSuppressed(e);
+        }
+      }
+    }
+    if (failure != null) {
+      throw failure;
+    }
   }
 
   void announce() {
@@ -92,7 +107,7 @@ public final class Resource {
     }
   }
 
-  void end(boolean withPeers, Optional<String> exception) {
+  private void end(Optional<String> exception) {
     if (!closed.compareAndSet(false, true)) {
       if (exception.isEmpty()) {
         Waiter.awaitLocally(() -> settled); // That close warns and gives up by itself.
@@ -104,15 +119,15 @@ public final class Resource {
       if (exception.isPresent()) {
         teardown.markUnfinished();
       }
-      group.runtime().closes.run(new ResourceClose(withPeers, exception));
+      group.runtime().closes.run(new ResourceClose(exception));
     } finally {
       settled = true;
     }
   }
 
   private final class ResourceClose extends Close {
-    ResourceClose(boolean withPeers, Optional<String> exception) {
-      super(Resource.this.group, closing.word(serial), withPeers, exception);
+    ResourceClose(Optional<String> exception) {
+      super(Resource.this.group, closing.word(serial), exception);
     }
 
     @Override

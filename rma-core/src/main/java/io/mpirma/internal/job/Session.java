@@ -49,7 +49,7 @@ public final class Session {
   /** It meets on the world first, where a peer of a rank that threw is most likely to be. */
   private final class SessionClose extends Close {
     SessionClose() {
-      super(world.group(), Collective.CLOSE_MPI.word(0), true, Optional.empty());
+      super(world.group(), Collective.CLOSE_MPI.word(0), Optional.empty());
     }
 
     @Override
@@ -65,23 +65,16 @@ public final class Session {
 
     @Override
     void end(boolean agreed) {
-      RuntimeException failure = null;
-      for (Resource resource : covered()) {
-        try {
-          resource.end(true, Optional.empty());
-        } catch (RuntimeException e) {
-          if (failure == null) {
-            failure = e;
-          } else {
-            failure.addSuppressed(e);
-          }
+      try {
+        Resource.closeAll(covered());
+      } catch (RuntimeException e) {
+        if (agreed) { // Else the meeting's own exception is on its way, or a rank has failed.
+          throw e;
         }
-      }
-      if (finalizer != null) {
-        finish(finalizer, agreed);
-      }
-      if (failure != null && agreed) { // Else the meeting's own exception is on its way.
-        throw failure;
+      } finally {
+        if (finalizer != null) {
+          finish(finalizer, agreed);
+        }
       }
     }
   }

@@ -5,12 +5,12 @@ import io.mpirma.internal.progress.MethodCode.Call;
 import java.lang.StackWalker.Option;
 import java.lang.StackWalker.StackFrame;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * A thread's frames at one moment, which tell whether an exception is passing through it. The
@@ -45,7 +45,9 @@ public final class CallStack {
   }
 
   public static CallStack current() {
-    return new CallStack(WALKER.walk(Stream::toList));
+    List<StackFrame> frames = new ArrayList<>();
+    WALKER.forEach(frames::add);
+    return new CallStack(frames);
   }
 
   /** The file and line at which the current thread holds an exception back, if it does. */

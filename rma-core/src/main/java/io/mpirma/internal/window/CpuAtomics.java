@@ -3,44 +3,43 @@ package io.mpirma.internal.window;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.Reduction;
-import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
 /** For a window that every rank reaches directly. */
 final class CpuAtomics implements WordAtomics {
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
 
-  private final MemorySegment memory;
+  private final Storage storage;
   private final long[] addresses;
   private final boolean floating;
 
-  CpuAtomics(MemorySegment memory, long[] addresses, ElementKind kind) {
-    this.memory = memory;
+  CpuAtomics(Storage storage, long[] addresses, ElementKind kind) {
+    this.storage = storage;
     this.addresses = addresses;
     this.floating = kind == ElementKind.DOUBLE;
   }
 
   @Override
   public long read(int rank, long index) {
-    return (long) LONGS.getVolatile(memory, address(rank, index));
+    return (long) LONGS.getVolatile(storage.memory, address(rank, index));
   }
 
   @Override
   public long reduce(int rank, long index, long bits, Reduction reduction) {
     return reduction == Reduction.SUM && !floating
-        ? Atomics.add(ElementKind.LONG, memory, address(rank, index), bits)
+        ? Atomics.add(ElementKind.LONG, storage.memory, address(rank, index), bits)
         : reduceBySwapping(floating, rank, index, bits, reduction);
   }
 
   @Override
   public long swap(int rank, long index, long bits) {
-    return Atomics.fenced((long) LONGS.getAndSet(memory, address(rank, index), bits));
+    return Atomics.fenced((long) LONGS.getAndSet(storage.memory, address(rank, index), bits));
   }
 
   @Override
   public long compareAndSwap(int rank, long index, long expected, long bits) {
     return Atomics.fenced(
-        (long) LONGS.compareAndExchange(memory, address(rank, index), expected, bits));
+        (long) LONGS.compareAndExchange(storage.memory, address(rank, index), expected, bits));
   }
 
   private long address(int rank, long index) {

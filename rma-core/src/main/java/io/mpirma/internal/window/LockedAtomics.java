@@ -3,7 +3,7 @@ package io.mpirma.internal.window;
 import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Arithmetic;
 import io.mpirma.internal.ffi.Op;
-import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.job.Group;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -12,12 +12,14 @@ import java.util.function.LongUnaryOperator;
 final class LockedAtomics implements WordAtomics {
   private final CallPath calls;
   private final MpiAtomics mpi;
+  private final Group group;
   private final long[] lengths;
   private final boolean floating;
 
   LockedAtomics(Region region, CallPath calls, MpiAtomics mpi) {
     this.calls = calls;
     this.mpi = mpi;
+    this.group = region.group();
     this.lengths = region.lengths();
     this.floating = region.kind() == ElementKind.DOUBLE;
   }
@@ -48,11 +50,16 @@ final class LockedAtomics implements WordAtomics {
     long lock = lengths[rank] - 1;
     long slot = calls.enter();
     try {
-      Waiter.awaitLocally(() -> mpi.fetchIn(slot, Op.REPLACE, rank, lock, 1) == 0);
-      long previous = mpi.fetchIn(slot, Op.NO_OP, rank, index, 0);
-      mpi.fetchIn(slot, Op.REPLACE, rank, index, change.applyAsLong(previous));
-      mpi.fetchIn(slot, Op.REPLACE, rank, lock, 0);
-      return previous;
+      group.awaitPeer(
+          () -> mpi.fetchIn(slot, Op.REPLACE, rank, lock, 1) == 0,
+          () -> "rank %d is still waiting for an atomic on rank %d".formatted(group.rank(), rank));
+      try {
+        long previous = mpi.fetchIn(slot, Op.NO_OP, rank, index, 0);
+        mpi.fetchIn(slot, Op.REPLACE, rank, index, change.applyAsLong(previous));
+        return previous;
+      } finally {
+        mpi.fetchIn(slot, Op.REPLACE, rank, lock, 0);
+      }
     } finally {
       calls.leave(slot);
     }

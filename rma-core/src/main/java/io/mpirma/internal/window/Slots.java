@@ -111,6 +111,13 @@ final class Slots {
     }
   }
 
+  void reopen() {
+    for (int i = 0; i < COUNT && closed; i++) {
+      release(slot(i));
+    }
+    closed = false;
+  }
+
   void free() {
     for (long at = STAGING_ADDRESS; at < slots.byteSize(); at += SPACING) {
       Memory.free(slots.get(JAVA_LONG, at));

@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * The memory of one window: checks each operation, picks its target's access path, and closes.
@@ -31,7 +32,12 @@ public final class Storage implements Teardown {
   private final Arena arena = Arena.ofShared();
 
   /** Addresses as offsets. Closing the arena waits for accesses under way and fails later ones. */
-  private final MemorySegment memory = Memory.all(arena);
+  private final MemorySegment untilClose = Memory.all(arena);
+
+  /** The same for operations, which have an arena of their own if they can be paused. */
+  MemorySegment memory = untilClose;
+
+  private @Nullable Arena unpaused;
 
   private final Slots slots;
   private final CallPath calls;
@@ -200,7 +206,7 @@ public final class Storage implements Teardown {
   /** For a window of 64-bit elements, of which each rank's last is left to the atomics. */
   public WordAtomics wordAtomics() {
     if (cpuAtomics) {
-      return new CpuAtomics(memory, addresses, region.kind());
+      return new CpuAtomics(this, addresses, region.kind());
     }
     MpiAtomics mpi = new MpiAtomics(region, calls);
     return FaultyAtomics.affects(component) ? new LockedAtomics(region, calls, mpi) : mpi;
@@ -242,7 +248,7 @@ public final class Storage implements Teardown {
       serve();
       VarHandle.fullFence(); // Keeps the copy inside the caller's loop, after earlier writes.
     }
-    MemorySegment.copy(memory, layout, localBase + at, array, offset, count);
+    MemorySegment.copy(untilClose, layout, localBase + at, array, offset, count);
     if (polling) {
       VarHandle.acquireFence(); // What the caller reads next is no older than what it saw here.
     }
@@ -291,7 +297,7 @@ public final class Storage implements Teardown {
   /** The memory of this rank, or of one that is reached directly, until close. */
   public MemorySegment part(int rank) {
     long base = rank == group().rank() ? localBase : addresses[rank];
-    return memory.asSlice(base, length(rank) << shift);
+    return untilClose.asSlice(base, length(rank) << shift);
   }
 
   public Group group() {
@@ -373,6 +379,30 @@ public final class Storage implements Teardown {
     return index << shift;
   }
 
+  /**
+   * Waits for this process's running operations, and fails later ones with an {@link
+   * IllegalStateException}, at no cost to them. Only after a first {@link #resume}.
+   */
+  public void pause() {
+    slots.close();
+    closeUnpaused();
+  }
+
+  public void resume() {
+    Arena next = Arena.ofShared();
+    unpaused = next;
+    memory = Memory.all(next);
+    slots.reopen();
+  }
+
+  private void closeUnpaused() {
+    Arena last = unpaused;
+    unpaused = null;
+    if (last != null) {
+      last.close();
+    }
+  }
+
   /** Until {@link #release}, closing waits. */
   public void hold() {
     held.incrementAndGet(); // Before the flag is read, as stop writes the flag before it counts.
@@ -402,6 +432,7 @@ public final class Storage implements Teardown {
     stopped = true;
     slots.close(); // First, so that what now fails the direct test makes no MPI call either.
     fail();
+    closeUnpaused();
     arena.close();
     return true;
   }
@@ -420,7 +451,7 @@ public final class Storage implements Teardown {
     }
   }
 
-  boolean isAllDirect() {
+  public boolean isAllDirect() {
     return cpuAtomics;
   }
 }

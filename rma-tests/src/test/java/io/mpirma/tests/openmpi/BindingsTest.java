@@ -10,10 +10,13 @@ import io.mpirma.Communicator;
 import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.async.Delivery;
+import io.mpirma.async.ProgressEngine;
 import io.mpirma.openmpi.OpenMpiBindings;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Scenarios;
 import io.mpirma.tests.rig.Setup;
+import java.util.concurrent.CompletableFuture;
 import mpi.Intercomm;
 import mpi.Intracomm;
 import mpi.MPI;
@@ -147,8 +150,13 @@ class BindingsTest {
             () -> {
               MPI.InitThread(NO_ARGS, MPI.THREAD_MULTIPLE);
               Communicator world = OpenMpiBindings.communicator(MPI.COMM_WORLD);
-              try (Window.OfLong window = Window.allocate(world, RmaElement.INT64, 1)) {
+              try (Window.OfLong window = Window.allocate(world, RmaElement.INT64, 1);
+                  ProgressEngine engine = ProgressEngine.start(world)) {
+                CompletableFuture<Delivery> late = engine.receive(1 - world.rank(), 0);
+                Thread.sleep(300L * world.rank());
+                var _ = engine.send(1 - world.rank(), 0, new byte[1 << 20]);
                 MPI.Finalize();
+                assertThat(late.resultNow().data()).hasSize(1 << 20);
                 assertThatIllegalStateException().isThrownBy(() -> window.get(0, 0));
                 assertThatIllegalStateException().isThrownBy(world::barrier);
               }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Communicator;
+import io.mpirma.Mpi;
 import io.mpirma.RmaException;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.ring.Lane;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 @Tag(Setup.MATRIX)
 class BlockedSenderTest {
@@ -153,6 +155,22 @@ class BlockedSenderTest {
                       close(ring);
                     });
               }
+            }
+          }
+        });
+  }
+
+  @Test
+  void isReleasedWhenTheReceiverLeavesItsRingToTheCloseOfMpi() {
+    Ranks.run(
+        2,
+        _ -> {
+          try (Mpi mpi = Mpi.init()) {
+            Ring ring = full(mpi.world(), Access.DEFAULT);
+            if (mpi.world().rank() == 0) {
+              assertThatIllegalStateException()
+                  .isThrownBy(() -> ring.send(1, bytes(2), Duration.ofSeconds(5)))
+                  .withMessageContaining("closed the ring");
             }
           }
         });

@@ -12,12 +12,14 @@ import io.mpirma.MpiException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.async.ProgressEngine;
+import io.mpirma.global.GlobalArray;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -161,6 +163,45 @@ class FakeMpiTest {
                 assertThatThrownBy(engine.get(window, 0, 0, segment)::join)
                     .hasMessageContaining("MPI_Win_flush failed");
                 assertThat(segment.get(JAVA_BYTE, 0)).isEqualTo((byte) 7);
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void anAtomicThatFailsUnderTheOwnersLockReleasesIt() {
+    CCompiler.fakeMpi(2, "unread")
+        .property("io.mpirma.direct", false)
+        .environment("OMPI_MCA_osc", "rdma")
+        .within(20)
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  GlobalArray.OfLong array = GlobalArray.ofLong(mpi.world(), 1)) {
+                assertThatThrownBy(() -> array.fetchAdd(0, 1)).isInstanceOf(MpiException.class);
+                assertThat(array.fetchAdd(0, 1)).isLessThan(2);
+              }
+            })
+        .assertSuccess();
+  }
+
+  @Test
+  void wrappingACommunicatorTakesItsTurnWithAllocations() {
+    CCompiler.fakeMpi(1, "alone")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  Communicator copy = mpi.world().duplicate()) {
+                Threads.run(
+                    2,
+                    thread -> {
+                      for (int i = 0; i < 5; i++) {
+                        (thread == 0
+                                ? Communicator.fromHandle(copy.handle())
+                                : mpi.world().duplicate())
+                            .close();
+                      }
+                    });
               }
             })
         .assertSuccess();
