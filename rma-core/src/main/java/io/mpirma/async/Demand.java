@@ -2,7 +2,7 @@ package io.mpirma.async;
 
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -77,7 +77,7 @@ final class Demand {
       if (givenUp) {
         return null;
       }
-      Map<Demand, Integer> lost = new IdentityHashMap<>();
+      Map<Demand, Integer> lost = new HashMap<>();
       List<Demand> unwanted = new ArrayList<>(List.of(this));
       for (int i = 0; i < unwanted.size(); i++) {
         for (WeakReference<Demand> reference : unwanted.get(i).sources) {

@@ -2,6 +2,7 @@ package io.mpirma.global;
 
 import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
+import io.mpirma.RankFailedException;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
@@ -112,8 +113,12 @@ final class Words implements Teardown {
 
   /** After a failure a handler may still save this rank's own part. */
   void checkLocal(String call) {
-    if (closed || !group.runtime().failure().hasHappened()) {
+    try {
       checkUsable(call);
+    } catch (RankFailedException | IllegalStateException e) {
+      if (closed || !group.runtime().failure().hasHappened()) {
+        throw e;
+      }
     }
   }
 

@@ -46,6 +46,10 @@ record Ballot(long claim, boolean failed, boolean programFinalizes, boolean abse
   }
 
   int status() {
+    return status(claim);
+  }
+
+  static int status(long claim) {
     return (int) claim & 0xff;
   }
 }

@@ -2,6 +2,7 @@ package io.mpirma.internal.job;
 
 import java.util.Optional;
 import java.util.logging.Level;
+import java.util.logging.LogManager;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.regex.Matcher;
@@ -24,6 +25,7 @@ record ExitCall(int status, String place) {
     return Optional.ofNullable(first);
   }
 
+  /** Again from time to time, since the program may configure its loggers anew. */
   static void listen() {
     if (ModuleLayer.boot().findModule("java.logging").isPresent()) {
       Listener.install();
@@ -35,7 +37,13 @@ record ExitCall(int status, String place) {
     /** Kept, as the JDK forgets the settings of a logger that nobody holds. */
     private static final Logger RUNTIME = Logger.getLogger("java.lang.Runtime");
 
+    private static final Runnable INSTALL = Listener::install;
+
     static void install() {
+      LogManager.getLogManager().addConfigurationListener(INSTALL);
+      if (RUNTIME.getFilter() != null && Level.FINE.equals(RUNTIME.getLevel())) {
+        return;
+      }
       boolean shown = RUNTIME.isLoggable(Level.FINE);
       RUNTIME.setLevel(Level.FINE);
       RUNTIME.setFilter(

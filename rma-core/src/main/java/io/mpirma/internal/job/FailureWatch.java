@@ -8,6 +8,7 @@ import io.mpirma.internal.progress.Waiter;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -23,8 +24,15 @@ final class FailureWatch implements Runnable {
 
   private static final long WARN_NANOS = 1_000_000_000;
 
-  /** A call of the bindings is stuck if so many looks in a row find it. */
-  private static final int LOOKS_UNTIL_STUCK = 10;
+  /** A thread stands still if so many looks in a row find it so. */
+  private static final int LOOKS_UNTIL_STILL = 10;
+
+  /**
+   * Every call of the bindings but a rank's own reads and writes of a file, with which a handler
+   * may be saving.
+   */
+  private static final Pattern WAITS_FOR_A_PEER =
+      Pattern.compile("mpi\\.(?!File\\.(read|write)(At|Shared)?$)\\w+\\.\\w+");
 
   private final MpiRuntime runtime;
   private final JobEnd end;
@@ -37,6 +45,7 @@ final class FailureWatch implements Runnable {
   private boolean warned;
   private Set<List<StackTraceElement>> inBindings = Set.of();
   private int looks;
+  private int idleLooks;
 
   FailureWatch(MpiRuntime runtime, JobEnd end, MainThread main) {
     this.runtime = runtime;
@@ -54,6 +63,7 @@ final class FailureWatch implements Runnable {
         if (now - lastLook >= POLL_NANOS) {
           lastLook = now;
           main.watch();
+          ExitCall.listen();
           look(now);
         }
       } catch (OutOfMemoryError _) {
@@ -64,6 +74,10 @@ final class FailureWatch implements Runnable {
 
   private void look(long now) {
     if (main.hasDied() && !end.hasBegun() && areThreadsIdle()) {
+      Log.say(
+          "rank "
+              + runtime.rank
+              + " exits, since its main thread has died and the others are idle");
       exit();
     }
     if (!runtime.notices.hasSomeoneLeft()) {
@@ -98,26 +112,48 @@ final class FailureWatch implements Runnable {
     Thread.ofPlatform().name("mpi-rma-exit").start(() -> System.exit(1));
   }
 
-  /**
-   * Whether the threads that keep the JVM alive only wait for work, as those of a pool do: each has
-   * no frame of the program, or waits with no limit.
-   */
-  private static boolean areThreadsIdle() {
+  /** Whether the threads that keep the JVM alive have only been waiting for work. */
+  private boolean areThreadsIdle() {
+    boolean idle = threadsThatKeepTheJvm().allMatch(FailureWatch::waitsForWork);
+    idleLooks = idle ? idleLooks + 1 : 0;
+    return idleLooks >= LOOKS_UNTIL_STILL;
+  }
+
+  /** A pool's worker between two tasks has no frame of the program either, but is not parked. */
+  private static boolean waitsForWork(List<StackTraceElement> stack) {
+    List<StackTraceElement> inJdk =
+        stack.stream()
+            .takeWhile(frame -> String.valueOf(frame.getModuleName()).matches("(java|jdk)\\..*"))
+            .toList();
+    return stack.isEmpty()
+        || (stack.getFirst().isNativeMethod()
+            && !inJdk.isEmpty()
+            && (inJdk.size() == stack.size()
+                || inJdk.getLast().getMethodName().matches("take(First|Last)?|accept")));
+  }
+
+  private static Stream<List<StackTraceElement>> threadsThatKeepTheJvm() {
     return Thread.getAllStackTraces().entrySet().stream()
-        .filter(it -> !it.getKey().isDaemon() && it.getKey().getState() != Thread.State.WAITING)
-        .flatMap(it -> Stream.of(it.getValue()))
-        .allMatch(frame -> String.valueOf(frame.getModuleName()).matches("(java|jdk)\\..*"));
+        .filter(it -> !it.getKey().isDaemon())
+        .map(it -> List.of(it.getValue()));
   }
 
   /** Only asked once a rank has left, which no collective of all ranks can survive. */
   private boolean isStuckInBindings() {
     Set<List<StackTraceElement>> stacks =
-        Thread.getAllStackTraces().values().stream()
-            .filter(stack -> stack.length > 0 && stack[0].getClassName().matches("mpi\\.\\w*"))
-            .map(List::of)
+        threadsThatKeepTheJvm()
+            .filter(
+                stack ->
+                    !stack.isEmpty()
+                        && WAITS_FOR_A_PEER
+                            .matcher(
+                                stack.getFirst().getClassName()
+                                    + "."
+                                    + stack.getFirst().getMethodName())
+                            .matches())
             .collect(Collectors.toSet());
     looks = Collections.disjoint(stacks, inBindings) ? 0 : looks + 1;
     inBindings = stacks;
-    return looks >= LOOKS_UNTIL_STUCK;
+    return looks >= LOOKS_UNTIL_STILL;
   }
 }

@@ -40,6 +40,10 @@ final class JobEnd {
   private boolean exitUsesMpi;
 
   private boolean ended;
+
+  /** The job's claim when the program finalized MPI, which its own end may yet outrank. */
+  private long afterFinalize = Ballot.NO_CLAIM;
+
   private HostPipe pipe = HostPipe.NONE;
 
   JobEnd(
@@ -114,6 +118,7 @@ final class JobEnd {
         // The ranks that exit do not finalize, so this one must not wait for them.
         McaVariable.named("async_mpi_finalize").ifPresent(McaVariable::switchOn);
         exit.exit(outcome.status());
+        afterFinalize = outcome.claim();
       }
     }
     return true;
@@ -122,9 +127,15 @@ final class JobEnd {
   private synchronized void exiting() {
     begun = true;
     if (ended) {
+      if (afterFinalize != 0) {
+        ProcessExit exit = bounded();
+        pipe.awaitIn(exit);
+        exit.exit(Ballot.status(Math.max(afterFinalize, claim(ExitCall.made(), false))));
+      }
       return;
-    } else if (Thread.getAllStackTraces().keySet().stream()
-        .anyMatch(it -> it.getName().matches("SIG.* handler"))) {
+    } else if (ExitCall.made().isEmpty()
+        && Thread.getAllStackTraces().keySet().stream()
+            .anyMatch(it -> it.getName().matches("SIG.* handler"))) {
       new ProcessExit().keepStatus(); // The launcher is ending the job.
       return;
     }
@@ -153,7 +164,9 @@ final class JobEnd {
 
   private void exitTogether(Ballot outcome) {
     ProcessExit exit = meeting(bounded());
-    if (outcome.status() == 0 && !outcome.absent() && runtime.reachesTheWorld()) {
+    // An MPI that the program started may yet be finalized by a hook of its own.
+    boolean mayFinalize = owner || outcome.programFinalizes();
+    if (outcome.status() == 0 && !outcome.absent() && mayFinalize && runtime.reachesTheWorld()) {
       // Launchers give 0 only to a job that has finalized.
       runtime.blockingCalls.awaitStarted();
       runtime.stop();

@@ -388,6 +388,7 @@ public final class Storage implements Teardown {
     closeUnpaused();
   }
 
+  @SuppressWarnings("MustBeClosedChecker") // The next pause closes it, or the close.
   public void resume() {
     Arena next = Arena.ofShared();
     unpaused = next;

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** A receive is withdrawn when no stage wants its message any more. */
 class DerivedStageTest {
-  private interface Chain extends Serializable {
+  interface Chain extends Serializable {
     CompletableFuture<?> make(ProgressEngine engine);
   }
 

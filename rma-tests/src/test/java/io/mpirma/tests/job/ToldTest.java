@@ -35,6 +35,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -229,7 +230,7 @@ class ToldTest {
             () -> {
               Callable<Boolean> save =
                   () -> {
-                    Thread.sleep(1_500);
+                    new ProcessBuilder("sleep", "2").start().waitFor();
                     System.out.println("saved");
                     return true;
                   };
@@ -274,5 +275,49 @@ class ToldTest {
             })
         .assertFailure(
             "replaces an exception that was passing at ToldTest.java:", "RankFailedException");
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void aPoolFinishesItsShortTasksAfterMainHasDied() {
+    Run.Result result =
+        Cause.assertEndsTheJob(
+            Job.of(1),
+            () -> {
+              Communicator world = Mpi.init().world();
+              ExecutorService pool = Executors.newFixedThreadPool(1);
+              long end = System.nanoTime() + 2_000_000_000;
+              Runnable[] task = new Runnable[1];
+              task[0] =
+                  () ->
+                      pool.execute(
+                          System.nanoTime() < end ? task[0] : () -> System.out.println("saved"));
+              pool.execute(task[0]);
+              Cause.throwOn(0, world);
+            });
+    assertThat(result.out()).contains("saved");
+  }
+
+  /** The thread has the name of those that run a program's signal handlers. */
+  @Test
+  @Tag(Setup.LONG)
+  void anExitKeepsItsStatusFromASignalHandlerAndUnderNewLogSettings() {
+    Run.Result result =
+        Job.of(2)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init()) {
+                    java.util.logging.LogManager.getLogManager().readConfiguration();
+                    if (mpi.world().rank() == 1) {
+                      Thread.ofPlatform()
+                          .name("SIGUSR1 handler")
+                          .start(() -> System.exit(75))
+                          .join();
+                    }
+                    assertTold(mpi.world()::barrier);
+                    System.out.println("told");
+                  }
+                });
+    assertThat(result.assertStatus(75).out()).contains("told");
   }
 }
