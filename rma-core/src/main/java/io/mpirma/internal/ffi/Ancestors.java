@@ -1,25 +1,44 @@
 package io.mpirma.internal.ffi;
 
 import io.mpirma.internal.base.SystemFiles;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** What the processes above this one tell of how it was started. */
 final class Ancestors {
   private static final String LAUNCHERS = "(orterun|orted|prte|prted|mpirun|mpiexec|hydra_).*";
 
+  private static final String RANK_MARK = "mpi-rma-rank";
+
+  /** Our mark, and the files that {@code MPI_Init} opens in Open MPI, MPICH and Intel MPI. */
+  private static final Pattern FILES_OF_A_RANK =
+      Pattern.compile(
+          "/(memfd:"
+              + RANK_MARK
+              + "|open_mpi\\.[0-9]|(vader|sm)_segment\\.|pmix_dstor|pmix-gds-shmem"
+              + "|mpich_(shm|shar_tmp)|Intel_MPI_)");
+
   private Ancestors() {}
+
+  /** Lets this process's descendants see that it has started MPI, whichever MPI that is. */
+  static void markAsRank() {
+    int _ = Libc.createMemoryFile(RANK_MARK); // Open for as long as the process lives.
+  }
 
   /** The executable of the nearest launcher, or of its daemon. */
   static Optional<Path> launcher() {
     return all().filter(it -> runs(it, LAUNCHERS)).findFirst().flatMap(Ancestors::executable);
   }
 
-  /** Whether a process between this one and the launcher uses MPI, and so is the rank. */
+  /** Whether a process between this one and the launcher has started MPI, and so is the rank. */
   static boolean includeRank() {
-    return belowLauncher().anyMatch(Ancestors::usesMpi);
+    return belowLauncher().anyMatch(Ancestors::hasStartedMpi);
   }
 
   /** Whether the user typed this command into a shell that {@code srun --pty} opened. */
@@ -31,11 +50,25 @@ final class Ancestors {
             .anyMatch(it -> isInteractiveShell(it) && hasOurRank(it));
   }
 
-  private static boolean usesMpi(ProcessHandle process) {
-    // A preloaded profiler brings MPI into wrappers too, but those have a single thread.
+  /** The library alone proves nothing: a profiler or parallel HDF5 brings it into any wrapper. */
+  private static boolean hasStartedMpi(ProcessHandle process) {
     return LibrarySearch.mappedIn(process).findAny().isPresent()
-        && (System.getenv("LD_PRELOAD") == null
-            || !proc(process, "status").contains("Threads:\t1"));
+        && Stream.concat(openFiles(process), proc(process, "maps").stream())
+            .anyMatch(FILES_OF_A_RANK.asPredicate());
+  }
+
+  private static Stream<String> openFiles(ProcessHandle process) {
+    return Stream.ofNullable(new File("/proc/" + process.pid() + "/fd").listFiles())
+        .flatMap(Stream::of)
+        .map(Ancestors::target);
+  }
+
+  private static String target(File link) {
+    try {
+      return Files.readSymbolicLink(link.toPath()).toString();
+    } catch (IOException _) {
+      return ""; // Closed since it was listed.
+    }
   }
 
   private static boolean isInteractiveShell(ProcessHandle process) {

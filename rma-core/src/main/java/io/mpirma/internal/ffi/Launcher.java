@@ -30,6 +30,11 @@ public enum Launcher {
     return CURRENT;
   }
 
+  /** Call once MPI is running, so that a JVM which this one starts finds {@link #RANK}. */
+  public static void takeRank() {
+    Ancestors.markAsRank();
+  }
+
   private static Launcher detect() {
     if (RankVariables.present().isEmpty()) {
       return NONE;

@@ -57,12 +57,14 @@ final class Startup {
     }
   }
 
+  /** Call once MPI is running, whoever started it. */
   static void requireAllRanks() {
     Launcher launcher = Launcher.current();
     if (launcher.ranks() > 1 && Comms.size(Handles.WORLD) == 1) {
       throw wrongLibrary(
           launcher, "started " + launcher.ranks() + " processes, but each is rank 0 of 1 under");
     }
+    Launcher.takeRank();
   }
 
   private static MpiException wrongLibrary(Launcher launcher, String verb) {

@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.mpirma.Mpi;
+import io.mpirma.tests.rig.CCompiler;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A JVM that inherits a launcher's variables through another process. */
@@ -84,6 +86,16 @@ class ChildJvmTest {
         .under("bash", "-c", wrapper, Setup.conda("mpich/lib/libmpi.so.12").toString())
         .environment("UCX_ERROR_SIGNALS", "")
         .run(LibraryTest.expecting(2, "MPICH"))
+        .assertSuccess();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"linked, 2", "started, 1"})
+  @Tag(Setup.LONG)
+  void aProgramLinkedWithMpiIsTheRankOnlyOnceItHasStartedIt(String state, int ranks) {
+    Launchers.twoUnder("mpirun")
+        .under(CCompiler.compile(Launchers.source("wrapper"), "-pthread").toString(), state)
+        .run(LibraryTest.expecting(ranks, ""))
         .assertSuccess();
   }
 
