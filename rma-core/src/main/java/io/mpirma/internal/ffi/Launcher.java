@@ -49,10 +49,10 @@ public enum Launcher {
     } else if (number("SLURM_STEP_NUM_TASKS").isPresent()) {
       return SLURM;
     }
-    return number("PMI_SIZE").isPresent() ? OTHER : NONE;
+    return number("PMI_SIZE").isPresent() || statedRank().isPresent() ? OTHER : NONE;
   }
 
-  /** The number of processes that the launcher says it started. */
+  /** The number of processes that the launcher says it started; 1 if it does not say. */
   public int ranks() {
     return switch (this) {
       case OPEN_MPI -> number("OMPI_COMM_WORLD_SIZE").orElse(1);
@@ -61,9 +61,22 @@ public enum Launcher {
     };
   }
 
+  /**
+   * The rank that a launcher gave this process where it may state no size, else 0. A launcher that
+   * we know may run inside another, whose variables it passes on.
+   */
+  public int rank() {
+    return this == SLURM || this == OTHER ? statedRank().orElse(0) : 0;
+  }
+
+  private static OptionalInt statedRank() {
+    return number("PMI_RANK", "PMIX_RANK", "PALS_RANKID");
+  }
+
   /** False only where it is certain that every rank runs on this host. */
   public boolean maySpanHosts() {
-    return number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS").orElse(1) < ranks();
+    return (this == OTHER && number("PMI_SIZE").isEmpty())
+        || number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS").orElse(1) < ranks();
   }
 
   /** Whether a library of this ABI can be the launcher's own. */

@@ -20,7 +20,7 @@ public final class RankVariables {
           PMI_.* | PMIX_(RANK|NAMESPACE|VERSION|SERVER_|DSTORE_|GDS_).* | SLURM_STEP_(ID|NUM_TASKS)
           | OMPI_(COMM_WORLD_|WORLD_|UNIVERSE_|APP_CTX_|NUM_APP_|FIRST_|FILE_).*
           | OMPI_MCA_(orte_.*|ess.*|pmix) | ORTE_SCHIZO_DETECTION | PRTE_LAUNCHED
-          | MPI_LOCAL.* | I_MPI_(HYDRA_UUID|PIN_INFO|PIN_MAPPING)
+          | PALS_RANKID | MPI_LOCAL.* | I_MPI_(HYDRA_UUID|PIN_INFO|PIN_MAPPING)
           """,
           Pattern.COMMENTS);
 

@@ -60,9 +60,14 @@ final class Startup {
   /** Call once MPI is running, whoever started it. */
   static void requireAllRanks() {
     Launcher launcher = Launcher.current();
-    if (launcher.ranks() > 1 && Comms.size(Handles.WORLD) == 1) {
+    boolean alone = Comms.size(Handles.WORLD) == 1;
+    if (alone && launcher.ranks() > 1) {
       throw wrongLibrary(
           launcher, "started " + launcher.ranks() + " processes, but each is rank 0 of 1 under");
+    } else if (alone && launcher.rank() > 0) {
+      throw wrongLibrary(
+          launcher,
+          "started this process as rank " + launcher.rank() + ", but it is rank 0 of 1 under");
     }
     Launcher.takeRank();
   }

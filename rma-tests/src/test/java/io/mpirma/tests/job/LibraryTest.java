@@ -10,9 +10,11 @@ import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Scratch;
+import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -67,6 +69,24 @@ class LibraryTest {
         .property("io.mpirma.library", conda(library))
         .run(expecting(2, ""))
         .assertFailure("MpiException", "which does not belong to it", "-Dio.mpirma.library");
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void aLauncherWithOnlyPmixRefusesAnMpiWithout() {
+    Launchers.twoUnder(conda("openmpi5/bin/prterun").toString())
+        .property("io.mpirma.library", conda("impi/lib/libmpi.so.12"))
+        .run(expecting(1, ""))
+        .assertFailure("MpiException", "as rank 1", "which does not belong to it");
+  }
+
+  @Test
+  void aWorldOfOneIsRefusedAboveTheLaunchersRankZero() {
+    Job.unlaunched().environment("PALS_RANKID", "0").run(expecting(1, "")).assertSuccess();
+    Job.unlaunched()
+        .environment("PALS_RANKID", "3")
+        .run(expecting(1, ""))
+        .assertFailure("MpiException", "as rank 3, but it is rank 0 of 1");
   }
 
   @Test
