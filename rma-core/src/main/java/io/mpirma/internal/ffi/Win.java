@@ -1,5 +1,6 @@
 package io.mpirma.internal.ffi;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
@@ -11,8 +12,10 @@ import java.util.Map;
  *
  * @param handle MPI's handle
  * @param base the address of this rank's memory
+ * @param shared whether it is of {@code MPI_Win_allocate_shared}
  */
-public record Win(long handle, long base) {
+public record Win(long handle, long base, boolean shared) {
+  private static final Downcall VERSION = new Downcall("MPI_Get_version", 2);
   private static final Downcall ALLOCATE = new Downcall("MPI_Win_allocate", 6);
   private static final Downcall ALLOCATE_SHARED = new Downcall("MPI_Win_allocate_shared", 6);
   private static final Downcall SET_ERRHANDLER = new Downcall("MPI_Win_set_errhandler", 2);
@@ -33,7 +36,7 @@ public record Win(long handle, long base) {
       SET_ERRHANDLER.call(handle, Handles.ERRORS_RETURN);
       // No rank ever takes an exclusive lock, which is what MPI_MODE_NOCHECK asserts.
       LOCK_ALL.call(Handles.constant("MPI_MODE_NOCHECK"), handle);
-      return new Win(handle, base.get(JAVA_LONG, 0));
+      return new Win(handle, base.get(JAVA_LONG, 0), shared);
     }
   }
 
@@ -51,13 +54,26 @@ public record Win(long handle, long base) {
     return name.contains(" window") ? name.substring(0, name.indexOf(" window")) : "sm";
   }
 
-  /** Where this process can load and store the first {@code bytes} of a rank's memory, or 0. */
+  /** Where MPI says that this process has the first {@code bytes} of a rank's memory, or 0. */
   public long mappedBase(int rank, long bytes) {
+    if (!shared && !mayQueryAnyWindow()) {
+      return 0;
+    }
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment out = arena.allocate(JAVA_LONG, 3);
       long size = out.address();
       int code = SHARED_QUERY.attempt(handle, rank, size, size + 8, size + 16);
       return code == 0 && out.get(JAVA_LONG, 0) >= bytes ? out.get(JAVA_LONG, 16) : 0;
+    }
+  }
+
+  /** Before MPI 4.1 the query is erroneous, and a build without error checks does not refuse it. */
+  private static boolean mayQueryAnyWindow() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment out = arena.allocate(JAVA_INT);
+      int minor = VERSION.intResult(out.address());
+      int major = out.get(JAVA_INT, 0);
+      return major > 4 || (major == 4 && minor >= 1);
     }
   }
 

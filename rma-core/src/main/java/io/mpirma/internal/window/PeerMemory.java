@@ -13,7 +13,8 @@ import java.util.function.IntToLongFunction;
 /**
  * Finds where the windows of this host's ranks are mapped into this process. MPI is asked first.
  * Open MPI maps them but does not tell, so each rank also publishes where its memory lies in a
- * shared file, and a random mark that it has written at the end.
+ * shared file. Either answer counts only if it shows the random mark that the owner has written at
+ * the end of its memory.
  */
 final class PeerMemory {
   // The words that a rank publishes.
@@ -47,7 +48,7 @@ final class PeerMemory {
     this.self = group.rank();
     this.bytes = bytes;
     this.lastFound = file;
-    long[] words = {base, NO_FILE, 0, 0, 0};
+    long[] words = {base, NO_FILE, 0, 0, mark};
     if (file.isPresent()) {
       SharedMapping it = file.get();
       words = new long[] {base, it.device(), it.inode(), it.offset() + base - it.start(), mark};
@@ -66,14 +67,34 @@ final class PeerMemory {
       return win.base();
     }
     long told = win.mappedBase(rank, bytes.applyAsLong(rank));
-    if (told != 0 || published[rank * WORDS + DEVICE] == NO_FILE) {
+    if (told != 0 && confirms(told, rank)) {
       return told;
+    } else if (published[rank * WORDS + DEVICE] == NO_FILE) {
+      return 0;
     }
     lastFound =
         lastFound
             .filter(mapping -> shows(mapping, rank))
             .or(() -> SharedMapping.find(Long.MAX_VALUE, mapping -> shows(mapping, rank)));
     return lastFound.map(mapping -> addressIn(mapping, rank)).orElse(0L);
+  }
+
+  /** A wrong answer may be any address, so the mark is read only if it is mapped. */
+  private boolean confirms(long told, int rank) {
+    long mark = markAt(told, rank);
+    lastFound =
+        lastFound
+            .filter(mapping -> mapping.holdsAddresses(mark, Long.BYTES))
+            .or(() -> SharedMapping.at(mark).filter(it -> it.holdsAddresses(mark, Long.BYTES)));
+    return lastFound.isPresent() && hasMark(told, rank);
+  }
+
+  private long markAt(long base, int rank) {
+    return base + bytes.applyAsLong(rank) - Long.BYTES;
+  }
+
+  private boolean hasMark(long base, int rank) {
+    return ALL.get(JAVA_LONG_UNALIGNED, markAt(base, rank)) == published[rank * WORDS + MARK];
   }
 
   private long addressIn(SharedMapping mapping, int rank) {
@@ -87,7 +108,6 @@ final class PeerMemory {
     return mapping.device() == published[rank * WORDS + DEVICE]
         && mapping.inode() == published[rank * WORDS + INODE]
         && mapping.holdsAddresses(address, size)
-        && ALL.get(JAVA_LONG_UNALIGNED, address + size - Long.BYTES)
-            == published[rank * WORDS + MARK];
+        && hasMark(address, rank);
   }
 }
