@@ -23,6 +23,9 @@ public final class Libc {
   private static final MethodHandle IOCTL = link("ioctl", JAVA_INT, 3);
   private static final MethodHandle CLOSE = link("close", JAVA_INT, 1);
   private static final MethodHandle MEMFD_CREATE = link("memfd_create", JAVA_INT, 2);
+  private static final MethodHandle DLSYM = link("dlsym", JAVA_LONG, 2);
+  private static final long RTLD_DEFAULT = 0;
+  private static final long RTLD_LAZY_AND_GLOBAL = 0x101;
   private static final int MFD_CLOEXEC = 1;
   private static final int O_CLOEXEC = 0x80000;
   private static final long PROCMAP_QUERY = 0xc0686611L;
@@ -40,6 +43,24 @@ public final class Libc {
 
   static MemorySegment symbol(String name) {
     return Linker.nativeLinker().defaultLookup().findOrThrow(name);
+  }
+
+  /** Adds a library's symbols to the process's, after those that are there. */
+  static void makeGlobal(String library) {
+    try (Arena arena = Arena.ofConfined()) {
+      Downcall.invoke(
+          link("dlopen", null, 2), arena.allocateFrom(library).address(), RTLD_LAZY_AND_GLOBAL);
+    }
+  }
+
+  /** The definition that C code gets: the program's, then a preloaded one, then a library's. */
+  static Optional<MemorySegment> processSymbol(String name) {
+    try (Arena arena = Arena.ofConfined()) {
+      long address = (long) DLSYM.invokeExact(RTLD_DEFAULT, arena.allocateFrom(name).address());
+      return address == 0 ? Optional.empty() : Optional.of(MemorySegment.ofAddress(address));
+    } catch (Throwable e) {
+      throw Downcall.unchecked(e);
+    }
   }
 
   /** Sets a variable for native code, unless it has a value. Returns whether it had none. */

@@ -32,6 +32,7 @@ public final class MpiLibrary {
 
   private final String path;
   private final SymbolLookup symbols;
+  private final SymbolLookup liveSymbols;
   private final String version;
   private final Abi abi;
   private final Map<String, String> constants;
@@ -42,6 +43,19 @@ public final class MpiLibrary {
     this.version = versionOf(symbols);
     this.abi = abiOf(this.path, symbols, version);
     this.constants = abi.table();
+    this.liveSymbols = joinProcess(path, symbols);
+  }
+
+  /**
+   * Returns the symbols as a C program would be bound to them: a preloaded profiler defines MPI's
+   * functions, and a program that embeds the JVM holds the live copies of Open MPI's variables. If
+   * another MPI comes first in the process, those belong to that one.
+   */
+  private static SymbolLookup joinProcess(String path, SymbolLookup own) {
+    Libc.makeGlobal(path); // A profiler that links no MPI finds PMPI_* only so.
+    String unwrapped = "PMPI_Get_library_version";
+    SymbolLookup process = Libc::processSymbol;
+    return process.find(unwrapped).equals(own.find(unwrapped)) ? process.or(own) : own;
   }
 
   /** Finds and loads the library, once. MPI is not started. */
@@ -191,12 +205,13 @@ public final class MpiLibrary {
     return version.startsWith("Open MPI v4.");
   }
 
+  /** What the library itself, or one that it needs, defines. */
   Optional<MemorySegment> find(String name) {
     return symbols.find(name);
   }
 
   MemorySegment function(String name) {
-    return find(name).orElseThrow(() -> new MpiException(path + " lacks " + name));
+    return liveSymbols.find(name).orElseThrow(() -> new MpiException(path + " lacks " + name));
   }
 
   long constant(String expression) {
