@@ -3,6 +3,7 @@ package io.mpirma.internal.ffi;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.mpirma.MpiException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemoryLayout;
@@ -13,7 +14,10 @@ import java.util.Arrays;
 import java.util.Optional;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** The few services of the C library that Java lacks. Numbers are Linux's. */
+/**
+ * The few services of the C library that Java lacks. Numbers are Linux's. Only what every C library
+ * has is linked before it is used.
+ */
 public final class Libc {
   private static final long PAGE = Downcall.invoke(link("getpagesize", JAVA_INT, 0));
   private static final MethodHandle MADVISE = link("madvise", JAVA_INT, 3);
@@ -22,7 +26,6 @@ public final class Libc {
   private static final MethodHandle OPEN = link("open", JAVA_INT, 2);
   private static final MethodHandle IOCTL = link("ioctl", JAVA_INT, 3);
   private static final MethodHandle CLOSE = link("close", JAVA_INT, 1);
-  private static final MethodHandle MEMFD_CREATE = link("memfd_create", JAVA_INT, 2);
   private static final MethodHandle DLSYM = link("dlsym", JAVA_LONG, 2);
   private static final long RTLD_DEFAULT = 0;
   private static final long RTLD_LAZY_AND_GLOBAL = 0x101;
@@ -42,7 +45,15 @@ public final class Libc {
   }
 
   static MemorySegment symbol(String name) {
-    return Linker.nativeLinker().defaultLookup().findOrThrow(name);
+    return find(name)
+        .orElseThrow(
+            () ->
+                new MpiException(
+                    "this system's C library lacks " + name + "; mpi-rma needs glibc"));
+  }
+
+  private static Optional<MemorySegment> find(String name) {
+    return Linker.nativeLinker().defaultLookup().find(name);
   }
 
   /** Adds a library's symbols to the process's, after those that are there. */
@@ -112,10 +123,17 @@ public final class Libc {
         || Downcall.invoke(MADVISE, start, 0, MADV_POPULATE_WRITE) != 0;
   }
 
-  /** Returns the descriptor of an empty file in memory, or -1. */
+  /** Returns the descriptor of an empty file in memory, or -1, as always before glibc 2.27. */
   public static int createMemoryFile(String name) {
+    Optional<MemorySegment> function = find("memfd_create");
+    if (function.isEmpty()) {
+      return -1;
+    }
     try (Arena arena = Arena.ofConfined()) {
-      return Downcall.invoke(MEMFD_CREATE, arena.allocateFrom(name).address(), MFD_CLOEXEC);
+      return Downcall.invoke(
+          Downcall.link(function.get(), JAVA_INT, 2),
+          arena.allocateFrom(name).address(),
+          MFD_CLOEXEC);
     }
   }
 

@@ -75,6 +75,8 @@ public final class MpiLibrary {
         || ValueLayout.ADDRESS.byteSize() != Long.BYTES) {
       throw new MpiException("mpi-rma runs on 64-bit little-endian Linux only");
     }
+    // musl lacks it, which would otherwise show only as the job ends.
+    MemorySegment _ = Libc.symbol("on_exit");
   }
 
   public static MpiLibrary loaded() {
