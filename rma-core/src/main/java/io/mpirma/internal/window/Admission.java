@@ -3,6 +3,7 @@ package io.mpirma.internal.window;
 import io.mpirma.AllocationException;
 import io.mpirma.internal.ffi.Environment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -20,6 +21,8 @@ final class Admission {
 
   /** Allowance for the state that MPI keeps beside each rank's memory. */
   private static final long OVERHEAD_BYTES = 16 * 1024;
+
+  private static final String OF_MEMORY = "of memory free; ask for less";
 
   private Admission() {}
 
@@ -39,14 +42,17 @@ final class Admission {
       checkOne(rank, claims.get(rank), kind);
     }
     for (List<Integer> ranks : hosts.values()) {
-      checkHost(claims, ranks, kind, Claim::freeMemory, "of memory free; ask for less");
+      checkRoom(claims, ranks, kind, least(claims, ranks, Claim::freeMemory), "host", OF_MEMORY);
+      checkControlGroups(claims, ranks, kind);
     }
     String inFolder =
         "free in "
             + HostCapacity.sharedFolder()
             + "; ask for less, or enlarge it (in a container: --shm-size)";
     try {
-      hosts.values().forEach(ranks -> checkHost(claims, ranks, kind, Claim::freeShared, inFolder));
+      for (List<Integer> ranks : hosts.values()) {
+        checkRoom(claims, ranks, kind, least(claims, ranks, Claim::freeShared), "host", inFolder);
+      }
     } catch (AllocationException e) {
       if (usesSharedFolder.getAsBoolean()) {
         throw e;
@@ -66,29 +72,49 @@ final class Admission {
     }
   }
 
-  private static void checkHost(
+  /** A rank touches its own memory first, and so only its own groups are charged for it. */
+  private static void checkControlGroups(List<Claim> claims, List<Integer> host, ElementKind kind) {
+    Map<Long, List<Integer>> members = new LinkedHashMap<>();
+    Map<Long, Long> free = new HashMap<>();
+    for (int rank : host) {
+      for (HostCapacity.Room room : claims.get(rank).groups()) {
+        members.computeIfAbsent(room.group(), _ -> new ArrayList<>()).add(rank);
+        free.merge(room.group(), room.free(), Math::min);
+      }
+    }
+    members.forEach(
+        (group, ranks) ->
+            checkRoom(
+                claims, ranks, kind, free.getOrDefault(group, 0L), "control group", OF_MEMORY));
+  }
+
+  private static long least(List<Claim> claims, List<Integer> ranks, ToLongFunction<Claim> room) {
+    return ranks.stream().map(claims::get).mapToLong(room).min().orElseThrow();
+  }
+
+  private static void checkRoom(
       List<Claim> claims,
       List<Integer> ranks,
       ElementKind kind,
-      ToLongFunction<Claim> room,
+      long free,
+      String place,
       String of) {
     double needed = 0;
-    long free = Long.MAX_VALUE;
     int largest = ranks.getFirst();
     for (int rank : ranks) {
       Claim claim = claims.get(rank);
       needed += (double) (claim.length() << kind.shift);
-      free = Math.min(free, room.applyAsLong(claim));
       largest = claim.length() > claims.get(largest).length() ? rank : largest;
     }
     if (needed + (double) (OVERHEAD_BYTES * ranks.size()) > (double) free) {
       throw refuse(
-          "rank %d asks for %s, and the %d rank(s) of its host for %s together, but the host has"
-              + " %s %s",
+          "rank %d asks for %s, and the %d rank(s) of its %s for %s together, but the %s has %s %s",
           largest,
           size((double) (claims.get(largest).length() << kind.shift)),
           ranks.size(),
+          place,
           size(needed),
+          place,
           size((double) free),
           of);
     }

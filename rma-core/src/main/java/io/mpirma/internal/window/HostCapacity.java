@@ -3,6 +3,8 @@ package io.mpirma.internal.window;
 import io.mpirma.internal.base.SystemFiles;
 import io.mpirma.internal.ffi.McaVariable;
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +24,7 @@ final class HostCapacity {
     if (available.isPresent()) {
       free = (available.getAsLong() + field(host, "SwapFree:").orElse(0)) * 1024;
     }
-    return Math.min(free, Math.min(freeAddressSpace(), freeInControlGroups()));
+    return Math.min(free, freeAddressSpace());
   }
 
   /** Under {@code ulimit -v}. Each rank maps the windows of its whole host. */
@@ -35,12 +37,28 @@ final class HostCapacity {
             - field(SystemFiles.lines(Path.of("/proc/self/status")), "VmSize:").orElse(0) * 1024;
   }
 
-  private static long freeInControlGroups() {
-    return LIMITED.stream().mapToLong(Limit::free).min().orElse(Long.MAX_VALUE);
+  /** The room in each control group that holds this process and has a limit. */
+  static List<Room> controlGroups() {
+    return LIMITED.stream().map(Limit::room).toList();
+  }
+
+  /** The bytes free in a control group, which its ranks share. */
+  record Room(long group, long free) {
+    static final Room UNLIMITED = new Room(0, Long.MAX_VALUE);
   }
 
   /** The memory limit of a container or a batch job, which {@code /proc/meminfo} does not show. */
   record Limit(Path folder, long bytes) {
+    /** A group is known by its inode: every container sees its own at the same path. */
+    Room room() {
+      try {
+        return new Room(
+            Files.getAttribute(folder, "unix:ino") instanceof Long inode ? inode : 0, free());
+      } catch (IOException _) {
+        return Room.UNLIMITED; // The group has gone.
+      }
+    }
+
     /** File cache is given up on demand, and does not count. The labels are of cgroup v2 and v1. */
     long free() {
       List<String> stat = SystemFiles.lines(folder.resolve("memory.stat"));
