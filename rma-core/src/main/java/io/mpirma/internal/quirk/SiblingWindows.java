@@ -1,5 +1,8 @@
 package io.mpirma.internal.quirk;
 
+import io.mpirma.MpiException;
+import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.McaVariable;
 import io.mpirma.internal.ffi.MpiLibrary;
 import java.io.File;
@@ -11,11 +14,12 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Open MPI 4's {@code osc rdma} names a window's memory file by job and context id. Sibling
- * communicators have the same id, so two that allocate at once get the same memory.
+ * Before version 5, Open MPI's {@code osc rdma} names a window's memory file by job and context id.
+ * Sibling communicators have the same id, so two that allocate at once get the same memory.
  *
  * <p>While a process allocates, the file goes to a folder of its own inside the configured one.
  * That also works in an MPI that others started, and unlike a lock on each host it cannot deadlock.
@@ -27,6 +31,13 @@ public final class SiblingWindows {
 
   private static final int SM_PRIORITY = 100;
 
+  /** Spectrum MPI calls itself Open MPI 10, and derives from the versions that have the fault. */
+  private static final Pattern FIXED = Pattern.compile("Open MPI v[5-9]\\.");
+
+  /** These lack the parameter, or have the same fault in {@code osc sm}. */
+  private static final Pattern INCURABLE =
+      Pattern.compile("Open MPI v([12]\\.|3\\.0\\.[0-2]|3\\.1\\.[01])");
+
   private static Path folder = Path.of("");
   private static long folderText;
   private static long configuredText;
@@ -36,15 +47,22 @@ public final class SiblingWindows {
 
   /** Call before MPI starts. On one host {@code osc sm} lacks the fault and is twice as fast. */
   public static void preferSharedMemory() {
-    if (MpiLibrary.loaded().isOpenMpi4()) {
+    if (hasFault()) {
       McaDefaults.offer("osc_rdma_priority", "90", "picks osc sm on one host");
     }
   }
 
   /** Of the window's {@code ranks}, {@code onHost} are on this host. */
   public static <R> R keptApart(int onHost, int ranks, Supplier<R> allocation) {
-    boolean exposed =
-        MpiLibrary.loaded().isOpenMpi4() && onHost > 1 && (onHost < ranks || !prefersSm());
+    // By sizes that every rank of the window knows, so that all refuse or none does.
+    if (INCURABLE.matcher(MpiLibrary.loaded().version()).lookingAt()
+        && ranks > 1
+        && ranks < Comms.size(Handles.WORLD)) {
+      throw new MpiException(
+          "this Open MPI can give two communicators the same memory; allocate on the world, or use"
+              + " version 3.0.3, 3.1.2 or later");
+    }
+    boolean exposed = hasFault() && onHost > 1 && (onHost < ranks || !prefersSm());
     Optional<McaVariable> directory = exposed ? McaVariable.withText(PARAMETER) : Optional.empty();
     boolean entered = directory.isPresent() && enter(directory.get());
     try {
@@ -54,6 +72,11 @@ public final class SiblingWindows {
         leave(directory.orElseThrow());
       }
     }
+  }
+
+  private static boolean hasFault() {
+    MpiLibrary library = MpiLibrary.loaded();
+    return library.isOpenMpi() && !FIXED.matcher(library.version()).lookingAt();
   }
 
   private static boolean prefersSm() {
