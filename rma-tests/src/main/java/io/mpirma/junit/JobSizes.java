@@ -46,7 +46,8 @@ final class JobSizes implements TestTemplateInvocationContextProvider {
       RankTest.Running test = RankTest.running();
       return test == null
           ? List.of(new WorldParameter(null), new Delegation(ranks, timeout))
-          : List.of(new WorldParameter(test.world()), new EarlyReport(test.failing()));
+          : List.of(
+              new WorldParameter(test.world()), new EarlyReport(test.failing()), test.arguments());
     }
   }
 }

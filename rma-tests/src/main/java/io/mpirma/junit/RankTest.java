@@ -1,6 +1,7 @@
 package io.mpirma.junit;
 
 import io.mpirma.Communicator;
+import io.mpirma.junit.internal.ConfigurationKeys;
 import io.mpirma.junit.internal.RankTask;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,9 +22,14 @@ import org.junit.platform.launcher.core.LauncherFactory;
 /**
  * Has a rank's own JUnit run one test, so that every extension and life-cycle method works there.
  */
-record RankTest(String uniqueId, Map<String, String> properties) implements RankTask {
+record RankTest(
+    String uniqueId,
+    ClassArguments arguments,
+    Map<String, String> properties,
+    Map<String, String> configuration)
+    implements RankTask {
   /** What the test that this rank is running was given. */
-  record Running(Communicator world, Consumer<Throwable> failing) {}
+  record Running(Communicator world, Consumer<Throwable> failing, ClassArguments arguments) {}
 
   private static volatile @Nullable Running running;
 
@@ -34,7 +40,10 @@ record RankTest(String uniqueId, Map<String, String> properties) implements Rank
       properties.put(name, System.getProperty(name, ""));
     }
     return new RankTest(
-        id.substring(id.lastIndexOf("[engine:")), properties); // Without a suite around it.
+        id.substring(id.lastIndexOf("[engine:")), // Without a suite around it.
+        ClassArguments.of(context),
+        properties,
+        ConfigurationKeys.valuesIn(context));
   }
 
   /** Null outside a rank. */
@@ -44,7 +53,7 @@ record RankTest(String uniqueId, Map<String, String> properties) implements Rank
 
   @Override
   public void run(Communicator world, Consumer<Throwable> failing) throws Throwable {
-    running = new Running(world, failing);
+    running = new Running(world, failing, arguments);
     properties.forEach(System.getProperties()::putIfAbsent);
     Results results = new Results();
     // Reports, and whether the test is disabled, are up to the JVM that sent it.
@@ -58,6 +67,7 @@ record RankTest(String uniqueId, Map<String, String> properties) implements Rank
             LauncherDiscoveryRequestBuilder.request()
                 .selectors(DiscoverySelectors.selectUniqueId(uniqueId))
                 .filters(EngineFilter.includeEngines("junit-jupiter"))
+                .configurationParameters(configuration)
                 .configurationParameter("junit.jupiter.conditions.deactivate", "*")
                 .configurationParameter("junit.jupiter.execution.parallel.enabled", "false")
                 .build(),

@@ -32,6 +32,10 @@ record SampleRun(Map<String, TestExecutionResult> results, String output) {
   }
 
   static SampleRun of(DiscoverySelector selector) {
+    return of(selector, Map.of());
+  }
+
+  static SampleRun of(DiscoverySelector selector, Map<String, String> configuration) {
     Map<String, TestExecutionResult> results = new LinkedHashMap<>();
     TestExecutionListener listener =
         new TestExecutionListener() {
@@ -50,6 +54,7 @@ record SampleRun(Map<String, TestExecutionResult> results, String output) {
           .execute(
               LauncherDiscoveryRequestBuilder.request()
                   .selectors(selector)
+                  .configurationParameters(configuration)
                   .filters(EngineFilter.includeEngines("junit-jupiter"))
                   .build(),
               listener);
