@@ -1,11 +1,14 @@
 package io.mpirma;
 
+import static io.mpirma.internal.collective.InPlaceCollectives.WHOLE;
+
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.ElementType;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Membership;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
@@ -83,12 +86,7 @@ public final class Communicator implements AutoCloseable {
    * @return the values in rank order
    */
   public long[] allGather(long value) {
-    Group group = enter(Collective.ALL_GATHER);
-    try {
-      return group.gathering().allGather(value);
-    } finally {
-      group.leave();
-    }
+    return gathered(Collective.ALL_GATHER, it -> it.allGather(value));
   }
 
   /**
@@ -101,7 +99,7 @@ public final class Communicator implements AutoCloseable {
    * @throws AllocationException on every rank, if the result does not fit one's heap
    */
   public <T extends @NonNull Object> List<T> allGather(RmaElement<T> element, T own) {
-    return gathered(Collective.ALL_GATHER_ARRAYS, it -> it.allGather(typeOf(element), own));
+    return typed(gathered(Collective.ALL_GATHER_ARRAYS, it -> it.allGather(typeOf(element), own)));
   }
 
   /**
@@ -115,7 +113,7 @@ public final class Communicator implements AutoCloseable {
    * @throws AllocationException on every rank, if the result does not fit the root's heap
    */
   public <T extends @NonNull Object> List<T> gather(RmaElement<T> element, int root, T own) {
-    return gathered(Collective.GATHER, it -> it.gather(typeOf(element), root, own));
+    return typed(gathered(Collective.GATHER, it -> it.gather(typeOf(element), root, own)));
   }
 
   /**
@@ -128,7 +126,45 @@ public final class Communicator implements AutoCloseable {
    * @throws AllocationException on every rank, if the result does not fit one's heap
    */
   public <T extends @NonNull Object> List<T> allToAll(RmaElement<T> element, List<T> parts) {
-    return gathered(Collective.ALL_TO_ALL, it -> it.allToAll(typeOf(element), parts));
+    return typed(gathered(Collective.ALL_TO_ALL, it -> it.allToAll(typeOf(element), parts)));
+  }
+
+  /**
+   * Collective. As {@link #allToAll(RmaElement, List)}, between flat arrays, with no copy of the
+   * data.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param out the parts for all ranks, in rank order from its start
+   * @param counts the length of each
+   * @param in gets the parts from all ranks, in rank order from its start; it may be longer, and
+   *     must not be {@code out}
+   * @return the length of each of those
+   */
+  public <T extends @NonNull Object> int[] allToAll(
+      RmaElement<T> element, T out, int[] counts, T in) {
+    return gathered(
+        Collective.ALL_TO_ALL_FLAT, it -> it.allToAll(typeOf(element), out, counts, in));
+  }
+
+  /**
+   * Collective. Gives each rank one of the root's arrays.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param root the rank that has them
+   * @param parts on the root one array for each rank, whose lengths may differ; ignored on the
+   *     others
+   * @return a new array
+   * @throws AllocationException on every rank, if the result does not fit one's heap
+   */
+  public <T extends @NonNull Object> T scatter(RmaElement<T> element, int root, List<T> parts) {
+    List<T> own =
+        typed(
+            gathered(
+                Collective.SCATTER,
+                it -> List.<Object>of(it.scatter(typeOf(element), root, parts))));
+    return own.getFirst();
   }
 
   /**
@@ -166,12 +202,79 @@ public final class Communicator implements AutoCloseable {
    */
   public <T extends @NonNull Object> void allReduce(
       RmaElement<T> element, T values, Reduction reduction) {
-    Group group = enter(Collective.ALL_REDUCE);
+    allReduceAny(element, values, 0, WHOLE, reduction);
+  }
+
+  /**
+   * Collective. As {@link #allReduce(RmaElement, Object, Reduction)}, on part of an array.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param values this rank's values, and then the result
+   * @param offset the first element; it may differ by rank
+   * @param count the number of elements, the same on every rank
+   * @param reduction how to combine them
+   */
+  public <T extends @NonNull Object> void allReduce(
+      RmaElement<T> element, T values, int offset, int count, Reduction reduction) {
+    allReduceAny(element, values, offset, count, reduction);
+  }
+
+  /**
+   * Collective. As {@link #allReduce(RmaElement, Object, Reduction)}, on a segment of any size.
+   *
+   * @param element the element type
+   * @param values this rank's values in native byte order, and then the result
+   * @param reduction how to combine them
+   */
+  public void allReduce(RmaElement<?> element, MemorySegment values, Reduction reduction) {
+    allReduceAny(element, values, 0, WHOLE, reduction);
+  }
+
+  /**
+   * Collective. Reduces the ranks' arrays element by element, into one rank's.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param root the rank whose array gets the result; the others' stay as they are
+   * @param values of the same length on every rank
+   * @param reduction how to combine them; a bitwise one needs integers
+   */
+  public <T extends @NonNull Object> void reduce(
+      RmaElement<T> element, int root, T values, Reduction reduction) {
+    Group group = enter(Collective.REDUCE);
     try {
-      group.inPlace().allReduce(typeOf(element), values, reduction);
+      group.inPlace().reduce(typeOf(element), root, values, reduction);
     } finally {
       group.leave();
     }
+  }
+
+  /**
+   * Collective. Reduces the values of the ranks before this one, in rank order.
+   *
+   * @param value this rank's value
+   * @param reduction how to combine them
+   * @return the result; on rank 0 the reduction's identity, such as 0 for a sum
+   */
+  public long exclusiveScan(long value, Reduction reduction) {
+    return gathered(
+        Collective.EXCLUSIVE_SCAN, it -> it.exclusiveScan(ElementType.INT64, value, reduction));
+  }
+
+  /**
+   * Collective. As {@link #exclusiveScan(long, Reduction)}, of doubles.
+   *
+   * @param value this rank's value
+   * @param reduction how to combine them; not a bitwise one
+   * @return the result; on rank 0 the reduction's identity, such as infinity for a minimum
+   */
+  public double exclusiveScan(double value, Reduction reduction) {
+    long bits = Double.doubleToRawLongBits(value);
+    return Double.longBitsToDouble(
+        gathered(
+            Collective.EXCLUSIVE_SCAN,
+            it -> it.exclusiveScan(ElementType.FLOAT64, bits, reduction)));
   }
 
   /**
@@ -183,12 +286,33 @@ public final class Communicator implements AutoCloseable {
    * @param values of the same length on every rank
    */
   public <T extends @NonNull Object> void broadcast(RmaElement<T> element, int root, T values) {
-    Group group = enter(Collective.BROADCAST);
-    try {
-      group.inPlace().broadcast(typeOf(element), root, values);
-    } finally {
-      group.leave();
-    }
+    broadcastAny(element, root, values, 0, WHOLE);
+  }
+
+  /**
+   * Collective. As {@link #broadcast(RmaElement, int, Object)}, on part of an array.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param root the rank that has the values
+   * @param values the root's values, or room for them
+   * @param offset the first element; it may differ by rank
+   * @param count the number of elements, the same on every rank
+   */
+  public <T extends @NonNull Object> void broadcast(
+      RmaElement<T> element, int root, T values, int offset, int count) {
+    broadcastAny(element, root, values, offset, count);
+  }
+
+  /**
+   * Collective. As {@link #broadcast(RmaElement, int, Object)}, on a segment of any size.
+   *
+   * @param element the element type
+   * @param root the rank that has the values
+   * @param values of the same size on every rank
+   */
+  public void broadcast(RmaElement<?> element, int root, MemorySegment values) {
+    broadcastAny(element, root, values, 0, WHOLE);
   }
 
   /**
@@ -266,11 +390,35 @@ public final class Communicator implements AutoCloseable {
     }
   }
 
+  private void allReduceAny(
+      RmaElement<?> element, Object values, long offset, long count, Reduction reduction) {
+    Group group = enter(Collective.ALL_REDUCE);
+    try {
+      group.inPlace().allReduce(typeOf(element), values, offset, count, reduction);
+    } finally {
+      group.leave();
+    }
+  }
+
+  private void broadcastAny(
+      RmaElement<?> element, int root, Object values, long offset, long count) {
+    Group group = enter(Collective.BROADCAST);
+    try {
+      group.inPlace().broadcast(typeOf(element), root, values, offset, count);
+    } finally {
+      group.leave();
+    }
+  }
+
   @SuppressWarnings("unchecked") // The arrays are made for the element type.
-  private <T> List<T> gathered(Collective call, Function<GatheringCollectives, List<Object>> body) {
+  private static <T> List<T> typed(List<Object> arrays) {
+    return (List<T>) arrays;
+  }
+
+  private <R> R gathered(Collective call, Function<GatheringCollectives, R> body) {
     Group group = enter(call);
     try {
-      return (List<T>) body.apply(group.gathering());
+      return body.apply(group.gathering());
     } finally {
       group.leave();
     }

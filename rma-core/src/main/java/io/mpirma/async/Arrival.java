@@ -1,66 +1,45 @@
 package io.mpirma.async;
 
-import static io.mpirma.internal.ffi.Memory.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
-import io.mpirma.internal.ffi.Probe;
-import io.mpirma.internal.window.Buffer;
-import java.lang.foreign.MemorySegment;
+import io.mpirma.internal.channel.Lent;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** A message that has come. A small one has been taken from MPI; any other is still MPI's. */
+/** A message that has come, or been offered. */
 final class Arrival {
-  /** Every MPI sends this much without waiting for a receive. */
-  static final int LARGEST_SMALL = 2048;
+  static final long NOT_OFFERED = -1;
 
   final int source;
   final int tag;
   final int bytes;
 
-  /** The {@code MPI_Message} of a large one. */
-  final long handle;
+  /** Its number as an offer that has not been accepted. */
+  long offer = NOT_OFFERED;
+
+  boolean mayGoInPlace;
+
+  /** Where its bytes are, or are being gathered: in its frame, or in memory of its own. */
+  long address;
+
+  boolean ownsMemory;
+
+  /** Where its bytes go instead, if it was accepted for a receive. */
+  @Nullable Lent destination;
+
+  int filled;
+
+  /** What to do once it is whole. */
+  @Nullable Runnable then;
 
   // Its places in the mailbox while it has no receive.
   Chain.@Nullable Node<Arrival> underSource;
   Chain.@Nullable Node<Arrival> underAny;
 
-  /** A small one's bytes are there until the next message comes, unless they are kept. */
-  private final long scratch;
-
-  private byte @Nullable [] kept;
-
-  /** Of the message that {@code probe} has just found. */
-  Arrival(Probe probe, long scratch) {
-    this.source = probe.source();
-    this.tag = probe.tag();
-    this.bytes = probe.bytes();
-    this.handle = probe.handle();
-    this.scratch = scratch;
-    if (bytes <= LARGEST_SMALL) {
-      probe.receive(scratch);
-    }
+  Arrival(int source, int tag, int bytes) {
+    this.source = source;
+    this.tag = tag;
+    this.bytes = bytes;
   }
 
-  boolean isSmall() {
-    return bytes <= LARGEST_SMALL;
-  }
-
-  /** Moves a small one's bytes to the heap, once. */
-  byte[] keep() {
-    byte[] data = kept;
-    if (data == null) {
-      data = new byte[bytes];
-      MemorySegment.copy(ALL, JAVA_BYTE, scratch, data, 0, bytes);
-      kept = data;
-    }
-    return data;
-  }
-
-  /** Writes a small one to a caller's segment. Throws if its arena is closed. */
-  void deliver(MemorySegment into) {
-    if (kept != null) {
-      MemorySegment.copy(kept, 0, ALL, JAVA_BYTE, scratch, bytes);
-    }
-    Buffer.deliver(scratch, into, bytes);
+  boolean isWhole() {
+    return filled == bytes;
   }
 }

@@ -5,8 +5,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -25,10 +23,10 @@ final class Demand {
   private final @Nullable Receive<?> receive;
 
   /** Weak, or a long-lived chain would keep every message. The engine holds what is pending. */
-  private final Queue<WeakReference<Demand>> sources = new ConcurrentLinkedQueue<>();
+  private volatile List<WeakReference<Demand>> sources = List.of();
 
   private final AtomicInteger dependents = new AtomicInteger();
-  private volatile boolean derived;
+  private final AtomicInteger stages = new AtomicInteger();
   private boolean givenUp;
 
   @SuppressWarnings("UnusedVariable") // Nothing else holds it.
@@ -38,10 +36,12 @@ final class Demand {
     this.receive = receive;
   }
 
-  void dependOn(Demand source) {
-    source.derived = true;
+  synchronized void dependOn(Demand source) {
+    source.stages.incrementAndGet();
     source.count(1);
-    sources.add(new WeakReference<>(source));
+    List<WeakReference<Demand>> more = new ArrayList<>(sources);
+    more.add(new WeakReference<>(source));
+    sources = more;
   }
 
   /** As {@link #dependOn}, for one that belongs to no future. */
@@ -60,12 +60,13 @@ final class Demand {
     synchronized (GIVING_UP) {
       derive.run();
       count(-1);
+      stages.decrementAndGet();
     }
   }
 
   /** Whether a stage has been derived from it, and so completing it runs code of the program. */
   boolean hasStages() {
-    return derived;
+    return stages.get() > 0;
   }
 
   /**

@@ -1,46 +1,62 @@
 package io.mpirma.async;
 
 import io.mpirma.RmaException;
-import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
- * Closes an engine: drains it until nothing more can happen on any rank, then reports the sends and
- * receives that found no partner.
+ * Closes an engine: drains it until nothing more can happen on any rank, then reports the requests
+ * that found no partner.
  */
 final class EngineDrain implements Teardown {
+  // Beside the channel's own counts.
+  private static final int FAILED = 0;
+  private static final int UNMATCHED = 1;
 
-  /** For sends and then receives without a partner: their number, and one's source and tag. */
-  private static final int REPORT_WORDS = 6;
+  /**
+   * For messages, receives and reductions without a partner: their number, and one's source and
+   * tag.
+   */
+  private static final int REPORT_WORDS = 7;
 
   private final Group group;
   private final EngineTask engine;
   private final PendingRequests pending;
   private final Progress progress;
+  private final Mailbox mailbox;
+  private final Termination termination = new Termination();
 
-  private long[] lastSums = {};
-  private long lastMoves = -1;
+  /** How many reductions every rank has started. */
+  private long commonReductions;
+
+  /** If not, their channel has frames that nobody will read, and cannot be used again. */
+  private boolean reductionsMatch = true;
 
   EngineDrain(Group group, EngineTask engine) {
     this.group = group;
     this.engine = engine;
     this.pending = engine.pending;
     this.progress = group.runtime().progress();
+    this.mailbox = engine.incoming.mailbox;
   }
 
   @Override
   public boolean stop(boolean withPeers) {
     pending.openTo(PendingRequests.Submitters.CALLBACKS);
-
+    progress.wake(false);
     return true;
+  }
+
+  @Override
+  public void markUnfinished() {
+    engine.confined.stop();
   }
 
   @Override
@@ -56,29 +72,54 @@ final class EngineDrain implements Teardown {
 
   @Override
   public void abandon() {
-    failRequests(
+    RuntimeException cause =
         group.runtime().failure().hasHappened()
             ? group.runtime().failure().exception()
-            : new IllegalStateException("the engine was closed without its peers"));
-    Waiter.awaitLocally(() -> !engine.callsMpi);
+            : new IllegalStateException("the engine was closed without its peers");
+    failRequests(cause);
+    engine.reductions.cancel(cause);
+    Waiter.awaitLocally(() -> !engine.callsMpi.get());
   }
 
   private void failRequests(Throwable cause) {
+    engine.confined.stop();
     pending.stop(cause);
     progress.wake(true);
+  }
+
+  @Override
+  public boolean settle() {
+    commonReductions = -group.agreement().max(-betweenPasses(() -> engine.reductions.started))[0];
+    boolean reached = termination.isReached(group.agreement().sum(betweenPasses(this::count)));
+    return reached || termination.sumOf(FAILED) > 0;
+  }
+
+  private long[] count() {
+    long loneReductions = engine.reductions.started - commonReductions;
+    long idle = mailbox.receives() + engine.outgoing.offers() + loneReductions;
+    return Termination.count(
+        engine.channel,
+        pending.unsettled() > idle
+            || engine.hasQueuedSteps()
+            || engine.incoming.underWay() > 0
+            || engine.outgoing.isWaitingForCredit(),
+        pending.failure() == null ? 0 : 1,
+        mailbox.messages() + mailbox.receives() + loneReductions,
+        engine.ended.count(),
+        engine.reductions.started);
   }
 
   @Override
   public void free() {
     List<String> problems;
     try {
-      if (lastSums[FAILED] > 0) {
+      if (termination.sumOf(FAILED) > 0) {
         requireHealthy();
         throw new RmaException("the engine closed undrained, because another rank's has failed");
       }
       pending.openTo(PendingRequests.Submitters.NOBODY);
-      problems = settleLeftovers();
-      await(() -> pending.failure() != null || betweenPasses(this::isEmpty));
+      problems = termination.sumOf(UNMATCHED) > 0 ? settleUnmatched() : List.of();
+      await(() -> pending.failure() != null || engine.isSettled());
       requireHealthy();
     } catch (RuntimeException | Error e) {
       abandon();
@@ -86,10 +127,14 @@ final class EngineDrain implements Teardown {
     }
     betweenPasses(
         () -> {
-          engine.free();
+          pending.stop(new IllegalStateException("it is closed"));
+          progress.remove(engine);
+          group.closeChannel(engine.channel);
+          if (reductionsMatch) {
+            engine.reductions.free();
+          }
           return true;
         });
-    Comms.free(engine.comm);
     if (!problems.isEmpty()) {
       throw new IllegalStateException(
           "the engine closed, but "
@@ -97,92 +142,44 @@ final class EngineDrain implements Teardown {
     }
   }
 
-  private void await(BooleanSupplier done) {
-    String wait = "rank %d's engine is still draining".formatted(group.rank());
-    if (!group.runtime().waiter().await(done, () -> wait)) {
-      throw group.agreement().giveUp(wait);
-    }
-  }
-
-  private <R> R betweenPasses(Supplier<R> action) {
-
-    await(progress::tryEnter);
-    try {
-      return action.get();
-    } finally {
-      progress.leave();
-    }
-  }
-
-  /**
-   * Ranks count at different moments, so one count proves nothing. Two that are equal do: the
-   * counts only grow, so every rank stood still between them.
-   */
-  @Override
-  public boolean settle() {
-
-    long[] sums = group.agreement().sum(betweenPasses(this::count));
-    boolean unchanged = Arrays.equals(sums, lastSums);
-    lastSums = sums;
-    return sums[FAILED] > 0
-        || (unchanged && sums[SENT] == sums[SEEN] && sums[BUSY] == 0 && sums[UNEXPLAINED] <= 0);
-  }
-
-  // Places in a count.
-  private static final int SENT = 0;
-  private static final int SEEN = 1;
-  private static final int BUSY = 3;
-  private static final int UNEXPLAINED = 4;
-  private static final int FAILED = 5;
-
-  private long[] count() {
-
-    // While messages move, this count will differ from the next anyway; so spare the long look.
-    long moves = engine.outgoing.started + engine.seen;
-    int idle =
-        engine.outgoing.requests + (moves == lastMoves ? engine.mailbox.waiting().size() : 0);
-    lastMoves = moves;
-    return new long[] {
-      engine.outgoing.started,
-      engine.seen,
-      engine.completed.get(),
-      pending.unsettled() - idle + engine.incoming.underWay() + engine.queuedSteps(),
-      // A send may stay in flight only because nobody receives it.
-      engine.outgoing.flights.size() - engine.mailbox.unreceived(),
-      pending.failure() == null ? 0 : 1
-    };
-  }
-
-  private List<String> settleLeftovers() {
-    long[] all = group.agreement().gather(betweenPasses(this::leftovers));
+  private List<String> settleUnmatched() {
+    long[] all = group.agreement().gather(betweenPasses(this::unmatched));
     engine.execute(
         () -> {
-          engine.outgoing.failSendsTo(rank -> all[rank * REPORT_WORDS] > 0);
-          engine.mailbox.waiting().forEach(engine.mailbox::orphan);
+          engine.outgoing.failOffers();
+          mailbox.clear();
         });
-    await(() -> engine.queuedSteps() == 0);
-    long[] _ = group.agreement().max(0); // Every sender now knows what a completed send means.
-    engine.execute(engine.mailbox::discardUnclaimed);
-
     List<String> problems = new ArrayList<>();
+
     for (int rank = 0; rank < group.size(); rank++) {
-      describe(problems, rank, " never received the send ", all, rank * REPORT_WORDS);
-      describe(problems, rank, " was sent nothing for its receive ", all, rank * REPORT_WORDS + 3);
+      int at = rank * REPORT_WORDS;
+      describe(problems, rank, " never received the send ", all, at);
+      describe(problems, rank, " was sent nothing for its receive ", all, at + 3);
+      if (all[at + 6] > 0) {
+        reductionsMatch = false;
+        problems.add(
+            "rank " + rank + " submitted " + all[at + 6] + " more allReduce than another rank");
+      }
+    }
+    if (!reductionsMatch) {
+      engine.reductions.cancel(
+          new IllegalStateException(
+              "the engine closed before every rank submitted this allReduce"));
     }
     return problems;
   }
 
-  private long[] leftovers() {
-
-    List<Receive<?>> receives = engine.mailbox.waiting();
-    Arrival message = engine.mailbox.anUnreceived();
+  private long[] unmatched() {
+    Arrival message = mailbox.aMessage();
+    Receive<?> receive = mailbox.aReceive();
     return new long[] {
-      engine.mailbox.unreceived(),
+      mailbox.messages(),
       message == null ? 0 : message.source,
       message == null ? 0 : message.tag,
-      receives.size(),
-      receives.isEmpty() ? 0 : receives.getFirst().source,
-      receives.isEmpty() ? 0 : receives.getFirst().tag
+      mailbox.receives(),
+      receive == null ? 0 : receive.source,
+      receive == null ? 0 : receive.tag,
+      engine.reductions.started - commonReductions
     };
   }
 
@@ -197,12 +194,17 @@ final class EngineDrain implements Teardown {
     }
   }
 
-  private boolean isEmpty() {
-    return pending.unsettled()
-            + engine.queuedSteps()
-            + engine.outgoing.flights.size()
-            + engine.incoming.underWay()
-        == 0;
+  private void await(BooleanSupplier done) {
+    group.awaitPeer(done, () -> "rank %d's engine is still draining".formatted(group.rank()));
+  }
+
+  private <R> R betweenPasses(Supplier<R> action) {
+    await(progress::tryEnter);
+    try {
+      return action.get();
+    } finally {
+      progress.leave();
+    }
   }
 
   private void requireHealthy() {

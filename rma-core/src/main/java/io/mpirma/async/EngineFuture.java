@@ -131,7 +131,7 @@ final class EngineFuture<T> extends Stage<T> {
           .waiter()
           .awaitWakeUp(
               () -> {
-                engine.completePlainFutures();
+                engine.ended.completePlain();
                 return over.getAsBoolean();
               },
               limitNanos,

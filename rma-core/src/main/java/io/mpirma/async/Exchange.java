@@ -2,6 +2,8 @@ package io.mpirma.async;
 
 import io.mpirma.RankFailedException;
 import io.mpirma.RmaException;
+import io.mpirma.internal.channel.Lent;
+import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
@@ -11,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
@@ -22,15 +25,17 @@ import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
  */
 @InheritableMustCall("close")
 public final class Exchange implements AutoCloseable {
-  private record Link(int rank, int tag, MemorySegment buffer) {}
+  private record Out(int rank, int tag, Supplier<CompletableFuture<?>> send) {}
+
+  private record In(int rank, int tag, Lent buffer) {}
 
   /**
    * Lists what an exchange sends and receives. Each call checks its arguments as the engine does.
    */
   public static final class Builder {
     private final ProgressEngine engine;
-    private final List<Link> sends = new ArrayList<>();
-    private final List<Link> receives = new ArrayList<>();
+    private final List<Out> sends = new ArrayList<>();
+    private final List<In> receives = new ArrayList<>();
 
     private Builder(ProgressEngine engine) {
       this.engine = engine;
@@ -46,7 +51,7 @@ public final class Exchange implements AutoCloseable {
      */
     public Builder send(int rank, int tag, MemorySegment buffer) {
       engine.checkMessage("send", rank, tag, buffer);
-      sends.add(new Link(rank, tag, buffer));
+      sends.add(new Out(rank, tag, () -> engine.send(rank, tag, buffer)));
       return this;
     }
 
@@ -60,7 +65,7 @@ public final class Exchange implements AutoCloseable {
      */
     public Builder receive(int rank, int tag, MemorySegment buffer) {
       engine.checkMessage("receive", rank, tag, buffer);
-      receives.add(new Link(rank, tag, buffer));
+      receives.add(new In(rank, tag, new Loan(buffer, engine.task().confined)));
       return this;
     }
 
@@ -78,8 +83,8 @@ public final class Exchange implements AutoCloseable {
   }
 
   private final ProgressEngine engine;
-  private final List<Link> sends;
-  private final List<Link> receives;
+  private final List<Out> sends;
+  private final List<In> receives;
 
   // The last round.
   private final List<Receive<Receipt>> incoming = new ArrayList<>();
@@ -88,7 +93,7 @@ public final class Exchange implements AutoCloseable {
   private final CallStack opened = CallStack.current();
   private State state = State.READY;
 
-  private Exchange(ProgressEngine engine, List<Link> sends, List<Link> receives) {
+  private Exchange(ProgressEngine engine, List<Out> sends, List<In> receives) {
     this.engine = engine;
     this.sends = sends;
     this.receives = receives;
@@ -117,12 +122,12 @@ public final class Exchange implements AutoCloseable {
     incoming.clear();
     outgoing.clear();
     // The sends first, since the neighbours are waiting for them.
-    for (Link link : sends) {
-      outgoing.add(engine.send(link.rank(), link.tag(), link.buffer()));
+    for (Out link : sends) {
+      outgoing.add(link.send().get());
     }
-    for (Link link : receives) {
+    for (In link : receives) {
       Receive<Receipt> receive =
-          Receive.intoSegment(engine.task(), link.rank(), link.tag(), link.buffer());
+          Receive.into(engine.task(), link.rank(), link.tag(), link.buffer());
       var _ = engine.task().submit(receive);
       incoming.add(receive);
     }
@@ -189,7 +194,7 @@ public final class Exchange implements AutoCloseable {
   }
 
   private boolean isRoundOver() {
-    engine.task().completePlainFutures();
+    engine.task().ended.completePlain();
     boolean over = true;
     for (int i = 0; i < incoming.size(); i++) {
       CompletableFuture<Receipt> message = incoming.get(i).future();
@@ -242,14 +247,14 @@ public final class Exchange implements AutoCloseable {
         .formatted(call, Stream.concat(unreceived, unsent).findFirst().orElse("its round"));
   }
 
-  private static void requireFull(Link link, Receipt receipt) {
-    if (receipt.length() != link.buffer().byteSize()) {
+  private static void requireFull(In link, Receipt receipt) {
+    if (receipt.length() != link.buffer().bytes()) {
       throw new IllegalArgumentException(
           "the message %s has %d bytes, but its buffer in the exchange has %d"
               .formatted(
                   Receive.describe(link.rank(), link.tag()),
                   receipt.length(),
-                  link.buffer().byteSize()));
+                  link.buffer().bytes()));
     }
   }
 

@@ -1,103 +1,183 @@
 package io.mpirma.async;
 
-import io.mpirma.internal.ffi.InFlight;
-import io.mpirma.internal.ffi.Memory;
-import io.mpirma.internal.window.Buffer;
+import static io.mpirma.internal.ffi.Memory.ALL;
+
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.channel.Frame;
+import io.mpirma.internal.channel.Lent;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** Matched messages on their way in. Those of one source and tag complete in order. */
+/** Reads an engine's channel, and puts its messages together. */
 final class Incoming {
-  final InFlight flights = new InFlight();
-  private final Meter meter;
-  private final Queues<Landing<?>> unfinished = new Queues<>();
+  /** In a pass, so that a flood does not starve the rest. */
+  private static final int MOST_BYTES = 512 * 1024;
 
-  /** MPI may copy a whole message as it is given the receive, so only a real pass does that. */
-  private final Queue<Runnable> unstarted = new ArrayDeque<>();
+  final Mailbox mailbox;
 
-  Incoming(Meter meter) {
-    this.meter = meter;
+  private final Channel channel;
+  private final Outgoing outgoing;
+  private final Backlog backlog;
+  private final Map<Integer, Source> sources = new HashMap<>();
+
+  /** Those whose submitter waits for an offer to be accepted. */
+  private final Set<Source> full = new HashSet<>();
+
+  /** Accepted offers that are not whole. */
+  private int underWay;
+
+  /** The state of one rank's longer messages. */
+  private static final class Source {
+    /** Oldest first. Those that have been accepted leave only from the head. */
+    final Queue<Arrival> offers = new ArrayDeque<>();
+
+    /** In the order of their pieces. */
+    final Queue<Arrival> accepted = new ArrayDeque<>();
+
+    @Nullable Arrival eager;
+    long nextOffer;
   }
 
-  /** A small message can overtake a large one, and then waits here for it. */
-  private final class Landing<T> {
-    final Receive<T> receive;
-    final Arrival message;
-    final T result;
-    Chain.@Nullable Node<Landing<?>> place;
-    boolean landed;
+  @SuppressWarnings("methodref.receiver.bound") // Nothing is matched before this is constructed.
+  Incoming(Channel channel, Outgoing outgoing, Meter meter, int rank) {
+    this.channel = channel;
+    this.outgoing = outgoing;
+    this.backlog = new Backlog(rank);
+    this.mailbox = new Mailbox(new Landings(meter, backlog, this::accept), backlog);
+  }
 
-    Landing(Receive<T> receive, Arrival message, T result) {
-      this.receive = receive;
-      this.message = message;
-      this.result = result;
-    }
-
-    void finish() {
-      meter.received(message.source, message.bytes);
-      Buffer buffer = receive.buffer();
-      try {
-        if (buffer != null) {
-          buffer.copyOut();
-        }
-        receive.succeed(result);
-      } catch (IllegalStateException e) {
-        receive.fail(e, true); // Its arena was closed.
+  /**
+   * Returns whether it did anything.
+   *
+   * @param waiting whether this rank waits in the library, or is closing
+   * @param expecting whether a request is pending, as one may also be while the rank computes
+   */
+  boolean advance(long now, boolean waiting, boolean expecting) {
+    boolean held = !backlog.hasRoom() || !full.isEmpty();
+    boolean mayBeStuck = (backlog.isStill(now, held) && expecting) || waiting;
+    int budget = MOST_BYTES;
+    while (budget > 0 && (backlog.hasRoom() || mayBeStuck || underWay > 0)) {
+      int source = channel.next();
+      if (source == Channel.NOBODY) {
+        break;
+      }
+      long frame = channel.peek(source);
+      budget -= Frame.bytes(frame) + Frame.HEADER * Long.BYTES;
+      boolean matched = take(source, frame);
+      channel.release(source);
+      if (matched && mailbox.receives() == 0) {
+        break; // A look for messages that nobody awaits would only delay its future.
       }
     }
+    if (budget == MOST_BYTES && mayBeStuck && underWay == 0 && !full.isEmpty()) {
+      relieve(full.iterator().next());
+    }
+    return budget < MOST_BYTES;
   }
 
-  /** Returns false, having failed the receive, if it cannot take the message. */
-  <T> boolean start(Receive<T> receive, Arrival message) {
-    Landing<T> landing;
-    try {
-      landing = new Landing<>(receive, message, receive.accept(message));
-    } catch (RuntimeException | OutOfMemoryError e) {
-      receive.fail(e, true);
-      return false;
+  /** Returns whether that was a whole message, which found its receive. */
+  private boolean take(int rank, long frame) {
+    int word = Frame.word(frame);
+    if (word >= 0) {
+      Arrival message = new Arrival(rank, word, Frame.bytes(frame));
+      message.address = frame;
+      message.filled = message.bytes;
+      return mailbox.arrive(message);
     }
-    Buffer buffer = receive.buffer();
-    if (buffer == null && unfinished.first(message.source, message.tag) == null) {
-      landing.finish();
-      return true;
+    Source source = sources.computeIfAbsent(rank, _ -> new Source());
+    switch (word) {
+      case Frames.PIECE -> fill(source, frame);
+      case Frames.ACCEPT -> outgoing.accepted(rank, Frames.first(frame), Frames.second(frame) != 0);
+      case Frames.FULL -> full.add(source);
+      default ->
+          announced(
+              source,
+              word,
+              new Arrival(rank, (int) Frames.first(frame), (int) Frames.second(frame)));
     }
-    landing.place = unfinished.add(message.source, message.tag, landing);
-    landing.landed = buffer == null;
-    if (buffer != null) {
-      unstarted.add(
-          () ->
-              flights.receive(
-                  buffer.address(), message.bytes, message.handle, () -> landed(landing)));
-    }
-    return true;
+    return false;
   }
 
-  /** Receives a message for nobody, which lets its send complete. */
-  void discard(int bytes, long handle) {
-    long address = Memory.allocate(bytes);
-    flights.receive(address, bytes, handle, () -> Memory.free(address));
+  private void announced(Source source, int word, Arrival message) {
+    if (word == Frames.BEGIN) {
+      backlog.allocate(message);
+      source.eager = message;
+    } else {
+      message.offer = source.nextOffer++;
+      message.mayGoInPlace = word == Frames.OFFER_IN_PLACE && !channel.isNear(message.source);
+      source.offers.add(message);
+    }
+    mailbox.arrive(message);
   }
 
-  /** Starts and completes what it can. Returns whether any message is, or was, under way. */
-  boolean advance() {
-    for (Runnable start; (start = unstarted.poll()) != null; ) {
-      start.run();
+  private void fill(Source source, long frame) {
+    Arrival message = source.eager != null ? source.eager : source.accepted.element();
+    int bytes = Frame.bytes(frame);
+    if (message.destination != null) {
+      message.destination.write(frame, message.filled, bytes);
+    } else {
+      MemorySegment.copy(ALL, frame, ALL, message.address + message.filled, bytes);
     }
-    return flights.test() || flights.size() > 0;
+    message.filled += bytes;
+    if (message.isWhole()) {
+      if (source.eager == null) {
+        source.accepted.remove();
+        underWay--;
+      }
+      source.eager = null;
+      whole(message);
+    }
+  }
+
+  private static void whole(Arrival message) {
+    message.filled = message.bytes;
+    if (message.then != null) {
+      message.then.run();
+    }
+  }
+
+  /** Takes its oldest offer into this rank's own memory. */
+  private void relieve(Source source) {
+    Arrival oldest = source.offers.peek();
+    full.remove(source);
+    if (oldest != null) {
+      backlog.allocate(oldest);
+      accept(oldest, null);
+    }
+  }
+
+  private void accept(Arrival message, @Nullable Lent destination) {
+    Source source = Objects.requireNonNull(sources.get(message.source));
+    long address = destination == null ? message.address : destination.fixedAddress();
+    boolean inPlace = message.mayGoInPlace && address != 0;
+    message.destination = destination;
+    underWay++;
+    if (inPlace) {
+      Runnable then =
+          () -> {
+            underWay--;
+            whole(message);
+          };
+      channel.transport().receiveInPlace(message.source, address, message.bytes, then);
+    } else {
+      source.accepted.add(message);
+    }
+    outgoing.accept(message.source, message.offer, inPlace);
+    message.offer = Arrival.NOT_OFFERED;
+    full.remove(source);
+    while (!source.offers.isEmpty() && source.offers.element().offer == Arrival.NOT_OFFERED) {
+      source.offers.remove();
+    }
   }
 
   int underWay() {
-    return unstarted.size() + flights.size();
-  }
-
-  private void landed(Landing<?> landing) {
-    int source = landing.message.source;
-    int tag = landing.message.tag;
-    landing.landed = true;
-    for (Landing<?> first; (first = unfinished.first(source, tag)) != null && first.landed; ) {
-      unfinished.remove(source, tag, first.place);
-      first.finish();
-    }
+    return underWay;
   }
 }

@@ -1,136 +1,117 @@
 package io.mpirma.async;
 
 import static io.mpirma.async.Receive.ANY_SOURCE;
+import static io.mpirma.internal.ffi.Memory.ALL;
 
-import java.util.List;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CancellationException;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
-/**
- * Matches messages with receives. MPI's own matching searches a list, cannot size a buffer, and
- * truncates a message that is too large; here a match costs the same however many wait.
- */
+/** Matches messages with receives. A match costs the same however many wait. */
 final class Mailbox {
   /** Never seen: whoever withdraws a receive gives its future an outcome. */
   @SuppressWarnings("StaticAssignmentOfThrowable") // So its stack trace does not matter.
   private static final Throwable WITHDRAWN = new CancellationException();
 
-  private final Incoming incoming;
-  private final Allowances allowances;
+  private final Landings landings;
+  private final Backlog backlog;
   private final Queues<Receive<?>> waiting = new Queues<>();
 
   /** Each message stands under its source, and again under {@code ANY_SOURCE}. */
   private final Queues<Arrival> unclaimed = new Queues<>();
 
   private long posted;
-  private boolean discarding;
+  private int receives;
+  private int messages;
 
-  /** Messages that wait for a receive, or were thrown away for want of one; and the first. */
-  private int unreceived;
-
-  private @Nullable Arrival firstDiscarded;
-
-  Mailbox(Incoming incoming, Allowances allowances) {
-    this.allowances = allowances;
-    this.incoming = incoming;
-  }
-
-  boolean expectsMessages() {
-    return !waiting.isEmpty();
+  Mailbox(Landings landings, Backlog backlog) {
+    this.landings = landings;
+    this.backlog = backlog;
   }
 
   void post(Receive<?> receive) {
     Arrival message = unclaimed.first(receive.source, receive.tag);
-    if (message != null) {
-      if (receive.match() && incoming.start(receive, message)) {
-        claim(message);
-        unreceived--;
-      }
-
-    } else {
+    if (message == null) {
       receive.order = posted++;
       receive.queued = waiting.add(receive.source, receive.tag, receive);
+      receives++;
+    } else if (receive.match() && landings.start(receive, message)) {
+      unclaimed.remove(message.source, message.tag, message.underSource);
+      unclaimed.remove(ANY_SOURCE, message.tag, message.underAny);
+      backlog.count(-1);
+      messages--;
     }
   }
 
-  void arrive(Arrival message) {
+  /** Returns whether it has found a receive. */
+  boolean arrive(Arrival message) {
     for (Receive<?> receive; (receive = oldestFor(message)) != null; ) {
-      waiting.remove(receive.source, receive.tag, receive.queued);
-      if (receive.match() && incoming.start(receive, message)) {
-        return;
+      unpost(receive);
+      if (receive.match() && landings.start(receive, message)) {
+        return true;
       }
     }
-    unreceived++;
-    if (discarding) {
-      discard(message);
-    } else {
-      if (message.isSmall()) {
-        byte[] _ = message.keep();
-      }
-      message.underSource = unclaimed.add(message.source, message.tag, message);
-      message.underAny = unclaimed.add(ANY_SOURCE, message.tag, message);
-      allowances.hold(message);
+    if (message.offer == Arrival.NOT_OFFERED && !message.ownsMemory) {
+      long frame = message.address;
+      backlog.allocate(message);
+      MemorySegment.copy(ALL, frame, ALL, message.address, message.bytes);
+    }
+    message.underSource = unclaimed.add(message.source, message.tag, message);
+    message.underAny = unclaimed.add(ANY_SOURCE, message.tag, message);
+    backlog.count(1);
+    messages++;
+    return false;
+  }
+
+  private @Nullable Receive<?> oldestFor(Arrival message) {
+    Receive<?> named = waiting.first(message.source, message.tag);
+    Receive<?> any = named != null && receives == 1 ? null : waiting.first(ANY_SOURCE, message.tag);
+    return named == null || (any != null && any.order < named.order) ? any : named;
+  }
+
+  private void unpost(Receive<?> receive) {
+    if (receive.queued != null) {
+      waiting.remove(receive.source, receive.tag, receive.queued);
+      receive.queued = null;
+      receives--;
     }
   }
 
   /** Ends a receive that its caller has withdrawn. */
   void forget(Receive<?> receive) {
-    waiting.remove(receive.source, receive.tag, receive.queued);
+    unpost(receive);
     receive.fail(WITHDRAWN, true);
   }
 
-  /** Fails a receive that nobody will send to. */
-  void orphan(Receive<?> receive) {
-    waiting.remove(receive.source, receive.tag, receive.queued);
-    if (receive.match()) {
+  /** The receives that have no message. */
+  int receives() {
+    return receives;
+  }
 
-      receive.fail(receive.unanswered(), true);
+  /** The messages that have no receive. */
+  int messages() {
+    return messages;
+  }
+
+  @Nullable Receive<?> aReceive() {
+    return receives == 0 ? null : waiting.all().getFirst();
+  }
+
+  @Nullable Arrival aMessage() {
+    return messages == 0 ? null : unclaimed.all().getFirst();
+  }
+
+  /** At the close: fails the receives, and throws the messages away. */
+  void clear() {
+    for (Receive<?> receive : waiting.all()) {
+      unpost(receive);
+      if (receive.match()) {
+        receive.fail(
+            new IllegalStateException(
+                "the sender's engine closed with nothing sent for " + receive),
+            true);
+      }
     }
-  }
-
-  /**
-   * No receive will be posted any more: throws away what has come for none, and what still does.
-   */
-  void discardUnclaimed() {
-    discarding = true;
-    for (Arrival message : unclaimed.all().stream().distinct().toList()) {
-      claim(message);
-      discard(message);
-    }
-  }
-
-  List<Receive<?>> waiting() {
-    return waiting.all().stream().filter(receive -> receive.isWaiting()).toList();
-  }
-
-  int unreceived() {
-    return unreceived;
-  }
-
-  @Nullable Arrival anUnreceived() {
-    return firstDiscarded != null
-        ? firstDiscarded
-        : unclaimed.all().stream().findFirst().orElse(null);
-  }
-
-  private @Nullable Receive<?> oldestFor(Arrival message) {
-    Receive<?> named = waiting.first(message.source, message.tag);
-    Receive<?> any = waiting.first(ANY_SOURCE, message.tag);
-    return named == null || (any != null && any.order < named.order) ? any : named;
-  }
-
-  private void claim(Arrival message) {
-    unclaimed.remove(message.source, message.tag, message.underSource);
-    unclaimed.remove(ANY_SOURCE, message.tag, message.underAny);
-    allowances.release(message);
-  }
-
-  private void discard(Arrival message) {
-    if (firstDiscarded == null) {
-      firstDiscarded = message;
-    }
-    if (!message.isSmall()) {
-      incoming.discard(message.bytes, message.handle);
-    }
+    unclaimed.all().forEach(backlog::free);
   }
 }

@@ -1,16 +1,17 @@
 package io.mpirma.async;
 
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.IntStream;
 
-/** Counts messages and bytes for each peer. */
+/** Counts messages and bytes for each peer. A pass writes, and any thread may read. */
 final class Meter {
   private static final int COUNTERS = 4;
 
-  private final long[] counts;
+  private final AtomicLongArray counts;
 
   Meter(int ranks) {
-    counts = new long[ranks * COUNTERS];
+    counts = new AtomicLongArray(ranks * COUNTERS);
   }
 
   void sent(int peer, long bytes) {
@@ -21,14 +22,17 @@ final class Meter {
     count(peer * COUNTERS + 2, bytes);
   }
 
-  private synchronized void count(int at, long bytes) {
-    counts[at]++;
-    counts[at + 1] += bytes;
+  private void count(int at, long bytes) {
+    counts.setOpaque(at, counts.getPlain(at) + 1);
+    counts.setOpaque(at + 1, counts.getPlain(at + 1) + bytes);
   }
 
-  synchronized List<Traffic> read() {
-    return IntStream.iterate(0, at -> at < counts.length, at -> at + COUNTERS)
-        .mapToObj(at -> new Traffic(counts[at], counts[at + 1], counts[at + 2], counts[at + 3]))
+  List<Traffic> read() {
+    return IntStream.iterate(0, at -> at < counts.length(), at -> at + COUNTERS)
+        .mapToObj(
+            at ->
+                new Traffic(
+                    counts.get(at), counts.get(at + 1), counts.get(at + 2), counts.get(at + 3)))
         .toList();
   }
 }

@@ -3,8 +3,8 @@ package io.mpirma.async;
 import io.mpirma.RmaException;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Waiter;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -12,6 +12,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  */
 final class PendingRequests {
   private static final int MOST_REQUESTS = 1 << 18;
+  private static final int MOST_OF_ALL = 1 << 24;
   private static final long MOST_BYTES = 256L << 20;
 
   /** Who may submit. */
@@ -25,8 +26,11 @@ final class PendingRequests {
   private final MpiRuntime runtime;
   private final AtomicLong bytes = new AtomicLong();
 
-  /** Requests that have been given room, and whose callbacks have not all returned. */
-  private final AtomicInteger unsettled = new AtomicInteger();
+  /**
+   * In its lower half the requests that have been given room, and whose callbacks have not all
+   * returned; in the upper those of them that count towards the limit.
+   */
+  private final AtomicLong counts = new AtomicLong();
 
   private volatile Submitters submitters = Submitters.EVERYONE;
   private volatile @Nullable Throwable failure;
@@ -36,28 +40,38 @@ final class PendingRequests {
     this.runtime = runtime;
   }
 
-  /** Waits for room, and prepares the request. */
-  void admit(Request<?> request, boolean insidePass) {
-    if (!tryReserve(request.cost, insidePass)) {
+  /** Counts a request in, if there is room for one that copies nothing. */
+  boolean tryCount(Request<?> request, boolean insidePass) {
+    return tryReserve(request, 0, insidePass);
+  }
+
+  /** Waits for room, and prepares the request. {@code whileFull} runs at each turn of that wait. */
+  void admit(Request<?> request, boolean insidePass, Runnable whileFull) {
+    long cost = request.cost();
+    if (!tryReserve(request, cost, insidePass)) {
       int scale = scale(insidePass);
       String full =
-          "rank %d's engine holds its limit of %d MiB of copies or %d requests"
+          "rank %d's engine holds its limit of %d MiB of copies or %d sends and window operations"
               .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
       if (insidePass) {
         throw new IllegalStateException(
             full + ", and a callback cannot wait for room; submit more as earlier ones complete");
       }
-      if (!runtime
-          .waiter()
-          .await(() -> tryReserve(request.cost, false), () -> full + "; a submitter still waits")) {
+      BooleanSupplier room =
+          () -> {
+            whileFull.run();
+            return tryReserve(request, cost, false);
+          };
+      if (!runtime.waiter().await(room, () -> full + "; a submitter still waits")) {
         throw new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP);
       }
     }
+    request.reserved = cost;
     try {
       request.prepare();
     } catch (RuntimeException | Error e) {
-      freeBytes(request.cost);
-      settled();
+      freeBytes(cost);
+      settled(request);
       throw e;
     }
   }
@@ -67,20 +81,31 @@ final class PendingRequests {
     return insidePass ? 2 : 1;
   }
 
-  private boolean tryReserve(long cost, boolean insidePass) {
+  private boolean tryReserve(Request<?> request, long cost, boolean insidePass) {
     // Counted before the checks, as a close refuses before it counts.
-    boolean room = unsettled.incrementAndGet() <= scale(insidePass) * MOST_REQUESTS;
+    long count = counts.addAndGet(weight(request));
     boolean reserved = false;
     try {
       requireOpen(insidePass);
-      // A request that copies nothing never waits for bytes: a receive may be what frees them.
-      reserved = room && (cost == 0 || tryReserveBytes(cost, scale(insidePass) * MOST_BYTES));
+      if ((int) count > MOST_OF_ALL) {
+        throw new IllegalStateException(
+            "rank %d's engine holds its limit of %d pending requests; post receives as earlier ones complete"
+                .formatted(rank, MOST_OF_ALL));
+      }
+      reserved =
+          (!request.countsTowardsLimit()
+                  || count >>> Integer.SIZE <= (long) scale(insidePass) * MOST_REQUESTS)
+              && (cost == 0 || tryReserveBytes(cost, scale(insidePass) * MOST_BYTES));
       return reserved;
     } finally {
       if (!reserved) {
-        settled();
+        settled(request);
       }
     }
+  }
+
+  private static long weight(Request<?> request) {
+    return request.countsTowardsLimit() ? 1L << Integer.SIZE | 1 : 1;
   }
 
   private void requireOpen(boolean insidePass) {
@@ -109,12 +134,12 @@ final class PendingRequests {
   }
 
   /** After its callbacks have run. */
-  void settled() {
-    unsettled.decrementAndGet();
+  void settled(Request<?> request) {
+    counts.addAndGet(-weight(request));
   }
 
   int unsettled() {
-    return unsettled.get();
+    return (int) counts.get();
   }
 
   void openTo(Submitters who) {

@@ -1,14 +1,19 @@
 package io.mpirma.async;
 
 import io.mpirma.Communicator;
+import io.mpirma.Reduction;
+import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.collective.Arguments;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.collective.ElementType;
+import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.progress.Awaited;
-import io.mpirma.internal.quirk.ContextIds;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.Buffer;
 import io.mpirma.internal.window.QueuedOperation;
@@ -26,11 +31,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  *
  * <p><b>Buffers.</b> An array or heap segment that is only read is copied, and may be reused as
  * soon as the call returns. Leave a native segment, and anything that is written, alone until the
- * future completes. A segment of {@code Arena.ofAuto()} or {@code Arena.global()} is used in place,
- * except by a get that needs an MPI call. One of an arena that can be closed passes through a copy,
- * and if the arena is closed before it has been written, the future fails. A request on a native
- * segment, or one that writes, ignores {@code orTimeout}. Only a receive can be cancelled; a send
- * or put that times out still takes place.
+ * future completes. If its arena is closed meanwhile, what is read is still delivered, and a
+ * request that writes fails. A request on a native segment, or one that writes, ignores {@code
+ * orTimeout}. Only a receive can be cancelled; a send or put that times out still takes place.
  *
  * <p><b>Callbacks</b> run on the progress thread, or on one that ends the future or finds it
  * complete. They may submit requests, and one that throws fails only its own stage. They must not
@@ -38,11 +41,11 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * #quiesce} and {@link #close} wait for those on the progress thread and for no others; join the
  * rest first.
  *
- * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 requests, or while its copies
- * of heap memory would exceed 256 MiB. One larger copy is accepted when it is the only one. The
- * progress thread cannot wait; its callbacks have twice the room, and then get an exception. Sends
- * are held back while their receiver holds 64 MiB of messages without a receive, shared among its
- * peers; that limit grows if the receiver stops taking them.
+ * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 sends and window operations,
+ * or while their copies would exceed 256 MiB. One larger copy is accepted when it is the only one.
+ * The progress thread cannot wait; its callbacks have twice the room, and then get an exception.
+ * Sends are held back while their receiver is at work and holds 64 MiB of messages without a
+ * receive. One that waits in this library accepts them, and its engine fails at 4 GiB.
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
@@ -51,6 +54,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  */
 @InheritableMustCall("close")
 public final class ProgressEngine implements AutoCloseable {
+  private static final int LARGEST_TAG = Integer.MAX_VALUE - 1;
+
   private final Group group;
   private final EngineTask task;
   private final Resource resource;
@@ -62,11 +67,11 @@ public final class ProgressEngine implements AutoCloseable {
   }
 
   /**
-   * Collective. Starts an engine, whose messages travel on a private duplicate of {@code comm}.
+   * Collective. Starts an engine, whose messages never meet those of the program or of another
+   * engine.
    *
    * @param comm the ranks
    * @return the engine
-   * @throws io.mpirma.AllocationException on every rank, if MPI can make no more communicators
    * @throws IllegalStateException on every rank, if {@code comm} is an intercommunicator or a rank
    *     runs MPI below {@code MPI_THREAD_MULTIPLE}
    */
@@ -81,11 +86,7 @@ public final class ProgressEngine implements AutoCloseable {
               if (single >= 0) {
                 throw new IllegalStateException("rank " + single + Environment.LACKS_THREADS);
               }
-              EngineTask task =
-                  new EngineTask(
-                      group,
-                      group.allocating(
-                          () -> ContextIds.duplicate(group.comm(), Collective.START_ENGINE)));
+              EngineTask task = new EngineTask(group);
               group.runtime().progress().add(task);
               EngineDrain drain = new EngineDrain(group, task);
               return new Started(
@@ -99,10 +100,9 @@ public final class ProgressEngine implements AutoCloseable {
    * Sends a message. Those of one source and tag arrive in the order in which they were submitted.
    *
    * @param rank the destination, which may be this rank
-   * @param tag from 0 to one below MPI's largest tag, which is at least 32,767
+   * @param tag from 0 to one below {@code Integer.MAX_VALUE}
    * @param data the bytes, which may be none
-   * @return completes when MPI is done with the data; for a large message, not before the receiver
-   *     takes it, or closes and throws it away
+   * @return completes when the data has left; above 64 KiB, not before the receiver takes it
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, byte[] data) {
     return send(rank, tag, MemorySegment.ofArray(data));
@@ -118,7 +118,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, MemorySegment data) {
     checkMessage("send", rank, tag, data);
-    return task.submit(new Send(task, rank, tag, new Buffer(data)));
+    return task.submit(new Send(task, rank, tag, data));
   }
 
   /**
@@ -146,7 +146,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Receipt> receive(int source, int tag, MemorySegment into) {
     checkPeer("receive", source, tag);
-    return task.submit(Receive.intoSegment(task, source, tag, into));
+    return receiveInto(source, tag, into);
   }
 
   /**
@@ -169,7 +169,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Receipt> receiveAny(int tag, MemorySegment into) {
     checkPeer("receiveAny", 0, tag);
-    return task.submit(Receive.intoSegment(task, Receive.ANY_SOURCE, tag, into));
+    return receiveInto(Receive.ANY_SOURCE, tag, into);
   }
 
   /**
@@ -186,7 +186,8 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> put(
       Window<T> window, int rank, long index, T source) {
-    return submit(QueuedOperation.put(Internals.storage(window), rank, index, source));
+    return submit(
+        QueuedOperation.put(task.confined, Internals.storage(window), rank, index, source));
   }
 
   /**
@@ -200,7 +201,8 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> put(
       Window<?> window, int rank, long index, MemorySegment source) {
-    return submit(QueuedOperation.put(Internals.storage(window), rank, index, source));
+    return submit(
+        QueuedOperation.put(task.confined, Internals.storage(window), rank, index, source));
   }
 
   /**
@@ -215,7 +217,8 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> get(
       Window<T> window, int rank, long index, T destination) {
-    return submit(QueuedOperation.get(Internals.storage(window), rank, index, destination));
+    return submit(
+        QueuedOperation.get(task.confined, Internals.storage(window), rank, index, destination));
   }
 
   /**
@@ -229,7 +232,8 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> get(
       Window<?> window, int rank, long index, MemorySegment destination) {
-    return submit(QueuedOperation.get(Internals.storage(window), rank, index, destination));
+    return submit(
+        QueuedOperation.get(task.confined, Internals.storage(window), rank, index, destination));
   }
 
   /**
@@ -246,7 +250,59 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> fetchAdd(
       Window<T> window, int rank, long index, T deltas, T previous) {
-    return submit(QueuedOperation.add(Internals.storage(window), rank, index, deltas, previous));
+    return submit(
+        QueuedOperation.add(
+            task.confined, Internals.storage(window), rank, index, deltas, previous));
+  }
+
+  /**
+   * Reduces part of the ranks' arrays in place, as {@link Communicator#allReduce(RmaElement,
+   * Object, int, int, Reduction)} does. Every rank must submit the same ones in the same order. Any
+   * number may be under way, beside the communicator's blocking collectives. It cannot be
+   * cancelled.
+   *
+   * @param <T> the primitive array type that carries the elements
+   * @param element the element type
+   * @param values this rank's values, and then the result; leave that part alone until then
+   * @param offset the first element; it may differ by rank
+   * @param count the number of elements, the same on every rank
+   * @param reduction how to combine them
+   * @return completes when the result is in place. If any rank's arguments are wrong or differ, it
+   *     fails on every rank with an {@link IllegalArgumentException}, and nothing is written.
+   */
+  public <T extends @NonNull Object> CompletableFuture<@Nullable Void> allReduce(
+      RmaElement<T> element, T values, int offset, int count, Reduction reduction) {
+    return task.submit(
+        new Reduce(
+            task, null, on -> on.allReduce(typeOf(element), values, offset, count, reduction)));
+  }
+
+  /**
+   * As {@link #allReduce(RmaElement, Object, int, int, Reduction)}, on a segment of any size.
+   *
+   * @param element the element type
+   * @param values this rank's values in native byte order, and then the result
+   * @param reduction how to combine them
+   * @return completes when the result is in place
+   */
+  public CompletableFuture<@Nullable Void> allReduce(
+      RmaElement<?> element, MemorySegment values, Reduction reduction) {
+    ElementType type = typeOf(element);
+    long fault = Arguments.check(type, values, true);
+    if (fault != 0) {
+      return task.submit(new Reduce(task, null, on -> on.refuseAllReduce(fault)));
+    }
+    Buffer buffer = new Buffer(values, true, task.confined);
+    return task.submit(
+        new Reduce(
+            task,
+            buffer,
+            on -> on.allReduce(type, buffer.segment(), 0, InPlaceCollectives.WHOLE, reduction)));
+  }
+
+  @SuppressWarnings("nullness") // A null is passed on, to be refused on every rank.
+  private static ElementType typeOf(RmaElement<?> element) {
+    return element == null ? null : ElementType.valueOf(element.name());
   }
 
   /**
@@ -290,13 +346,18 @@ public final class ProgressEngine implements AutoCloseable {
     resource.close();
   }
 
+  private CompletableFuture<Receipt> receiveInto(int source, int tag, MemorySegment into) {
+    Loan.check("receive", into, true);
+    return task.submit(Receive.into(task, source, tag, new Loan(into, task.confined)));
+  }
+
   EngineTask task() {
     return task;
   }
 
   void checkMessage(String call, int rank, int tag, MemorySegment data) {
     checkPeer(call, rank, tag);
-    Buffer.check(call, data, call.equals("receive"));
+    Loan.check(call, data, call.equals("receive"));
     if (data.byteSize() > Integer.MAX_VALUE) {
       throw new IllegalArgumentException(
           "%s of %d bytes exceeds the largest message, %d"
@@ -306,9 +367,9 @@ public final class ProgressEngine implements AutoCloseable {
 
   private void checkPeer(String call, int rank, int tag) {
     Bounds.checkRank(call, rank, group.size());
-    if (tag < 0 || tag >= task.controlTag) {
+    if (tag < 0 || tag > LARGEST_TAG) {
       throw new IllegalArgumentException(
-          "%s has tag %d, but tags run from 0 to %d".formatted(call, tag, task.controlTag - 1));
+          "%s has tag %d, but tags run from 0 to %d".formatted(call, tag, LARGEST_TAG));
     }
   }
 

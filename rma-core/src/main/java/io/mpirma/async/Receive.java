@@ -1,9 +1,10 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.channel.Lent;
+import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.trace.Span;
-import io.mpirma.internal.window.Buffer;
-import io.mpirma.internal.window.ConfinedGuard;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -11,6 +12,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 /** A tagged message to receive. Until one is matched to it, it can be withdrawn. */
 final class Receive<T> extends Request<T> {
   static final int ANY_SOURCE = -1;
+
+  private static final byte[] NOTHING = {};
 
   private enum State {
     WAITING,
@@ -31,9 +34,8 @@ final class Receive<T> extends Request<T> {
   private final AtomicReference<State> state = new AtomicReference<>(State.WAITING);
 
   /** Null for a new array. */
-  private @Nullable MemorySegment segment;
+  private @Nullable Lent destination;
 
-  private @Nullable Buffer buffer;
   private int matchedSource;
   private int matchedBytes;
 
@@ -41,12 +43,12 @@ final class Receive<T> extends Request<T> {
       EngineTask engine,
       int source,
       int tag,
-      @Nullable MemorySegment segment,
+      @Nullable Lent destination,
       BiFunction<Arrival, byte[], T> result) {
-    super(engine, 0);
+    super(engine);
     this.source = source;
     this.tag = tag;
-    this.segment = segment;
+    this.destination = destination;
     this.result = result;
   }
 
@@ -55,9 +57,7 @@ final class Receive<T> extends Request<T> {
         engine, source, tag, null, (it, data) -> new Delivery(it.source, it.tag, data));
   }
 
-  static Receive<Receipt> intoSegment(EngineTask engine, int source, int tag, MemorySegment into) {
-    Buffer.check("receive", into, true);
-    ConfinedGuard.protect(into);
+  static Receive<Receipt> into(EngineTask engine, int source, int tag, Lent into) {
     return new Receive<>(
         engine, source, tag, into, (it, _) -> new Receipt(it.source, it.tag, it.bytes));
   }
@@ -67,7 +67,7 @@ final class Receive<T> extends Request<T> {
     if (state.compareAndSet(State.WAITING, State.MATCHED)) {
       return true;
     }
-    segment = null;
+    destination = null;
     return state.compareAndSet(State.DETACHED, State.MATCHED);
   }
 
@@ -76,69 +76,61 @@ final class Receive<T> extends Request<T> {
     return state.compareAndSet(State.WAITING, State.DETACHED);
   }
 
-  boolean isWaiting() {
-    return state.get() == State.WAITING || state.get() == State.DETACHED;
-  }
-
-  /**
-   * Takes a matched message, or starts to. Returns what the future will give, and throws if it
-   * cannot, having left the message alone.
-   */
+  /** Returns what the future will give. Throws if it cannot take the message. */
   T accept(Arrival message) {
     matchedSource = message.source;
     matchedBytes = message.bytes;
-    MemorySegment into = segment;
+    Lent into = destination;
     if (into == null) {
-      byte[] data = message.isSmall() ? message.keep() : new byte[message.bytes];
-      buffer = message.isSmall() ? null : reserved(MemorySegment.ofArray(data));
+      byte[] data = new byte[message.bytes];
+      destination = new Loan(MemorySegment.ofArray(data), engine.confined);
       return result.apply(message, data);
     }
-    if (message.bytes > into.byteSize()) {
+    if (message.bytes > into.bytes()) {
       throw new IllegalArgumentException(
           "the message from rank %d with tag %d has %d bytes, but the segment only %d; it"
-                  .formatted(message.source, tag, message.bytes, into.byteSize())
+                  .formatted(message.source, tag, message.bytes, into.bytes())
               + " stays for another receive");
     }
-    if (message.isSmall()) {
-      message.deliver(into);
-    } else {
-      Buffer.requireAlive(into);
-      buffer = reserved(into.asSlice(0, message.bytes));
-    }
+    into.requireAlive();
     return result.apply(message, NOTHING);
   }
 
-  private static final byte[] NOTHING = {};
-
-  private static Buffer reserved(MemorySegment destination) {
-    Buffer reserved = new Buffer(destination);
-    long _ = reserved.address(); // Its memory is had now, while the message can still be refused.
-    return reserved;
-  }
-
-  /** Where MPI is to put the accepted message; null if it was small, and is in place. */
-  @Nullable Buffer buffer() {
-    return buffer;
+  /** Once it has accepted a message. */
+  Lent destination() {
+    return Objects.requireNonNull(destination);
   }
 
   @Override
   boolean withdraw(boolean cancel) {
     boolean withdrawn = state.compareAndSet(State.WAITING, State.WITHDRAWN);
     if (withdrawn) {
-      engine.execute(() -> engine.mailbox.forget(this));
+      engine.execute(() -> engine.incoming.mailbox.forget(this));
     }
     return state.get() == State.WITHDRAWN;
   }
 
   @Override
+  boolean countsTowardsLimit() {
+    return false; // A receive may be what makes room.
+  }
+
+  @Override
+  boolean startAtOnce() {
+    place = engine.started.add(this);
+    start();
+    return true;
+  }
+
+  @Override
   void start() {
-    engine.mailbox.post(this);
+    engine.incoming.mailbox.post(this);
   }
 
   @Override
   void release(boolean reusable) {
-    if (buffer != null) {
-      buffer.release(reusable);
+    if (destination != null && !reusable) {
+      destination.end(false);
     }
   }
 
@@ -147,11 +139,6 @@ final class Receive<T> extends Request<T> {
     if (state.get() != State.WITHDRAWN) { // Whoever withdrew it completes the future.
       super.completeFuture();
     }
-  }
-
-  IllegalStateException unanswered() {
-
-    return new IllegalStateException("the sender's engine closed with nothing sent for " + this);
   }
 
   @Override

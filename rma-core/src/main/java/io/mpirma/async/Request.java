@@ -5,11 +5,11 @@ import io.mpirma.internal.trace.Trace;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Something submitted to an engine, and the future of its result. */
-abstract sealed class Request<T> permits Send, Receive, Transfer {
+abstract sealed class Request<T> permits Send, Receive, Transfer, Reduce {
   final EngineTask engine;
 
-  /** The bytes that count towards the engine's limit. */
-  final long cost;
+  /** The bytes that it has been counted for. */
+  long reserved;
 
   private final EngineFuture<T> future;
   private final Span span;
@@ -26,11 +26,28 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
     "argument",
     "assignment"
   }) // The future asks this request nothing before it is submitted.
-  Request(EngineTask engine, long cost) {
+  Request(EngineTask engine) {
     this.engine = engine;
-    this.cost = cost;
+
     this.span = engine.runtime.trace().begin(Trace.Kind.REQUEST);
     this.future = new EngineFuture<>(engine, this);
+  }
+
+  /** The bytes that {@link #prepare} copies. */
+  long cost() {
+    return 0;
+  }
+
+  boolean countsTowardsLimit() {
+    return true;
+  }
+
+  /**
+   * On the submitting thread, in the place of a pass. Returns true if it needs neither preparing
+   * nor starting.
+   */
+  boolean startAtOnce() {
+    return false;
   }
 
   /** On the submitting thread, once there is room. Leaves nothing to release if it throws. */
@@ -83,7 +100,10 @@ abstract sealed class Request<T> permits Send, Receive, Transfer {
   private void end(boolean reusable) {
     ended = true;
     release(reusable);
-    engine.ended(this);
+    if (place != null) {
+      place.remove();
+    }
+    engine.ended.add(this);
   }
 
   /** Runs the callbacks. */

@@ -1,30 +1,60 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.channel.Source;
 import io.mpirma.internal.trace.Span;
-import io.mpirma.internal.window.Buffer;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A tagged message to send. */
 final class Send extends Request<@Nullable Void> {
   final int rank;
   final int tag;
-  final Buffer data;
+  final int bytes;
 
-  Send(EngineTask engine, int rank, int tag, Buffer data) {
-    super(engine, data.cost());
+  /** How much of it has gone in pieces; -1 before its first frame. */
+  int written = -1;
+
+  private final MemorySegment segment;
+  private @Nullable Source data;
+
+  Send(EngineTask engine, int rank, int tag, MemorySegment segment) {
+    super(engine);
     this.rank = rank;
     this.tag = tag;
-    this.data = data;
+    this.bytes = (int) segment.byteSize();
+    this.segment = segment;
+  }
+
+  /** Null unless it is prepared, and has one. */
+  @Nullable Snapshot snapshot() {
+    return data instanceof Snapshot snapshot ? snapshot : null;
+  }
+
+  /** Once it is prepared. */
+  Source data() {
+    return Objects.requireNonNull(data);
+  }
+
+  @Override
+  long cost() {
+    return Loan.isFixed(segment) ? 0 : bytes;
   }
 
   @Override
   boolean withdraw(boolean cancel) {
-    return !cancel && cost == data.bytes();
+    return !cancel && !segment.isNative();
+  }
+
+  @Override
+  boolean startAtOnce() {
+    return engine.outgoing.sendAtOnce(this, segment);
   }
 
   @Override
   void prepare() {
-    data.copyIn();
+    data = Loan.isFixed(segment) ? new Loan(segment, engine.confined) : new Snapshot(segment);
   }
 
   @Override
@@ -34,7 +64,9 @@ final class Send extends Request<@Nullable Void> {
 
   @Override
   void release(boolean reusable) {
-    data.release(reusable);
+    if (data != null) {
+      data.end(reusable);
+    }
   }
 
   @Override
@@ -44,7 +76,7 @@ final class Send extends Request<@Nullable Void> {
 
   @Override
   void record(Span span) {
-    span.end("send", peer(), data.bytes());
+    span.end("send", peer(), bytes);
   }
 
   @Override

@@ -9,13 +9,18 @@ final class Transfer extends Request<@Nullable Void> {
   final QueuedOperation operation;
 
   Transfer(EngineTask engine, QueuedOperation operation) {
-    super(engine, operation.cost());
+    super(engine);
     this.operation = operation;
   }
 
   @Override
+  long cost() {
+    return operation.cost();
+  }
+
+  @Override
   boolean withdraw(boolean cancel) {
-    return !cancel && operation.out() == null && cost == operation.bytes();
+    return !cancel && operation.leavesMemoryFree();
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.mpirma.global;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import io.mpirma.RangeException;
 import io.mpirma.Reduction;
 import io.mpirma.RmaException;
@@ -213,8 +215,31 @@ final class ArrayBits {
         () -> {
           ElementGather.check(
               words.group, length, indices, out == null ? -1 : Array.getLength(out));
-          new ElementGather(storage, blocks, indices, results).run();
+          storage.syncIfSeparate();
+          new ElementGather(
+                  words.group.agreement(),
+                  words.channel(),
+                  words.group.rank(),
+                  blocks,
+                  new NearBlocks(),
+                  indices,
+                  results)
+              .run();
           return true;
         });
+  }
+
+  private final class NearBlocks implements ElementGather.Near {
+    @Override
+    public boolean has(int owner) {
+      return owner == words.group.rank() || storage.isDirect(owner);
+    }
+
+    @Override
+    public long load(int owner, long index) {
+      return owner == words.group.rank()
+          ? words.own.getAtIndex(JAVA_LONG, index)
+          : storage.load(ElementKind.LONG, owner, index);
+    }
   }
 }

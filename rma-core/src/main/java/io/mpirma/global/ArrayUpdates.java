@@ -33,8 +33,8 @@ record ArrayUpdates(long address, boolean floating, Reduction reduction)
   }
 
   @Override
-  public int apply(long[] pairs, int from, int to) {
-    for (int i = from; i < to; i += 2) {
+  public int apply(long[] pairs, int to) {
+    for (int i = 0; i < to; i += 2) {
       long at = address + pairs[i] * Long.BYTES;
       long before = ALL.get(JAVA_LONG_UNALIGNED, at);
       ALL.set(

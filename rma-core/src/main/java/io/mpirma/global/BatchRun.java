@@ -1,6 +1,8 @@
 package io.mpirma.global;
 
 import io.mpirma.RmaException;
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
@@ -26,7 +28,7 @@ final class BatchRun implements Teardown, Progress.Task {
      * Returns how many did not fit. The batch holds the window open, so this stores by address: an
      * arena's checks would keep its cache misses from overlapping.
      */
-    int apply(long[] pairs, int from, int to);
+    int apply(long[] pairs, int end);
 
     /** On every rank, at close, if some did not fit. */
     default void overflowed(long count) {}
@@ -37,15 +39,18 @@ final class BatchRun implements Teardown, Progress.Task {
   /** In place of a rank whose bucket is to be shipped. */
   private static final int EVERY_RANK = -1;
 
+  // Beside the channel's own counts.
+  private static final int DROPPED = 0;
+  private static final int UNFINISHED = 1;
+
   private final Storage storage;
   private final Group group;
   private final Progress progress;
   private final Updates updates;
   private final Runnable afterEnd;
-  private final int tag;
+  private final Channel channel;
   private final Buckets buckets;
-  private final BucketMessages messages;
-  private final long[] arrived;
+  private final Termination termination = new Termination();
   private final Resource resource;
   private final String structure;
   private final Span span;
@@ -62,12 +67,9 @@ final class BatchRun implements Teardown, Progress.Task {
 
   private int firstUnfinished = -1;
   private int full;
-  private long droppedByAll;
 
-  private long sent;
   private long sentBytes;
-  private volatile long received;
-  private volatile long dropped;
+  private long dropped;
   private volatile boolean ended;
   private volatile @Nullable RuntimeException failure;
 
@@ -77,7 +79,7 @@ final class BatchRun implements Teardown, Progress.Task {
     "method.invocation",
     "methodref.receiver.bound"
   }) // Every field is set before a pass or a close can run.
-  BatchRun(Storage storage, String structure, Updates updates, Runnable afterEnd) {
+  BatchRun(Storage storage, Channel channel, String structure, Updates updates, Runnable afterEnd) {
     this.storage = storage;
     this.group = storage.group();
     this.progress = group.runtime().progress();
@@ -85,10 +87,13 @@ final class BatchRun implements Teardown, Progress.Task {
     this.structure = structure;
     this.span = group.trace().begin(Trace.Kind.BATCH);
     this.afterEnd = afterEnd;
-    this.buckets = new Buckets(group.size());
-    this.arrived = new long[buckets.size];
-    this.tag = group.claimTag();
-    this.messages = new BucketMessages(group.comm(), tag, buckets.size);
+    this.channel = channel;
+    this.buckets =
+        new Buckets(
+            channel,
+            group.rank(),
+            group.size(),
+            (pairs, end) -> dropped += updates.apply(pairs, end));
     this.shipped = () -> tryShip(full);
     this.whoWaits =
         Awaited.onPeer(
@@ -135,60 +140,43 @@ final class BatchRun implements Teardown, Progress.Task {
       } else if (owner != EVERY_RANK) {
         return tryEmpty(owner);
       }
-      for (int step = 1; step <= group.size(); step++) {
-        if (!tryEmpty((group.rank() + step) % group.size())) {
-          return false;
-        }
+      boolean all = true;
+      for (int rank : buckets.used()) {
+        all &= tryEmpty(rank);
       }
-      return messages.areAllSent();
+      return all;
     } finally {
       progress.leave();
     }
   }
 
   private boolean tryEmpty(int owner) {
-    if (owner == group.rank()) {
-      apply(buckets.words, buckets.start(owner), buckets.end(owner));
-    } else if (!buckets.isEmpty(owner)) {
-      Span sending = group.trace().begin(Trace.Kind.TRANSFER);
-      if (!messages.trySend(buckets, owner)) {
-        return false;
-      }
-      long bytes = (long) (buckets.end(owner) - buckets.start(owner)) * Long.BYTES;
+    long bytes = owner == group.rank() ? 0 : buckets.bytesFor(owner);
+    Span sending = bytes > 0 ? group.trace().begin(Trace.Kind.TRANSFER) : Span.NONE;
+    boolean emptied = buckets.tryEmpty(owner);
+    if (emptied) {
       sending.end("updates", owner, bytes);
       sentBytes += bytes;
-      sent++;
     }
-    buckets.clear(owner);
-    return true;
+    return emptied;
   }
 
   @Override
-  @SuppressWarnings("NonAtomicVolatileUpdate") // Only a pass writes it.
   public long advance(long now) {
-    long before = received;
+    int received = 0;
     try {
-      for (int end;
-          !ended
-              && failure == null
-              && received - before < 4
-              && (end = messages.tryReceive(arrived)) > 0; ) {
-        apply(arrived, Buckets.HEADER, end);
-        received++; // After the stores, which whoever reads this then sees.
+      if (ended || failure != null) {
+        return POLL_NANOS;
       }
-      if (received == before) {
-        // Under some builds a probe lets MPI work only now and then.
-        group.runtime().network().serve();
+      while (received < 4 && buckets.receive()) {
+        received++;
       }
+      channel.flush();
+      return received == 0 ? POLL_NANOS : 0;
     } catch (RuntimeException e) {
       failure = e;
+      return POLL_NANOS;
     }
-    return received == before ? POLL_NANOS : 0;
-  }
-
-  @SuppressWarnings("NonAtomicVolatileUpdate") // Only a pass writes it.
-  private void apply(long[] pairs, int from, int to) {
-    dropped += updates.apply(pairs, from, to);
   }
 
   private void requireHealthy() {
@@ -224,33 +212,36 @@ final class BatchRun implements Teardown, Progress.Task {
     return !withPeers || tryShip(EVERY_RANK);
   }
 
-  /** Every bucket has been matched, and the ranks count until every one has been applied. */
   @Override
   public boolean settle() {
     requireHealthy();
-    long applied = received;
+    long[] count;
+    group.awaitPeer(progress::tryEnter, whoWaits);
+    try {
+      count = Termination.count(channel, !channel.flush(), dropped, unfinished ? 1 : 0);
+    } finally {
+      progress.leave();
+    }
     storage.syncIfSeparate();
-    long[] sums = group.agreement().sum(sent - applied, dropped, unfinished ? 1 : 0);
-    droppedByAll = sums[1];
-    if (sums[0] == 0 && sums[2] > 0) {
+    boolean reached = termination.isReached(group.agreement().sum(count));
+    if (reached && termination.sumOf(UNFINISHED) > 0) {
       firstUnfinished =
           (int) -group.agreement().max(unfinished ? -group.rank() : Long.MIN_VALUE)[0];
     }
-    return sums[0] == 0;
+    return reached;
   }
 
   @Override
   public void free() {
     abandon();
-    messages.free();
-    group.releaseTag(tag);
+
     if (firstUnfinished >= 0) {
       throw group
           .runtime()
           .failure()
           .unfinished(group.trace().inWorld(firstUnfinished), "its batch on " + structure);
-    } else if (droppedByAll > 0) {
-      updates.overflowed(droppedByAll);
+    } else if (termination.sumOf(DROPPED) > 0) {
+      updates.overflowed(termination.sumOf(DROPPED));
     }
   }
 

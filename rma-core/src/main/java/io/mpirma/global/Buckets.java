@@ -1,80 +1,108 @@
 package io.mpirma.global;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.channel.Frame;
 import java.lang.foreign.MemorySegment;
-import java.util.stream.IntStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 
 /**
- * Pairs of words, sorted by the rank that they are for. A bucket's first pair is a header, whose
- * first word says where its pairs end.
+ * Pairs of words on their way to their owners, in a bucket for each that has had any. One thread
+ * fills them; the channel is its caller's to guard.
  */
 final class Buckets {
-  static final int HEADER = 2;
+  /** What an owner does with pairs. */
+  interface Owner {
+    void apply(long[] pairs, int end);
+  }
 
   // The ranks share a budget, within these sizes of a bucket.
   private static final int BUDGET_WORDS = 512 * 1024;
   private static final int FEWEST_WORDS = 512;
-  private static final int MOST_WORDS = 32 * 1024;
+  private static final int MOST_WORDS = 8 * 1024;
 
-  /** Words in each; a power of two. */
-  final int size;
+  private static final long[] NONE = {};
 
-  final long[] words;
+  private final Channel channel;
+  private final int rank;
+  private final int size;
+  private final Owner owner;
+  private final long[][] buckets;
   private final int[] ends;
 
-  Buckets(int ranks) {
-    int each = sizeFor(ranks);
-    this.size = each;
-    this.words = new long[ranks * each];
-    this.ends = IntStream.range(0, ranks).map(rank -> rank * each + HEADER).toArray();
-  }
+  /** The ranks that have a bucket. */
+  private final List<Integer> used = new ArrayList<>();
 
-  static int sizeFor(int ranks) {
-    return Math.clamp(Integer.highestOneBit(BUDGET_WORDS / ranks), FEWEST_WORDS, MOST_WORDS);
+  private long[] arrived = NONE;
+
+  Buckets(Channel channel, int rank, int ranks, Owner owner) {
+    this.channel = channel;
+    this.rank = rank;
+    this.owner = owner;
+    this.size = Math.clamp(BUDGET_WORDS / ranks & -2, FEWEST_WORDS, MOST_WORDS);
+    this.buckets = new long[ranks][];
+    this.ends = new int[ranks];
+    Arrays.fill(buckets, NONE);
   }
 
   /** Returns false if the bucket is full. */
-  boolean offer(int rank, long first, long second) {
-    int end = ends[rank];
-    if ((end & (size - 1)) == 0) {
+  boolean offer(int to, long first, long second) {
+    long[] bucket = buckets[to];
+    int end = ends[to];
+    if (end == bucket.length) {
       return false;
     }
-    words[end] = first;
-    words[end + 1] = second;
-    ends[rank] = end + 2;
+    bucket[end] = first;
+    bucket[end + 1] = second;
+    ends[to] = end + 2;
     return true;
   }
 
-  int start(int rank) {
-    return rank * size + HEADER;
+  long bytesFor(int to) {
+    return (long) ends[to] * Long.BYTES;
   }
 
-  int end(int rank) {
-    return ends[rank];
+  /** Makes room in a bucket. Returns false if there is no credit for it yet. */
+  boolean tryEmpty(int to) {
+    if (buckets[to].length == 0) {
+      buckets[to] = new long[Math.min(size, channel.largestFrame(to) / Long.BYTES & -2)];
+      used.add(to);
+    } else if (to == rank) {
+      owner.apply(buckets[to], ends[to]);
+    } else if (ends[to] > 0) {
+      long frame = channel.reserve(to, ends[to] * Long.BYTES);
+      if (frame == 0) {
+        return false;
+      }
+      MemorySegment.copy(buckets[to], 0, ALL, JAVA_LONG_UNALIGNED, frame, ends[to]);
+      channel.send(to, 0, ends[to] * Long.BYTES);
+    }
+    ends[to] = 0;
+    return true;
   }
 
-  boolean isEmpty(int rank) {
-    return end(rank) == start(rank);
+  List<Integer> used() {
+    return used;
   }
 
-  void clear(int rank) {
-    ends[rank] = start(rank);
-  }
-
-  /** Writes a bucket to native memory, and returns its bytes. */
-  int write(int rank, long to) {
-    int count = end(rank) - rank * size;
-    words[rank * size] = count;
-    MemorySegment.copy(words, rank * size, ALL, JAVA_LONG, to, count);
-    return count * Long.BYTES;
-  }
-
-  /** Reads what {@link #write} wrote. Its pairs lie from {@link #HEADER} up to the result. */
-  static int read(long from, long[] bucket) {
-    int count = (int) ALL.get(JAVA_LONG, from);
-    MemorySegment.copy(ALL, JAVA_LONG, from, bucket, 0, count);
-    return count;
+  /** Applies the next bucket that has come. Returns whether there was one. */
+  boolean receive() {
+    int from = channel.next();
+    if (from == Channel.NOBODY) {
+      return false;
+    }
+    long frame = channel.peek(from);
+    int words = Frame.bytes(frame) / Long.BYTES;
+    if (arrived.length == 0) {
+      arrived = new long[size];
+    }
+    MemorySegment.copy(ALL, JAVA_LONG_UNALIGNED, frame, arrived, 0, words);
+    channel.release(from);
+    owner.apply(arrived, words);
+    return true;
   }
 }

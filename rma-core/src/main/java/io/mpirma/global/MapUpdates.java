@@ -27,10 +27,10 @@ final class MapUpdates implements BatchRun.Updates {
   }
 
   @Override
-  public int apply(long[] pairs, int from, int to) {
+  public int apply(long[] pairs, int to) {
 
     int dropped = 0;
-    for (int first = from; first < to; first += 2 * AHEAD) {
+    for (int first = 0; first < to; first += 2 * AHEAD) {
       int count = Math.min(AHEAD, (to - first) / 2);
       for (int i = 0; i < count; i++) {
         long key = pairs[first + 2 * i];

@@ -4,6 +4,7 @@ import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
@@ -38,6 +39,7 @@ final class Words implements Teardown {
 
   private final Awaited whoWaits;
   private @Nullable BatchRun batch;
+  private @Nullable Channel channel;
 
   /** Only for a clear message; the storage is the guard, so these may be read late. */
   private boolean closed;
@@ -172,7 +174,7 @@ final class Words implements Teardown {
           storage.pause();
           try {
             long[] _ = group.agreement().max(0);
-            BatchRun opened = new BatchRun(storage, name, updates, this::endBatch);
+            BatchRun opened = new BatchRun(storage, channel(), name, updates, this::endBatch);
             batch = opened;
             return opened;
           } catch (RuntimeException | Error e) {
@@ -180,6 +182,16 @@ final class Words implements Teardown {
             throw e;
           }
         });
+  }
+
+  /** Within a collective. Its batches and gathers use it in turn. */
+  Channel channel() {
+    Channel known = channel;
+    if (known == null) {
+      known = group.openChannel();
+      channel = known;
+    }
+    return known;
   }
 
   private void endBatch() {
@@ -237,6 +249,9 @@ final class Words implements Teardown {
 
   @Override
   public void free() {
+    if (channel != null) {
+      group.closeChannel(channel);
+    }
     storage.free();
   }
 

@@ -2,7 +2,6 @@ package io.mpirma.ring;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.internal.window.Storage;
@@ -12,10 +11,10 @@ import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 
 /**
- * A lane over MPI calls. A message is one put and one flush. MPI does not order the bytes of a put,
- * so a reader trusts nothing that it cannot check: a guard word covers the header, and a 64-bit
- * checksum the payload. An acknowledgement stays with the destination, and costs no call: the
- * source gets it when it runs out of slots.
+ * A raw lane over MPI calls. A message is one put and one flush. MPI does not order the bytes of a
+ * put, so a reader trusts nothing that it cannot check: a guard word covers the header, and a
+ * 64-bit checksum the payload. It has no acknowledgements, so its source never asks for the state
+ * of the destination.
  */
 final class CallWire implements Wire {
 
@@ -24,9 +23,6 @@ final class CallWire implements Wire {
   private final MemorySegment own;
   private final CRC32 crc32 = new CRC32();
   private final CRC32C crc32c = new CRC32C();
-
-  /** The source's copy of what the destination writes in the control block. */
-  private final MemorySegment control = MemorySegment.ofArray(new long[3]);
 
   /** A slot as it is sent. It grows to the longest message, and not beyond. */
   private byte[] image = new byte[LaneLayout.PAYLOAD];
@@ -59,14 +55,12 @@ final class CallWire implements Wire {
 
   @Override
   public long acknowledged() {
-    storage.get(layout.lane().destination(), layout.control(), control);
-    long sequence = control.get(JAVA_LONG, LaneLayout.ACKNOWLEDGED);
-    return control.get(JAVA_LONG, LaneLayout.ACK_GUARD) == mix(sequence) ? sequence : 0;
+    return 0;
   }
 
   @Override
   public long destinationState() {
-    return control.get(JAVA_LONG, LaneLayout.DESTINATION_CLOSED);
+    return OPEN;
   }
 
   @Override
@@ -108,18 +102,10 @@ final class CallWire implements Wire {
   }
 
   @Override
-  public void acknowledge(long sequence) {
-    VarHandle.releaseFence(); // The copies out of the slots come first.
-    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.ACKNOWLEDGED, sequence);
-    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.ACK_GUARD, mix(sequence));
-    VarHandle.fullFence(); // A get that follows any later signal sees both.
-  }
+  public void acknowledge(long sequence) {}
 
   @Override
-  public void announceDestination(long state) {
-    own.set(JAVA_LONG_UNALIGNED, layout.control() + LaneLayout.DESTINATION_CLOSED, state);
-    VarHandle.fullFence(); // The source's next get sees it.
-  }
+  public void announceDestination(long state) {}
 
   private long word(long at) {
     long word = own.get(JAVA_LONG_UNALIGNED, at);
@@ -142,7 +128,7 @@ final class CallWire implements Wire {
   }
 
   /** A bijection that spreads every bit over the whole word. */
-  private static long mix(long word) {
+  static long mix(long word) {
     long product = (word ^ (word >>> 32)) * 0x9e3779b97f4a7c15L;
     return product ^ (product >>> 29);
   }

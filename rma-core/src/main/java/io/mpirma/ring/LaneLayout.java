@@ -5,11 +5,11 @@ package io.mpirma.ring;
  *
  * <pre>
  * slot     0 stamp   8 length   16 checksum or written   24 guard   32 payload ...
- * control  0 acknowledged   8 guard   16 destination closed   128 source closed
+ * control  0 acknowledged   16 destination closed   128 source closed
  * </pre>
  *
- * Only the path of MPI calls uses checksums and guards, and only shared memory the bytes written.
- * There a long payload starts at 64.
+ * Only a raw lane over MPI calls uses checksums and guards, and only shared memory the bytes
+ * written. There a long payload starts at 64.
  *
  * @param lane the lane
  * @param slots the offset of its first slot
@@ -18,8 +18,6 @@ package io.mpirma.ring;
  * @param control the offset of its control block
  */
 record LaneLayout(Lane lane, long slots, long stride, long end, long control) {
-  /** Changes with the layout, so that ranks with different jars refuse to share a ring. */
-  static final long VERSION = 2;
 
   static final int STAMP = 0;
   static final int LENGTH = 8;
@@ -29,7 +27,7 @@ record LaneLayout(Lane lane, long slots, long stride, long end, long control) {
   static final int PAYLOAD = 32;
 
   static final int ACKNOWLEDGED = 0;
-  static final int ACK_GUARD = 8;
+
   static final int DESTINATION_CLOSED = 16;
 
   /** The CPU fetches cache lines in pairs, and each end writes to a pair of its own. */

@@ -23,6 +23,9 @@ final class LocalLanes {
 
   final List<Outbox> outboxes = new ArrayList<>();
 
+  /** Null if no lane can need it. */
+  final @Nullable NetworkLanes network;
+
   private final int rank;
   private final @Nullable Inbox[] from;
   private final @Nullable Outbox[] to;
@@ -32,11 +35,13 @@ final class LocalLanes {
     RingLayout plan = RingLayout.agree(group, lanes, safe);
     this.storage = allocate(group, plan.ownBytes());
     String name = "Ring[%s, %d lane(s)]".formatted(safe ? "safe" : "raw", lanes.size());
+    NetworkLanes far = safe && !storage.isAllDirect() ? new NetworkLanes(group) : null;
+    this.network = far;
     List<Inbox> incoming = new ArrayList<>();
     // At once, so that Mpi.close frees the window if there is no heap for the lanes' buffers.
     this.resource =
         Resource.open(
-            group, Collective.CLOSE_RING, _ -> name, new Closing(incoming, outboxes, storage));
+            group, Collective.CLOSE_RING, _ -> name, new Closing(incoming, outboxes, storage, far));
     this.rank = group.rank();
     this.from = new @Nullable Inbox[group.size()];
     this.to = new @Nullable Outbox[group.size()];
@@ -44,17 +49,20 @@ final class LocalLanes {
     for (LaneLayout layout : plan.layouts()) {
       Lane lane = layout.lane();
       if (lane.source() == rank) {
-        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage), group);
+        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage, far, true), group);
         to[lane.destination()] = outbox;
         outboxes.add(outbox);
       }
       if (lane.destination() == rank) {
-        Inbox inbox = new Inbox(layout, wire(layout, safe, storage));
+        Inbox inbox = new Inbox(layout, wire(layout, safe, storage, far, false));
         from[lane.source()] = inbox;
         incoming.add(inbox);
       }
     }
     this.inboxes = incoming.toArray(new Inbox[0]);
+    if (far != null) {
+      far.start();
+    }
   }
 
   /** The window's own steps, once no lane can reach it. */
@@ -62,9 +70,15 @@ final class LocalLanes {
     private final List<Inbox> inboxes;
     private final List<Outbox> outboxes;
     private final Storage storage;
+    private final @Nullable NetworkLanes network;
     private long state = Wire.CLOSED;
 
-    Closing(List<Inbox> inboxes, List<Outbox> outboxes, Storage storage) {
+    Closing(
+        List<Inbox> inboxes,
+        List<Outbox> outboxes,
+        Storage storage,
+        @Nullable NetworkLanes network) {
+      this.network = network;
       this.inboxes = inboxes;
       this.outboxes = outboxes;
       this.storage = storage;
@@ -92,18 +106,32 @@ final class LocalLanes {
           announce();
         }
       } finally {
+        if (network != null) {
+          network.stop();
+        }
         storage.stop(withPeers); // At once: no engine holds a ring's window.
       }
       return true;
     }
 
     @Override
+    public boolean settle() {
+      return network == null || network.settle();
+    }
+
+    @Override
     public void free() {
+      if (network != null) {
+        network.end(true);
+      }
       storage.free();
     }
 
     @Override
     public void abandon() {
+      if (network != null) {
+        network.end(false);
+      }
       storage.abandon();
     }
   }
@@ -120,11 +148,19 @@ final class LocalLanes {
     return storage;
   }
 
-  private static Wire wire(LaneLayout layout, boolean safe, Storage storage) {
+  private static Wire wire(
+      LaneLayout layout,
+      boolean safe,
+      Storage storage,
+      @Nullable NetworkLanes network,
+      boolean isSource) {
     Lane lane = layout.lane();
-    return storage.isDirect(lane.source()) && storage.isDirect(lane.destination())
-        ? new SharedWire(layout, safe, storage.part(lane.destination()))
-        : new CallWire(layout, storage);
+    if (storage.isDirect(lane.source()) && storage.isDirect(lane.destination())) {
+      return new SharedWire(layout, safe, storage.part(lane.destination()));
+    }
+    return network == null
+        ? new CallWire(layout, storage)
+        : network.open(layout, isSource, storage.part(storage.group().rank()));
   }
 
   Outbox to(String call, int destination) {

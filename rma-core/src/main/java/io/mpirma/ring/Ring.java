@@ -4,11 +4,11 @@ import io.mpirma.Communicator;
 import io.mpirma.RankFailedException;
 import io.mpirma.RmaException;
 import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
-import io.mpirma.internal.window.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -134,8 +134,9 @@ public final class Ring implements AutoCloseable {
   }
 
   /**
-   * Sends a message, which may be empty. It is complete at the destination on return. On a safe
-   * ring this waits while every slot of the lane is unacknowledged.
+   * Sends a message, which may be empty. It is at the destination on return; on a safe lane over a
+   * network, by the end of this rank's next collective. On a safe ring this waits while every slot
+   * of the lane is unacknowledged.
    *
    * @param destination the receiving rank
    * @param payload the bytes
@@ -415,6 +416,17 @@ public final class Ring implements AutoCloseable {
 
   private int drain(Handler handler, boolean fresh) {
     checkOpen("poll");
+    int delivered = drainSlots(handler, fresh);
+    if (delivered > 0) {
+      return delivered;
+    } else if (lanes.network != null && lanes.network.receive()) {
+      return drainSlots(handler, fresh);
+    }
+    lanes.storage.serve();
+    return 0;
+  }
+
+  private int drainSlots(Handler handler, boolean fresh) {
     int delivered = 0;
     for (Inbox inbox : lanes.inboxes) {
       int taken = inbox.drain(handler, fresh, Integer.MAX_VALUE);
@@ -423,9 +435,7 @@ public final class Ring implements AutoCloseable {
         break;
       }
     }
-    if (delivered == 0) {
-      lanes.storage.serve();
-    }
+
     return delivered;
   }
 
@@ -435,7 +445,7 @@ public final class Ring implements AutoCloseable {
   }
 
   private Outbox outbox(int destination, MemorySegment payload) {
-    Buffer.check("send", payload, false);
+    Loan.check("send", payload, false);
     return outbox(destination, payload.byteSize());
   }
 

@@ -1,16 +1,17 @@
 package io.mpirma.ring;
 
 import io.mpirma.AllocationException;
-import io.mpirma.internal.collective.Topology;
+import io.mpirma.internal.channel.Topology;
 import io.mpirma.internal.job.Group;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 
 /**
  * The lanes that all ranks have agreed on, laid out.
  *
- * @param layouts every lane, by source and then destination
+ * @param layouts this rank's lanes, by source
  * @param ownBytes the size of this rank's window
  */
 record RingLayout(List<LaneLayout> layouts, long ownBytes) {
@@ -18,45 +19,68 @@ record RingLayout(List<LaneLayout> layouts, long ownBytes) {
 
   /** Within a collective. Throws on every rank or on none. */
   static RingLayout agree(Group group, List<Lane> given, boolean safe) {
-    List<Lane> lanes = new ArrayList<>(given);
-    lanes.sort(
-        Comparator.comparingInt(Lane::source)
-            .thenComparingInt(Lane::destination)
-            .thenComparingInt(Lane::depth)
-            .thenComparingInt(Lane::capacity));
-    requireSame(group, lanes, safe);
-
-    long[] slotsAt = new long[group.size()];
-    for (Lane lane : lanes) {
+    requireSame(group, given, safe);
+    // A lane's place depends on all that end where it does.
+    BitSet destinations = new BitSet();
+    destinations.set(group.rank());
+    for (Lane lane : given) {
       check(lane, group.size());
-      slotsAt[lane.destination()] += lane.depth();
+      if (lane.source() == group.rank()) {
+        destinations.set(lane.destination());
+      }
     }
-
+    List<Lane> lanes =
+        given.stream()
+            .filter(lane -> destinations.get(lane.destination()))
+            .sorted(Comparator.comparingInt(Lane::source).thenComparingInt(Lane::destination))
+            .toList();
+    requireDistinct(group, lanes);
+    long[] slotsAt = new long[group.size()];
+    lanes.forEach(lane -> slotsAt[lane.destination()] += lane.depth());
     Topology topology = group.topology();
     long[] used = new long[group.size()];
     List<LaneLayout> layouts = new ArrayList<>();
     for (Lane lane : lanes) {
-      if (!layouts.isEmpty() && sameEnds(layouts.getLast().lane(), lane)) {
-        throw new AllocationException(
-            "the lane from rank %d to rank %d is listed twice"
-                .formatted(lane.source(), lane.destination()));
-      }
+
       boolean oneHost = topology.shareHost(lane.source(), lane.destination());
       long stride = LaneLayout.stride(lane, slotsAt[lane.destination()], oneHost);
       long bytes = lane.depth() * stride;
       long control = reserve(used, lane.destination(), LaneLayout.CONTROL_BYTES);
       long slots = reserve(used, lane.destination(), bytes);
-      layouts.add(new LaneLayout(lane, slots, stride, slots + bytes, control));
+      if (lane.source() == group.rank() || lane.destination() == group.rank()) {
+        layouts.add(new LaneLayout(lane, slots, stride, slots + bytes, control));
+      }
     }
     return new RingLayout(layouts, used[group.rank()]);
   }
 
-  private static void requireSame(Group group, List<Lane> sorted, boolean safe) {
-    long hash = LaneLayout.VERSION << Integer.SIZE | sorted.size();
-    for (Lane lane : sorted) {
-      for (int field : List.of(lane.source(), lane.destination(), lane.depth(), lane.capacity())) {
-        hash = (hash ^ (hash >>> 29) ^ field) * 0x9e3779b97f4a7c15L + 1;
-      }
+  private static void requireDistinct(Group group, List<Lane> sorted) {
+    long twice = -1;
+    for (int i = 1; i < sorted.size(); i++) {
+      Lane lane = sorted.get(i);
+      twice =
+          sameEnds(sorted.get(i - 1), lane)
+              ? (long) lane.source() << Integer.SIZE | lane.destination()
+              : twice;
+    }
+    twice = group.agreement().max(twice)[0];
+    if (twice >= 0) {
+      throw new AllocationException(
+          "the lane from rank %d to rank %d is listed twice"
+              .formatted(twice >> Integer.SIZE, (int) twice));
+    }
+  }
+
+  /** By a sum of hashes, which does not depend on their order. */
+  private static void requireSame(Group group, List<Lane> lanes, boolean safe) {
+    long hash = 0;
+    for (Lane lane : lanes) {
+      hash +=
+          CallWire.mix(
+              CallWire.mix(
+                      CallWire.mix(CallWire.mix(1L + lane.source()) + lane.destination())
+                          + lane.depth())
+                  + lane.capacity());
     }
     long[] all = group.agreement().gather(safe ? 1 : 0, hash);
     for (int rank = 1; 2 * rank < all.length; rank++) {
@@ -69,8 +93,7 @@ record RingLayout(List<LaneLayout> layouts, long ownBytes) {
         throw new AllocationException(
             "rank "
                 + rank
-                + "'s lanes differ from rank 0's; every rank must pass all of the lanes, to the"
-                + " same version of mpi-rma");
+                + "'s lanes differ from rank 0's; every rank must pass all of the lanes");
       }
     }
   }

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
  * How one end of a lane reaches its slots and its control block. One thread at a time may write,
  * one may read, and one may acknowledge, each while it holds a {@link LaneLock}.
  */
-sealed interface Wire permits SharedWire, CallWire {
+sealed interface Wire permits SharedWire, CallWire, ChannelWire {
   /** What {@link #stamp} gives for a header that is being written. */
   long TORN = Long.MIN_VALUE;
 
@@ -22,7 +22,10 @@ sealed interface Wire permits SharedWire, CallWire {
 
   // At the source.
 
-  /** Writes from a {@code byte[]} or a segment. Complete at the destination on return. */
+  /**
+   * Writes from a {@code byte[]} or a segment. Complete at the destination on return, or over the
+   * channel by the next collective.
+   */
   void write(long slot, long sequence, Object payload, int offset, int length);
 
   /**

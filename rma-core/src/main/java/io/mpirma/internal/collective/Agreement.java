@@ -1,10 +1,10 @@
 package io.mpirma.internal.collective;
 
 import io.mpirma.Reduction;
-import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.channel.Topology;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.CallStack;
-import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Waiter;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -24,8 +24,10 @@ public final class Agreement {
 
   private static final long AFTER_FAILURE_NANOS = 5_000_000_000L;
 
-  /** Setting up shared memory costs more than it can save a group that has fewer. */
-  private static final int COLLECTIVES_BEFORE_SHARING = 16;
+  /**
+   * A rank that always arrives last never waits, but its program's own MPI calls may be pending.
+   */
+  private static final int ROUNDS_WITHOUT_MPI = 16;
 
   /** The word of the round that finds out who differed. */
   private static final long INQUIRY = -2;
@@ -33,8 +35,8 @@ public final class Agreement {
   final int rank;
   final int size;
   final Topology topology;
-  final Schedule schedule;
-  final Links links;
+  final Channel channel;
+  final Scratch scratch = new Scratch();
   final Contributions contributions;
   final CollectiveTrace events;
 
@@ -45,71 +47,91 @@ public final class Agreement {
 
   // Made once, so that a round allocates nothing.
   private final BooleanSupplier roundIsOver;
+  private final BooleanSupplier doneOrCancelled;
   private final Awaited whoWaits;
 
   private long word = Collective.DUPLICATE.word(0);
   private long arguments;
-  private int collectivesUntilSharing;
+  private long length;
+  private int rounds;
+  private volatile @Nullable RuntimeException cancellation;
+  private BooleanSupplier awaited = () -> true;
 
   @SuppressWarnings({
     "method.invocation",
     "methodref.receiver.bound"
   }) // Nothing waits before this is constructed.
   public Agreement(
-      long comm,
+      int rank,
       Topology topology,
+      Channel channel,
       Waiter waiter,
-      Network network,
       Breakage breakage,
       Names names,
       CollectiveTrace events) {
     this.events = events;
 
-    this.rank = Comms.rank(comm);
-    this.size = Comms.size(comm);
+    this.rank = rank;
+    this.size = topology.size();
     this.topology = topology;
     this.waiter = waiter;
     this.breakage = breakage;
     this.names = names;
-    this.schedule = Schedule.toAll(topology, rank);
-    this.links = new Links(comm, topology, network);
+    this.channel = channel;
     this.contributions = new Contributions(rank, size);
-    this.round = new Round(schedule, links, contributions, events);
+    this.round = new Round(Schedule.toAll(topology, rank), channel, contributions, events);
     this.roundIsOver = round::advance;
-    this.collectivesUntilSharing =
-        topology.ranksByHost().size() < size ? COLLECTIVES_BEFORE_SHARING : 0;
+    this.doneOrCancelled = () -> awaited.getAsBoolean() || cancellation != null;
+
     this.whoWaits = Awaited.onPeer(this::awaitedPeer, () -> describeWait(word));
   }
 
   /** Returns once every rank has named the same collective. */
   public void agree(long collective) {
-    agree(collective, 0, contributions.startEmpty());
+    agree(collective, 0, 0, contributions.startEmpty());
   }
 
   /** Runs a collective's first round. Throws on every rank, or on none. */
-  void agree(long collective, long withArguments, Payload payload) {
-    run(collective, withArguments, payload);
-    countCollective();
+  void agree(long collective, long withArguments, long withLength, Payload payload) {
+    begin(collective, withArguments, withLength, payload);
+    await(roundIsOver);
+    if (++rounds % ROUNDS_WITHOUT_MPI == 0) {
+      channel.transport().serve();
+    }
+    confirm();
   }
 
   /** If {@code fault} is not 0, runs the first round with it, and so throws. */
-  void refuseIf(long collective, long fault) {
+  void refuseIf(long collective, long fault, long number) {
     if (fault != 0) {
-      run(collective, fault, contributions.startEmpty());
+      agree(collective, fault, number, contributions.startEmpty());
     }
   }
 
-  private void run(long collective, long withArguments, Payload payload) {
-    begin(collective, withArguments, payload);
+  /** Within a collective. Sends a payload to one rank, and merges another's into it. */
+  void shift(int to, int from, Payload payload) {
+    round.beginShift(to, from, payload);
     await(roundIsOver);
-    links.endRound();
+  }
+
+  /**
+   * Within a collective. A barrier, during which {@code serve} answers those that are still at
+   * work.
+   */
+  public void meetWhile(Runnable serve) {
+    begin(word);
+    await(
+        () -> {
+          serve.run();
+          return round.advance();
+        });
     confirm();
   }
 
   // The three steps of agree, for a close that may have to change threads between them.
 
   public void begin(long collective) {
-    begin(collective, 0, contributions.startEmpty());
+    begin(collective, 0, 0, contributions.startEmpty());
   }
 
   public boolean haveAllArrived() {
@@ -129,31 +151,33 @@ public final class Agreement {
     }
   }
 
-  private void begin(long collective, long withArguments, Payload payload) {
+  private void begin(long collective, long withArguments, long withLength, Payload payload) {
     word = collective;
     arguments = withArguments;
-    round.begin(collective, withArguments, payload);
+    length = withLength;
+    round.begin(collective, withArguments, withLength, payload);
   }
 
   private RuntimeException inquire(Optional<String> exception) {
-    long[] all = gatherIn(INQUIRY, word, arguments, exception.isPresent() ? 1 : 0);
+    long[] all = gatherIn(INQUIRY, word, arguments, exception.isPresent() ? 1 : 0, length);
     String replaced =
         exception
             .map(place -> ". This replaces an exception that was passing at " + place)
             .orElse("");
     int other =
-        IntStream.range(0, size).filter(peer -> all[3 * peer] != word).findFirst().orElse(-1);
+        IntStream.range(0, size).filter(peer -> all[4 * peer] != word).findFirst().orElse(-1);
     if (other < 0) {
       return Arguments.refusal(
           Collective.of(word),
-          IntStream.range(0, size).mapToLong(peer -> all[3 * peer + 1]).toArray(),
+          IntStream.range(0, size).mapToLong(peer -> all[4 * peer + 1]).toArray(),
+          IntStream.range(0, size).mapToLong(peer -> all[4 * peer + 3]).toArray(),
           replaced);
     }
     int thrower =
-        IntStream.range(0, size).filter(peer -> all[3 * peer + 2] != 0).findFirst().orElse(-1);
-    int peer = thrower >= 0 && all[3 * thrower] != word ? thrower : other;
+        IntStream.range(0, size).filter(peer -> all[4 * peer + 2] != 0).findFirst().orElse(-1);
+    int peer = thrower >= 0 && all[4 * thrower] != word ? thrower : other;
     String own = names.describe(word, rank);
-    String theirs = names.describe(all[3 * peer], peer);
+    String theirs = names.describe(all[4 * peer], peer);
     RuntimeException mismatch =
         breakage.breakTogether(
             "ranks are in different collectives: rank %d is in %s, rank %d is in %s%s%s"
@@ -166,24 +190,7 @@ public final class Agreement {
     return mismatch;
   }
 
-  /** After a collective's first round. A group that is in steady use gets shared memory. */
-  private void countCollective() {
-    if (collectivesUntilSharing == 1) {
-      share();
-    } else if (collectivesUntilSharing > 0) {
-      collectivesUntilSharing--;
-    }
-  }
-
-  /** Within a collective. Sets up shared memory, unless that has been tried. */
-  void share() {
-    if (collectivesUntilSharing > 0) {
-      collectivesUntilSharing = 0;
-      links.share(this, round.mostBytes);
-    }
-  }
-
-  // Within a collective, on up to 8 words.
+  // Within a collective, on a few words.
 
   /** The largest of each word over all ranks. */
   public long[] max(long... words) {
@@ -196,9 +203,11 @@ public final class Agreement {
   }
 
   private long[] reduce(Reduction reduction, long[] words) {
-    PartialArray partial = new PartialArray();
-    run(word, 0, partial.start(ElementType.INT64, words, reduction));
-    return result(partial);
+    long[] result = words.clone();
+    PartialArray partial = new PartialArray(scratch);
+    agree(word, 0, 0, partial.start(Elements.whole(ElementType.INT64, result), reduction));
+    partial.finish();
+    return result;
   }
 
   /**
@@ -206,21 +215,17 @@ public final class Agreement {
    * call for good, so after a short wait this breaks the group and returns null.
    */
   public long @Nullable [] maxAfterFailure(long... words) {
-    PartialArray partial = new PartialArray();
-    begin(word, 0, partial.start(ElementType.INT64, words, Reduction.MAX));
+    long[] result = words.clone();
+    PartialArray partial = new PartialArray(scratch);
+    begin(word, 0, 0, partial.start(Elements.whole(ElementType.INT64, result), Reduction.MAX));
     if (waiter.awaitSilently(roundIsOver, AFTER_FAILURE_NANOS)) {
       confirm();
-      return result(partial);
+      partial.finish();
+      return result;
     }
     String why = "MPI failed in " + names.describe(word, rank) + " on rank " + rank + " alone";
     var _ = breakage.breakAlone(why);
     return null;
-  }
-
-  private static long[] result(PartialArray partial) {
-    long[] words = new long[partial.bytes() / Long.BYTES];
-    partial.finish(words);
-    return words;
   }
 
   /** The words of all ranks, in rank order. */
@@ -232,7 +237,7 @@ public final class Agreement {
   private long[] gatherIn(long collective, long... words) {
     Contributions each = new Contributions(rank, size);
     ElementType.INT64.write(words, 0, words.length, each.start(words.length * Long.BYTES));
-    round.begin(collective, 0, each);
+    round.begin(collective, 0, 0, each);
     await(roundIsOver);
     confirm();
     long[] data = each.byRank();
@@ -245,10 +250,11 @@ public final class Agreement {
   }
 
   /** A rank that leaves in the middle of a collective is out of step for good. */
-  void await(BooleanSupplier done) {
+  public void await(BooleanSupplier done) {
     boolean ended;
     try {
-      ended = waiter.await(done, whoWaits);
+      awaited = done;
+      ended = done.getAsBoolean() || waiter.await(doneOrCancelled, whoWaits);
     } catch (RuntimeException | Error e) {
       var _ = breakage.breakAlone(names.describe(word, rank) + " failed with " + e);
       throw e;
@@ -256,6 +262,27 @@ public final class Agreement {
     if (!ended) {
       throw giveUp(describeWait(word));
     }
+    requireNotCancelled();
+  }
+
+  /** From any thread: ends the collective that is under way, and every later one. */
+  public void cancel(RuntimeException cause) {
+    cancellation = cause;
+  }
+
+  public void requireNotCancelled() {
+    RuntimeException cause = cancellation;
+    if (cause != null) {
+      throw cause;
+    }
+  }
+
+  public boolean sharesHost(int peer) {
+    return topology.shareHost(rank, peer);
+  }
+
+  public Channel channel() {
+    return channel;
   }
 
   /** What this rank waits for, within a collective. */
@@ -280,9 +307,8 @@ public final class Agreement {
     return breakage.breakAlone(whoWaitsForWhat + Waiter.GIVES_UP);
   }
 
-  /** After the group's last collective. */
+  /** After its last collective. The channel is its maker's to free. */
   public void free() {
-    links.free();
     contributions.free();
   }
 }

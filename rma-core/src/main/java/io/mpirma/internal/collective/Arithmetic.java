@@ -56,6 +56,17 @@ public final class Arithmetic {
         : apply(reduction, a, b);
   }
 
+  /** The bits that leave every other value as it is. */
+  static long identity(boolean floating, Reduction reduction) {
+    return switch (reduction) {
+      case SUM, OR, XOR -> 0;
+      case AND -> -1;
+      case PRODUCT -> floating ? Double.doubleToRawLongBits(1) : 1;
+      case MIN -> floating ? Double.doubleToRawLongBits(Double.POSITIVE_INFINITY) : Long.MAX_VALUE;
+      case MAX -> floating ? Double.doubleToRawLongBits(Double.NEGATIVE_INFINITY) : Long.MIN_VALUE;
+    };
+  }
+
   /** Reduces {@code count} elements at the address {@code from} into an array. */
   static void combine(
       ElementType type, Reduction reduction, long from, Object array, int offset, int count) {

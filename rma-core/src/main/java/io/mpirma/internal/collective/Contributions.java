@@ -5,112 +5,77 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
 
-/**
- * What ranks bring to a round for all to see. Each is a rank, a size and that many bytes; or, for
- * an array that must travel apart, a rank and the complement of its length.
- */
+/** What ranks bring to a round for all to see. Each is a rank, a size and that many bytes. */
 final class Contributions implements Payload {
   private static final int SIZE = Integer.BYTES;
   private static final int DATA = 2 * Integer.BYTES;
 
-  /** Enough for the few words that this library's own collectives gather. */
-  private static final int LEAST_SHARE = 64;
-
-  /** The most that a rank may bring, if every rank brings something. */
-  final int share;
-
-  /** The most that there can be together. */
-  final int capacity;
-
   private final int rank;
   private final int ranks;
-  private final Staging buffer = new Staging();
-  private int used;
+  private final NativeBytes all = new NativeBytes();
 
   Contributions(int rank, int ranks) {
     this.rank = rank;
     this.ranks = ranks;
-    this.share = Math.max(LEAST_SHARE, Math.ceilDiv(MOST_BYTES, ranks));
-    this.capacity = ranks * (DATA + share);
   }
 
   /** Starts a round to which this rank brings nothing. */
   Payload startEmpty() {
-    used = 0;
+    all.clear();
     return this;
   }
 
   /** Starts a round, and returns where to write this rank's {@code bytes}. */
   long start(int bytes) {
-    long at = buffer.atLeast(capacity);
+    all.clear();
+    long at = all.append(DATA + (long) bytes);
     ALL.set(JAVA_INT_UNALIGNED, at, rank);
     ALL.set(JAVA_INT_UNALIGNED, at + SIZE, bytes);
-    used = DATA + Math.max(bytes, 0);
     return at + DATA;
-  }
-
-  /** Starts a round to which this rank brings only a length. */
-  void startApart(int length) {
-    long _ = start(~length);
   }
 
   /** After a round to which one rank brought something: where that is. */
   long only() {
-    return buffer.address() + DATA;
+    return all.address() + DATA;
   }
 
-  /** After a round to which every rank brought something: where each one's is. */
+  /** After a round: where each rank's is, or 0 if it brought none. */
   long[] byRank() {
     long[] data = new long[ranks];
-    for (long at = buffer.address();
-        at < buffer.address() + used;
-        at += DATA + Math.max(size(at + DATA), 0)) {
+    for (long at = all.address(); at < all.address() + all.size(); at += DATA + size(at + DATA)) {
       data[ALL.get(JAVA_INT_UNALIGNED, at)] = at + DATA;
     }
     return data;
   }
 
-  static boolean isAnyApart(long[] data) {
-    for (long at : data) {
-      if (size(at) < 0) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /** The number of elements in the array that a rank has brought, or will send apart. */
-  static int length(long data, ElementType type) {
-    return size(data) < 0 ? ~size(data) : size(data) / type.bytes;
-  }
-
-  private static int size(long data) {
+  static int size(long data) {
     return ALL.get(JAVA_INT_UNALIGNED, data - DATA + SIZE);
   }
 
   @Override
-  public int bytes() {
-    return used;
+  public long bytes() {
+    return all.size();
   }
 
   @Override
-  public void write(long to) {
-    MemorySegment.copy(ALL, buffer.address(), ALL, to, used);
+  public void write(long offset, long to, int bytes) {
+    MemorySegment.copy(ALL, all.address() + offset, ALL, to, bytes);
   }
 
   @Override
-  public void merge(long from, int bytes) {
-    MemorySegment.copy(ALL, from, ALL, buffer.atLeast(capacity) + used, bytes);
-    used += bytes;
+  public void merge(long from, int bytes, boolean last) {
+    all.append(from, bytes);
   }
 
   @Override
-  public void replace(long from, int bytes) {
-    used = 0;
-    merge(from, bytes);
+  public void replace(long from, long offset, int bytes) {
+    if (offset == 0) {
+      all.clear();
+    }
+    all.append(from, bytes);
   }
 
   void free() {
-    buffer.free();
+    all.free();
   }
 }

@@ -21,13 +21,17 @@ public enum ElementType {
   FLOAT64(ValueLayout.JAVA_DOUBLE_UNALIGNED);
 
   @SuppressWarnings("ImmutableEnumChecker") // A layout is a value.
-  private final ValueLayout layout;
+  final ValueLayout layout;
 
   final int bytes;
 
   ElementType(ValueLayout layout) {
     this.layout = layout;
     this.bytes = (int) layout.byteSize();
+  }
+
+  public int bytes() {
+    return bytes;
   }
 
   boolean isUnsigned() {
@@ -44,10 +48,6 @@ public enum ElementType {
 
   Object newArray(int length) {
     return Array.newInstance(layout.carrier(), length);
-  }
-
-  long bytesOf(Object array) {
-    return (long) Array.getLength(array) * bytes;
   }
 
   void write(Object array, int offset, int count, long to) {

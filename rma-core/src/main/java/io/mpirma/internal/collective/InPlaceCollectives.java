@@ -1,124 +1,234 @@
 package io.mpirma.internal.collective;
 
 import io.mpirma.Reduction;
-import io.mpirma.internal.collective.BulkTransfer.Part;
+import io.mpirma.internal.channel.Topology;
+import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.util.List;
+import java.util.function.Consumer;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * {@code allReduce} and {@code broadcast}. Short data travels with the first round; long data
- * follows it.
+ * {@code allReduce}, {@code reduce} and {@code broadcast}, of an array or a segment. Short data
+ * travels with the first round. Long data follows it: within each host, and among the hosts' first
+ * ranks.
  */
 public final class InPlaceCollectives {
+  /** In place of an offset and a count: all of an array or segment. */
+  public static final long WHOLE = Long.MIN_VALUE;
+
   private static final long ALL_REDUCE = Collective.ALL_REDUCE.word(0);
+  private static final long REDUCE = Collective.REDUCE.word(0);
   private static final long BROADCAST = Collective.BROADCAST.word(0);
+
+  /** Long data goes through a tree in blocks, which stay in the cache and overlap its levels. */
+  private static final int BLOCK_BYTES = 1 << 20;
 
   private final Agreement agreement;
   private final Contributions contributions;
   private final PartialScalar scalar = new PartialScalar();
-  private final PartialArray partial = new PartialArray();
+  private final PartialArray partial;
+  private final Elements values = new Elements();
+
+  /** What a rank reduces in place of its own values, if they are to stay. */
+  private final Scratch standIn = new Scratch();
+
+  private @Nullable HostTeam team;
 
   public InPlaceCollectives(Agreement agreement) {
     this.agreement = agreement;
     this.contributions = agreement.contributions;
+    this.partial = new PartialArray(agreement.scratch);
   }
 
   /** On the bits of an {@code INT64} or a {@code FLOAT64}. */
   public long allReduce(ElementType type, long bits, Reduction reduction) {
     agreement.agree(
-        ALL_REDUCE, Arguments.ofReduction(type, 1, reduction), scalar.start(type, bits, reduction));
+        ALL_REDUCE,
+        Arguments.ofReduction(type, 0, reduction),
+        1,
+        scalar.start(type, bits, reduction));
     return scalar.bits;
   }
 
-  public void allReduce(ElementType type, Object values, Reduction reduction) {
-    agreement.refuseIf(ALL_REDUCE, Arguments.check(type, values));
-    int length = Array.getLength(values);
-    long arguments = Arguments.ofReduction(type, length, reduction);
-    if (type.bytesOf(values) <= Payload.MOST_BYTES) {
-      agreement.agree(ALL_REDUCE, arguments, partial.start(type, values, reduction));
-      partial.finish(values);
-      return;
+  public void allReduce(
+      ElementType type, Object data, long offset, long count, Reduction reduction) {
+    take(ALL_REDUCE, type, data, offset, count, true);
+    try {
+      if (!reduceIfShort(ALL_REDUCE, 0, values, reduction)) {
+        reduceLong(values, reduction);
+      }
+    } finally {
+      values.clear();
     }
-    agreement.agree(ALL_REDUCE, arguments, contributions.startEmpty());
-    inBlocks(type, length, (from, to) -> reduce(type, values, from, to, reduction));
   }
 
-  private void reduce(ElementType type, Object values, int from, int to, Reduction reduction) {
-    Schedule schedule = agreement.schedule;
-    for (int child : schedule.children()) {
-      BulkTransfer.run(agreement, type, Part.NONE, new Part(child, values, from, to), reduction);
+  /** For a fault that {@link Arguments#check} found on another thread. Throws on every rank. */
+  public void refuseAllReduce(long fault) {
+    agreement.refuseIf(ALL_REDUCE, fault, 0);
+  }
+
+  public void reduce(ElementType type, int root, Object data, Reduction reduction) {
+    agreement.refuseIf(REDUCE, Arguments.checkRoot(root, agreement.size), root);
+    boolean isRoot = agreement.rank == root;
+    take(REDUCE, type, data, 0, WHOLE, isRoot);
+    try {
+      Elements own = isRoot || values.bytes() > Payload.MOST_BYTES ? values : copyOf(values);
+      if (!reduceIfShort(REDUCE, root, own, reduction)) {
+        inBlocks(values, block -> reduceLong(isRoot ? block : copyOf(block), reduction));
+      }
+    } finally {
+      values.clear();
     }
-    schedule
-        .parent()
-        .ifPresent(
-            parent ->
-                BulkTransfer.run(
-                    agreement, type, new Part(parent, values, from, to), Part.NONE, null));
-    halve(type, values, from, to, reduction, schedule.partners());
-    handDown(schedule, type, values, from, to);
+  }
+
+  private Elements copyOf(Elements block) {
+    Elements copy = standIn.of(block.type, (int) block.count);
+    block.copyTo(0, copy, 0, block.count);
+    return copy;
+  }
+
+  /** Runs the first round. */
+  private boolean reduceIfShort(long word, int root, Elements own, Reduction reduction) {
+    boolean isShort = own.bytes() <= Payload.MOST_BYTES;
+    agreement.agree(
+        word,
+        Arguments.ofReduction(own.type, root, reduction),
+        own.count,
+        isShort ? partial.start(own, reduction) : contributions.startEmpty());
+    if (isShort) {
+      partial.finish();
+    }
+    return isShort;
+  }
+
+  private void reduceLong(Elements all, Reduction reduction) {
+    HostTeam host = team();
+    Topology topology = agreement.topology;
+    if (topology.isOneHost()) {
+      host.allReduce(all, reduction);
+      return;
+    }
+    int leader = topology.ranksBeside(agreement.rank)[0];
+    Schedule hosts =
+        leader == agreement.rank ? Schedule.toAll(Schedule.leaders(topology), leader) : null;
+    inBlocks(
+        all,
+        block -> {
+          host.allReduce(block, reduction);
+          if (hosts != null) {
+            reduceAcross(hosts, block, reduction);
+          }
+          host.broadcast(leader, block);
+        });
+  }
+
+  private void reduceAcross(Schedule hosts, Elements block, Reduction reduction) {
+    for (int child : hosts.children()) {
+      new Transfers(agreement).receive(child, block).reducing(reduction).run();
+    }
+    hosts.parent().ifPresent(parent -> new Transfers(agreement).send(parent, block).run());
+    halve(block, reduction, hosts.partners());
+    hosts.handDown(agreement, block);
   }
 
   /**
    * Each partner reduces one half, and they swap the results, so no rank moves more than twice the
-   * array.
+   * block.
    */
-  private void halve(
-      ElementType type,
-      Object values,
-      int from,
-      int to,
-      Reduction reduction,
-      List<Integer> partners) {
+  private void halve(Elements block, Reduction reduction, List<Integer> partners) {
     if (partners.isEmpty()) {
       return;
     }
     int peer = partners.getFirst();
-    Part lower = new Part(peer, values, from, (from + to) >>> 1);
-    Part upper = new Part(peer, values, lower.to(), to);
-    Part kept = agreement.rank < peer ? lower : upper;
-    Part given = agreement.rank < peer ? upper : lower;
-    BulkTransfer.run(agreement, type, given, kept, reduction);
-    halve(type, values, kept.from(), kept.to(), reduction, partners.subList(1, partners.size()));
-    BulkTransfer.run(agreement, type, kept, given, null);
+    Elements lower = block.slice(0, block.count / 2);
+    Elements upper = block.slice(lower.count, block.count);
+    Elements kept = agreement.rank < peer ? lower : upper;
+    Elements given = agreement.rank < peer ? upper : lower;
+    new Transfers(agreement).send(peer, given).receive(peer, kept).reducing(reduction).run();
+    halve(kept, reduction, partners.subList(1, partners.size()));
+    new Transfers(agreement).send(peer, kept).receive(peer, given).run();
   }
 
-  public void broadcast(ElementType type, int root, Object values) {
-    agreement.refuseIf(BROADCAST, Arguments.check(type, values));
-    agreement.refuseIf(BROADCAST, Arguments.checkRoot(root, agreement.size));
-    int length = Array.getLength(values);
-    boolean isShort = type.bytesOf(values) <= Payload.MOST_BYTES;
-    contributions.startEmpty();
-    if (isShort && agreement.rank == root) {
-      type.write(values, 0, length, contributions.start(length * type.bytes));
-    }
-    agreement.agree(BROADCAST, Arguments.of(type, root, length), contributions);
-    if (!isShort) {
-      Schedule tree = Schedule.from(root, agreement.topology, agreement.rank);
-      inBlocks(type, length, (from, to) -> handDown(tree, type, values, from, to));
-    } else if (agreement.rank != root) {
-      type.read(contributions.only(), values, 0, length);
-    }
-  }
-
-  private void handDown(Schedule tree, ElementType type, Object values, int from, int to) {
-    tree.parent()
-        .ifPresent(
-            parent ->
-                BulkTransfer.run(
-                    agreement, type, Part.NONE, new Part(parent, values, from, to), null));
-    for (int child : tree.children().reversed()) {
-      BulkTransfer.run(agreement, type, new Part(child, values, from, to), Part.NONE, null);
+  public void broadcast(ElementType type, int root, Object data, long offset, long count) {
+    agreement.refuseIf(BROADCAST, Arguments.checkRoot(root, agreement.size), root);
+    boolean isRoot = agreement.rank == root;
+    take(BROADCAST, type, data, offset, count, !isRoot);
+    try {
+      boolean isShort = values.bytes() <= Payload.MOST_BYTES;
+      contributions.startEmpty();
+      if (isShort && isRoot) {
+        values.read(0, (int) values.count, contributions.start((int) values.bytes()));
+      }
+      agreement.agree(BROADCAST, Arguments.of(type, root), values.count, contributions);
+      if (!isShort) {
+        broadcastLong(root);
+      } else if (!isRoot) {
+        values.write(contributions.only(), 0, (int) values.count);
+      }
+    } finally {
+      values.clear();
     }
   }
 
-  private interface Block {
-    void run(int from, int to);
+  /** It enters each host once. */
+  private void broadcastLong(int root) {
+    HostTeam host = team();
+    Topology topology = agreement.topology;
+    if (topology.isOneHost()) {
+      host.broadcast(root, values);
+      return;
+    }
+    int entry =
+        topology.shareHost(root, agreement.rank) ? root : topology.ranksBeside(agreement.rank)[0];
+    List<Integer> entries =
+        Schedule.leaders(topology).stream()
+            .map(it -> topology.shareHost(root, it) ? root : it)
+            .toList();
+    Schedule hosts = entry == agreement.rank ? Schedule.from(root, entries, entry) : null;
+    inBlocks(
+        values,
+        block -> {
+          if (hosts != null) {
+            hosts.handDown(agreement, block);
+          }
+          host.broadcast(entry, block);
+        });
   }
 
-  private static void inBlocks(ElementType type, int length, Block block) {
-    for (int from = 0, count; from < length; from += count) {
-      count = Math.min(length - from, BulkTransfer.BLOCK_BYTES / type.bytes);
-      block.run(from, from + count);
+  /** Sets {@link #values}, or throws on every rank. */
+  private void take(
+      long word, ElementType type, Object data, long offset, long count, boolean written) {
+    agreement.refuseIf(word, Arguments.check(type, data, written), 0);
+    long length =
+        data instanceof MemorySegment segment
+            ? segment.byteSize() / type.bytes
+            : Array.getLength(data);
+    if (count != WHOLE) {
+      agreement.refuseIf(word, Arguments.checkSlice(offset, count, length), length);
+    }
+    values.set(type, data, offset, count == WHOLE ? length : count);
+  }
+
+  private HostTeam team() {
+    HostTeam known = team;
+    if (known == null) {
+      known = new HostTeam(agreement);
+      team = known;
+    }
+    return known;
+  }
+
+  private static void inBlocks(Elements all, Consumer<Elements> action) {
+    for (long from = 0, most = BLOCK_BYTES / all.type.bytes; from < all.count; from += most) {
+      action.accept(all.slice(from, Math.min(all.count, from + most)));
+    }
+  }
+
+  /** After the last collective. */
+  public void free() {
+    if (team != null) {
+      team.free();
     }
   }
 }

@@ -1,53 +1,57 @@
 package io.mpirma.internal.collective;
 
 import io.mpirma.Reduction;
-import java.lang.reflect.Array;
-import java.util.EnumMap;
-import java.util.Map;
 
-/** A short array on its way to being reduced: a copy, since the call may yet be refused. */
+/**
+ * A short array on its way to being reduced: in a copy, for as long as the call may yet be refused.
+ */
 final class PartialArray implements Payload {
-  private final Map<ElementType, Object> copies = new EnumMap<>(ElementType.class);
-  private ElementType type = ElementType.INT8;
-  private Reduction reduction = Reduction.SUM;
-  private Object copy = new byte[0];
-  private int length;
+  private final Scratch copies = new Scratch();
+  private final Scratch scratch;
 
-  Payload start(ElementType of, Object values, Reduction by) {
-    type = of;
+  private Elements values = new Elements();
+  private Elements current = values;
+  private Reduction reduction = Reduction.SUM;
+
+  PartialArray(Scratch scratch) {
+    this.scratch = scratch;
+  }
+
+  Payload start(Elements of, Reduction by) {
+    values = of;
+    current = of;
     reduction = by;
-    length = Array.getLength(values);
-    Object kept = copies.get(of);
-    if (kept == null || Array.getLength(kept) < length) {
-      kept = of.newArray(length);
-      copies.put(of, kept);
-    }
-    copy = kept;
-    System.arraycopy(values, 0, copy, 0, length);
     return this;
   }
 
-  void finish(Object values) {
-    System.arraycopy(copy, 0, values, 0, length);
+  void finish() {
+    if (!current.equals(values)) {
+      current.copyTo(0, values, 0, values.count);
+    }
   }
 
   @Override
-  public int bytes() {
-    return length * type.bytes;
+  public long bytes() {
+    return values.bytes();
   }
 
   @Override
-  public void write(long to) {
-    type.write(copy, 0, length, to);
+  public void write(long offset, long to, int bytes) {
+    current.read(0, (int) values.count, to);
   }
 
   @Override
-  public void merge(long from, int bytes) {
-    Arithmetic.combine(type, reduction, from, copy, 0, length);
+  public void merge(long from, int bytes, boolean last) {
+    if (!last && current.equals(values)) {
+      current = copies.of(values.type, (int) values.count);
+      values.copyTo(0, current, 0, values.count);
+    }
+    current.combine(reduction, from, 0, (int) values.count, scratch);
   }
 
   @Override
-  public void replace(long from, int bytes) {
-    type.read(from, copy, 0, length);
+  public void replace(long from, long offset, int bytes) {
+    current = values;
+    values.write(from, 0, (int) values.count);
   }
 }

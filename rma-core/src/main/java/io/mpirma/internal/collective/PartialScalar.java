@@ -19,22 +19,22 @@ final class PartialScalar implements Payload {
   }
 
   @Override
-  public int bytes() {
+  public long bytes() {
     return Long.BYTES;
   }
 
   @Override
-  public void write(long to) {
+  public void write(long offset, long to, int bytes) {
     ALL.set(JAVA_LONG_UNALIGNED, to, bits);
   }
 
   @Override
-  public void merge(long from, int bytes) {
+  public void merge(long from, int bytes, boolean last) {
     bits = Arithmetic.applyToBits(floating, reduction, bits, ALL.get(JAVA_LONG_UNALIGNED, from));
   }
 
   @Override
-  public void replace(long from, int bytes) {
+  public void replace(long from, long offset, int bytes) {
     bits = ALL.get(JAVA_LONG_UNALIGNED, from);
   }
 }

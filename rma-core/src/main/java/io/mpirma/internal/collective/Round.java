@@ -1,86 +1,122 @@
 package io.mpirma.internal.collective;
 
+import static io.mpirma.internal.channel.Channel.NOBODY;
 import static io.mpirma.internal.ffi.Memory.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.channel.Frame;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * One pass over a rank's {@link Schedule}, with which every collective starts. Each message says
+ * One pass over a rank's {@link Schedule}, with which every collective starts. Each frame says
  * which collective its sender is in and with what arguments, and then has its {@link Payload}. All
- * collectives send the same messages, so ranks that differ still meet, and all of them find out.
+ * collectives take the same steps, so ranks that differ still meet, and all of them find out.
  */
 final class Round {
-  private enum Action {
-    SEND,
-    MERGE,
-    REPLACE
-  }
+  /**
+   * Sends to one rank and receives from another, at once.
+   *
+   * @param to a rank, or {@link Channel#NOBODY}
+   * @param from likewise
+   * @param replaces whether what comes is the finished result
+   */
+  record Step(int to, int from, boolean replaces) {}
 
-  private record Step(Action action, int peer) {}
-
-  // The words of a message.
+  // The words of a frame.
   private static final int COLLECTIVE = 0;
   private static final int ARGUMENTS = 8;
-  private static final int BYTES = 16;
+  private static final int LENGTH = 16;
   private static final int PAYLOAD = 24;
+
+  // Its own word.
+  private static final int LAST = 0;
+  private static final int MORE = 1;
 
   /** In place of a collective, once any two ranks have differed. */
   private static final long DIFFERENT = -1;
 
-  /** The largest message. */
-  final int mostBytes;
+  private static final long NOT_BEGUN = -1;
 
-  private final Links links;
-  private final Step[] steps;
+  private final Channel channel;
+  private final Step[] toAll;
   private final CollectiveTrace events;
+
+  private Step[] steps;
+  private final int lastReceive;
   private Payload payload;
   private long collective;
   private long arguments;
-  private int next;
+  private long length;
 
-  Round(Schedule schedule, Links links, Contributions largest, CollectiveTrace events) {
-    this.events = events;
+  // Where it stands.
+  private int next;
+  private long toSend;
+  private long sent;
+  private long received;
+  private boolean sending;
+  private boolean receiving;
+
+  Round(Schedule schedule, Channel channel, Payload first, CollectiveTrace events) {
     List<Step> all = new ArrayList<>();
-    schedule.children().forEach(child -> all.add(new Step(Action.MERGE, child)));
+    schedule.children().forEach(child -> all.add(new Step(NOBODY, child, false)));
     schedule
         .parent()
         .ifPresent(
             parent ->
                 all.addAll(
-                    List.of(new Step(Action.SEND, parent), new Step(Action.REPLACE, parent))));
-    schedule
-        .partners()
-        .forEach(
-            peer -> all.addAll(List.of(new Step(Action.SEND, peer), new Step(Action.MERGE, peer))));
-    schedule.children().reversed().forEach(child -> all.add(new Step(Action.SEND, child)));
-    this.steps = all.toArray(Step[]::new);
-    this.links = links;
-    this.payload = largest;
-    this.mostBytes = PAYLOAD + largest.capacity;
+                    List.of(new Step(parent, NOBODY, false), new Step(NOBODY, parent, true))));
+    schedule.partners().forEach(peer -> all.add(new Step(peer, peer, false)));
+    this.lastReceive = all.size() - 1;
+    schedule.children().reversed().forEach(child -> all.add(new Step(child, NOBODY, false)));
+    this.toAll = all.toArray(Step[]::new);
+    this.steps = toAll;
+    this.channel = channel;
+    this.payload = first;
+    this.events = events;
   }
 
-  void begin(long word, long withArguments, Payload data) {
+  void begin(long word, long withArguments, long withLength, Payload data) {
     collective = Arguments.isFaulty(withArguments) ? DIFFERENT : word;
     arguments = withArguments;
+    length = withLength;
     payload = data;
+    steps = toAll;
     next = 0;
+    toSend = NOT_BEGUN;
+  }
+
+  /** After a round: one more step, outside the schedule. */
+  void beginShift(int to, int from, Payload data) {
+    begin(collective, 0, 0, data);
+    steps = new Step[] {new Step(to, from, false)};
   }
 
   /** Does what it can without waiting. Returns whether the round is over. */
   boolean advance() {
     for (; next < steps.length; next++) {
-      Step step = steps[next];
-      Link link = links.to(step.peer());
-      if (!links.polled(
-          step.action() == Action.SEND ? send(link, step.peer()) : receive(link, step))) {
-        events.awaitedPeer = step.peer();
+      if (!advance(steps[next])) {
         return false;
       }
+      toSend = NOT_BEGUN;
     }
-    return links.isFlushed();
+    return channel.flush();
+  }
+
+  private boolean advance(Step step) {
+    if (toSend == NOT_BEGUN) {
+      toSend = isAgreed() ? payload.bytes() : 0;
+      sent = 0;
+      received = 0;
+      sending = step.to() != NOBODY;
+      receiving = step.from() != NOBODY;
+    }
+    while (sending && send(step.to())) {}
+    // Not before the first frame has gone, since a merge may change what that carries.
+    while (receiving && (!sending || sent > 0) && receive(step)) {}
+    events.awaitedPeer = receiving ? step.from() : step.to();
+    return !sending && !receiving;
   }
 
   /** Once it is over, the same on every rank. */
@@ -88,39 +124,48 @@ final class Round {
     return collective != DIFFERENT;
   }
 
-  private boolean send(Link link, int peer) {
-    int bytes = isAgreed() ? payload.bytes() : 0;
-    long message = link.reserve(peer, PAYLOAD + bytes);
-    if (message == 0) {
+  private boolean send(int peer) {
+    int bytes =
+        (int)
+            (toSend <= Payload.MOST_BYTES
+                ? toSend
+                : Math.min(toSend - sent, channel.largestFrame(peer) - PAYLOAD));
+    long frame = channel.reserve(peer, PAYLOAD + bytes);
+    if (frame == 0) {
       return false;
     }
-    ALL.set(JAVA_LONG_UNALIGNED, message + COLLECTIVE, collective);
-    ALL.set(JAVA_LONG_UNALIGNED, message + ARGUMENTS, arguments);
-    ALL.set(JAVA_INT_UNALIGNED, message + BYTES, bytes);
     if (bytes > 0) {
-      payload.write(message + PAYLOAD);
+      payload.write(sent, frame + PAYLOAD, bytes);
     }
-    link.send(peer, PAYLOAD + bytes);
+    ALL.set(JAVA_LONG_UNALIGNED, frame + COLLECTIVE, collective);
+    ALL.set(JAVA_LONG_UNALIGNED, frame + ARGUMENTS, arguments);
+    ALL.set(JAVA_LONG_UNALIGNED, frame + LENGTH, length);
+    sent += bytes;
+    sending = sent < toSend;
+    channel.send(peer, sending ? MORE : LAST, PAYLOAD + bytes);
     events.sent(peer, bytes);
     return true;
   }
 
-  private boolean receive(Link link, Step step) {
-    long message = link.poll(step.peer(), mostBytes, 0);
-    if (message == 0) {
+  private boolean receive(Step step) {
+    long frame = channel.peek(step.from());
+    if (frame == 0) {
       return false;
     }
-    if (ALL.get(JAVA_LONG_UNALIGNED, message + COLLECTIVE) != collective
-        || ALL.get(JAVA_LONG_UNALIGNED, message + ARGUMENTS) != arguments) {
+    if (ALL.get(JAVA_LONG_UNALIGNED, frame + COLLECTIVE) != collective
+        || ALL.get(JAVA_LONG_UNALIGNED, frame + ARGUMENTS) != arguments
+        || ALL.get(JAVA_LONG_UNALIGNED, frame + LENGTH) != length) {
       collective = DIFFERENT;
     }
-    int bytes = isAgreed() ? ALL.get(JAVA_INT_UNALIGNED, message + BYTES) : 0;
-    if (bytes > 0 && step.action() == Action.MERGE) {
-      payload.merge(message + PAYLOAD, bytes);
+    int bytes = isAgreed() ? Frame.bytes(frame) - PAYLOAD : 0;
+    if (bytes > 0 && step.replaces()) {
+      payload.replace(frame + PAYLOAD, received, bytes);
     } else if (bytes > 0) {
-      payload.replace(message + PAYLOAD, bytes);
+      payload.merge(frame + PAYLOAD, bytes, next == lastReceive);
     }
-    link.release(step.peer());
+    received += bytes;
+    receiving = Frame.word(frame) == MORE;
+    channel.release(step.from());
     return true;
   }
 }

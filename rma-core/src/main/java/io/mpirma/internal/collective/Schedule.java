@@ -1,10 +1,11 @@
 package io.mpirma.internal.collective;
 
+import io.mpirma.internal.channel.Topology;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -19,32 +20,41 @@ import java.util.stream.Stream;
 record Schedule(OptionalInt parent, List<Integer> children, List<Integer> partners) {
   /** For a result on every rank. Where there are several hosts, each reduces to one rank first. */
   static Schedule toAll(Topology topology, int rank) {
-    List<List<Integer>> hosts = topology.ranksByHost();
-    if (hosts.size() == 1) {
-      return among(hosts.getFirst(), rank, Integer.highestOneBit(hosts.getFirst().size()));
+    List<Integer> beside = IntStream.of(topology.ranksBeside(rank)).boxed().toList();
+    if (topology.isOneHost()) {
+      return toAll(beside, rank);
     }
-    return across(hosts, rank, Integer.highestOneBit(hosts.size()));
-  }
-
-  /** A tree whose one top is {@code root}, and which enters each host once. */
-  static Schedule from(int root, Topology topology, int rank) {
-    List<List<Integer>> hosts = topology.ranksByHost();
-    hosts.sort(Comparator.comparing(host -> !host.contains(root)));
-    Collections.swap(hosts.getFirst(), 0, hosts.getFirst().indexOf(root));
-    return across(hosts, rank, 1);
-  }
-
-  private static Schedule across(List<List<Integer>> hosts, int rank, int tops) {
-    Schedule within =
-        among(hosts.stream().filter(host -> host.contains(rank)).findAny().orElseThrow(), rank, 1);
+    Schedule within = among(beside, rank, 1);
     if (within.parent.isPresent()) {
       return within;
     }
-    Schedule between = among(hosts.stream().map(host -> host.getFirst()).toList(), rank, tops);
+    Schedule between = toAll(leaders(topology), rank);
     return new Schedule(
         between.parent,
         Stream.concat(within.children.stream(), between.children.stream()).toList(),
         between.partners);
+  }
+
+  static Schedule toAll(List<Integer> members, int rank) {
+    return among(members, rank, Integer.highestOneBit(members.size()));
+  }
+
+  /** The first rank of each host. */
+  static List<Integer> leaders(Topology topology) {
+    return topology.ranksByHost().stream().map(host -> host.getFirst()).toList();
+  }
+
+  /** A tree whose one top is {@code root}. */
+  static Schedule from(int root, List<Integer> members, int rank) {
+    List<Integer> order = new ArrayList<>(members);
+    Collections.swap(order, 0, order.indexOf(root));
+    return among(order, rank, 1);
+  }
+
+  /** Within a collective. Takes long data from the parent, and gives it to the children. */
+  void handDown(Agreement agreement, Elements values) {
+    parent.ifPresent(above -> new Transfers(agreement).receive(above, values).run());
+    children.reversed().forEach(child -> new Transfers(agreement).send(child, values).run());
   }
 
   /** The first {@code tops} members, a power of two, have no parent. */

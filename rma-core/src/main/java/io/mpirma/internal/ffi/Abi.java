@@ -16,7 +16,6 @@ public enum Abi {
       sizeof(MPI_Comm) 8
       sizeof(MPI_Status) 24
       offsetof(MPI_Status,MPI_SOURCE) 0
-      offsetof(MPI_Status,MPI_TAG) 4
       MPI_COMM_WORLD &ompi_mpi_comm_world
       MPI_COMM_SELF &ompi_mpi_comm_self
       MPI_COMM_NULL &ompi_mpi_comm_null
@@ -40,9 +39,7 @@ public enum Abi {
       MPI_FLOAT &ompi_mpi_float
       MPI_DOUBLE &ompi_mpi_double
       MPI_STATUS_IGNORE 0
-      MPI_STATUSES_IGNORE 0
       MPI_ANY_SOURCE -1
-      MPI_ANY_TAG -1
       MPI_TAG_UB 0
       MPI_COMM_TYPE_SHARED 0
       MPI_MODE_NOCHECK 1
@@ -58,7 +55,6 @@ public enum Abi {
       sizeof(MPI_Comm) 4
       sizeof(MPI_Status) 20
       offsetof(MPI_Status,MPI_SOURCE) 8
-      offsetof(MPI_Status,MPI_TAG) 12
       MPI_COMM_WORLD 0x44000000
       MPI_COMM_SELF 0x44000001
       MPI_COMM_NULL 0x04000000
@@ -82,9 +78,7 @@ public enum Abi {
       MPI_FLOAT 0x4c00040a
       MPI_DOUBLE 0x4c00080b
       MPI_STATUS_IGNORE 1
-      MPI_STATUSES_IGNORE 1
       MPI_ANY_SOURCE -2
-      MPI_ANY_TAG -1
       MPI_TAG_UB 0x64400001
       MPI_COMM_TYPE_SHARED 1
       MPI_MODE_NOCHECK 1024
@@ -100,7 +94,6 @@ public enum Abi {
       sizeof(MPI_Comm) 8
       sizeof(MPI_Status) 32
       offsetof(MPI_Status,MPI_SOURCE) 0
-      offsetof(MPI_Status,MPI_TAG) 4
       MPI_COMM_WORLD 0x101
       MPI_COMM_SELF 0x102
       MPI_COMM_NULL 0x100
@@ -124,9 +117,7 @@ public enum Abi {
       MPI_FLOAT 0x210
       MPI_DOUBLE 0x214
       MPI_STATUS_IGNORE 0
-      MPI_STATUSES_IGNORE 0
       MPI_ANY_SOURCE -1
-      MPI_ANY_TAG -2
       MPI_TAG_UB 501
       MPI_COMM_TYPE_SHARED 221
       MPI_MODE_NOCHECK 1024

@@ -12,7 +12,6 @@ public final class Handles {
   static final long INFO_NULL = constant("MPI_INFO_NULL");
   static final long ERRORS_RETURN = constant("MPI_ERRORS_RETURN");
   static final long STATUS_IGNORE = constant("MPI_STATUS_IGNORE");
-  static final long STATUSES_IGNORE = constant("MPI_STATUSES_IGNORE");
 
   static final long BYTE = constant("MPI_BYTE");
   public static final long INT64 = constant("MPI_INT64_T");

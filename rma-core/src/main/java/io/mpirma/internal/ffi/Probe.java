@@ -9,8 +9,9 @@ public final class Probe {
   private static final MethodHandle IMPROBE = Downcall.link("MPI_Improbe", 6);
   private static final MethodHandle GET_COUNT = Downcall.link("MPI_Get_count", 3);
   private static final MethodHandle MRECV = Downcall.link("MPI_Mrecv", 5);
+  public static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
+
   private static final long SOURCE = Handles.constant("offsetof(MPI_Status,MPI_SOURCE)");
-  private static final long TAG = Handles.constant("offsetof(MPI_Status,MPI_TAG)");
 
   private final long comm;
   private final long wanted;
@@ -20,11 +21,6 @@ public final class Probe {
   private final long message;
   private final long status;
 
-  /** For messages of every tag. */
-  public Probe(long comm) {
-    this(comm, Requests.ANY_TAG);
-  }
-
   public Probe(long comm, long tag) {
     this.comm = comm;
     this.wanted = tag;
@@ -33,12 +29,11 @@ public final class Probe {
     this.status = message + Long.BYTES;
   }
 
-  /** Returns whether there was one. It can then be received only here, or through its handle. */
-  public boolean next() {
+  /** Returns whether there was one. It can then be received only here. */
+  public boolean next(long source) {
     try {
       ErrorCodes.check(
-          (int) IMPROBE.invokeExact(Requests.ANY_SOURCE, wanted, comm, result, message, status),
-          "MPI_Improbe");
+          (int) IMPROBE.invokeExact(source, wanted, comm, result, message, status), "MPI_Improbe");
       if (Memory.ALL.get(JAVA_INT, result) == 0) {
         return false;
       }
@@ -53,17 +48,8 @@ public final class Probe {
     return Memory.ALL.get(JAVA_INT, status + SOURCE);
   }
 
-  public int tag() {
-    return Memory.ALL.get(JAVA_INT, status + TAG);
-  }
-
   public int bytes() {
     return Memory.ALL.get(JAVA_INT, result);
-  }
-
-  /** MPI's {@code MPI_Message}. */
-  public long handle() {
-    return Handles.read(message);
   }
 
   /** Blocks, so it is for a message that is small enough to have come whole. */

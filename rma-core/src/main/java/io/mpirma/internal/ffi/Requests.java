@@ -6,8 +6,6 @@ import java.lang.invoke.MethodHandle;
 
 /** MPI's nonblocking messages of bytes. Each {@code request} is the address of a handle. */
 public final class Requests {
-  static final long ANY_SOURCE = Handles.constant("MPI_ANY_SOURCE");
-  static final long ANY_TAG = Handles.constant("MPI_ANY_TAG");
 
   private static final MethodHandle TEST = Downcall.link("MPI_Test", 3);
   private static final MethodHandle ISEND = Downcall.link("MPI_Isend", 7);
@@ -17,13 +15,13 @@ public final class Requests {
   private static final MethodHandle IMRECV = Downcall.link("MPI_Imrecv", 5);
   private static final Downcall CANCEL = new Downcall("MPI_Cancel", 1);
   private static final Downcall SEND_INIT = new Downcall("MPI_Send_init", 7);
-  private static final Downcall FREE = new Downcall("MPI_Request_free", 1);
+
   private static final Downcall WAIT = new Downcall("MPI_Wait", 2);
 
   private Requests() {}
 
   /** Ends a receive that no message has matched. */
-  public static void cancel(long request) {
+  static void cancel(long request) {
     CANCEL.call(request);
     WAIT.call(request, Handles.STATUS_IGNORE);
   }
@@ -32,11 +30,6 @@ public final class Requests {
   public static void prepareSend(
       long from, long bytes, long rank, long tag, long comm, long request) {
     SEND_INIT.call(from, bytes, Handles.BYTE, rank, tag, comm, request);
-  }
-
-  /** Leaves a send to MPI. Its data must stay for good. */
-  public static void forget(long request) {
-    FREE.call(request);
   }
 
   /** Whether it is complete. {@code flag} is the address of an int to overwrite. */

@@ -1,21 +1,21 @@
 package io.mpirma.internal.job;
 
-import static io.mpirma.internal.ffi.Memory.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
+import io.mpirma.internal.channel.Frame;
+import io.mpirma.internal.channel.MpiTransport;
+import io.mpirma.internal.channel.Transport;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.ProcessExit;
 import io.mpirma.internal.ffi.Requests;
-import java.util.Arrays;
+import io.mpirma.internal.progress.Network;
 import java.util.BitSet;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
  * How a set of ranks hears of a failure, and meets at its end. It has a communicator of its own,
  * which lasts until MPI is finalized. Each rank passes a notice on to those 1, 2, 4, … ranks ahead.
+ * A notice is the word of an empty frame, and goes by MPI, which the exit can still call.
  */
 final class FailureChannel {
   /**
@@ -24,87 +24,57 @@ final class FailureChannel {
    * @param failed the first rank to fail, in the world
    * @param someoneLeft whether any rank has got to its end
    */
-  record Notice(int failed, boolean someoneLeft) {}
+  record Notice(int failed, boolean someoneLeft) {
+    int word() {
+      return failed << 1 | (someoneLeft ? 1 : 0);
+    }
+  }
 
   private static final int TAG = 0;
-  private static final int BYTES = 8;
-
-  // Behind a request lie a flag for testing it, and its message.
-  private static final int FLAG = 8;
-  private static final int MESSAGE = 16;
 
   final long comm;
 
   /** In the world. */
   final BitSet ranks;
 
-  private final int rank;
-  private final int size;
-
-  /**
-   * One for each distance. They name their sources, since MPICH can lose a message to any other.
-   */
-  private final long[] receives;
+  private final Transport transport;
+  private final int[] ahead;
 
   /** Collective and blocking. */
-  FailureChannel(long parent, BitSet ranks) {
+  FailureChannel(long parent, BitSet ranks, Network network) {
+    int rank = Comms.rank(parent);
+    int size = Comms.size(parent);
     this.comm = Comms.duplicate(parent);
     this.ranks = ranks;
-    this.rank = Comms.rank(comm);
-    this.size = Comms.size(comm);
-    this.receives = new long[Integer.SIZE - Integer.numberOfLeadingZeros(size - 1)];
-    Arrays.setAll(receives, _ -> Memory.allocate(MESSAGE + BYTES));
-  }
-
-  void listen() {
-    IntStream.range(0, receives.length).forEach(this::listen);
-  }
-
-  private void listen(int link) {
-    long request = receives[link];
-    Requests.receive(
-        request + MESSAGE, BYTES, Math.floorMod(rank - (1 << link), size), TAG, comm, request);
+    this.transport = new MpiTransport(comm, TAG, network);
+    this.ahead =
+        IntStream.iterate(1, it -> it < size, it -> 2 * it).map(it -> (rank + it) % size).toArray();
   }
 
   void poll(Consumer<Notice> heard) {
-    for (int link = 0; link < receives.length; link++) {
-      long request = receives[link];
-      while (Requests.test(request, request + FLAG)) {
-        long word = ALL.get(JAVA_LONG, request + MESSAGE);
-        listen(link);
-        heard.accept(new Notice((int) (word >> 1), (word & 1) != 0));
-      }
+    transport.flush();
+    transport.serve();
+    for (int peer; (peer = transport.next()) != Transport.NOBODY; ) {
+      int word = Frame.word(transport.peek(peer));
+      transport.release(peer);
+      heard.accept(new Notice(word >> 1, (word & 1) != 0));
     }
   }
 
+  /** A rank sends two at most, so there is always credit. */
   void tell(Notice notice) {
-    for (int link = 0; link < receives.length; link++) {
-      long request = message(notice);
-      Requests.send(request + MESSAGE, BYTES, ahead(link), TAG, comm, false, request);
-      Requests.forget(request);
+    for (int peer : ahead) {
+      long _ = transport.reserve(peer, 0);
+      transport.send(peer, notice.word(), 0);
     }
   }
 
   void tellIn(ProcessExit exit, Notice notice) {
-    for (int link = 0; link < receives.length; link++) {
-      long request = message(notice);
-      Requests.prepareSend(request + MESSAGE, BYTES, ahead(link), TAG, comm, request);
+    for (int peer : ahead) {
+      long request = Memory.allocate(Long.BYTES + Frame.HEADER);
+      Frame.label(request + Long.BYTES + Frame.HEADER, notice.word(), 0);
+      Requests.prepareSend(request + Long.BYTES, Frame.HEADER, peer, TAG, comm, request);
       exit.start(request);
     }
-  }
-
-  private int ahead(int link) {
-    return (rank + (1 << link)) % size;
-  }
-
-  private static long message(Notice notice) {
-    long request = Memory.allocate(MESSAGE + BYTES);
-    ALL.set(
-        JAVA_LONG, request + MESSAGE, (long) notice.failed() << 1 | (notice.someoneLeft() ? 1 : 0));
-    return request;
-  }
-
-  void stopListening() {
-    LongStream.of(receives).forEach(Requests::cancel);
   }
 }

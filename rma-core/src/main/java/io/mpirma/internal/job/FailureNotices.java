@@ -36,8 +36,7 @@ final class FailureNotices {
     return channels.stream().anyMatch(it -> ranks.stream().allMatch(it.ranks::get));
   }
 
-  synchronized void add(FailureChannel channel) {
-    channel.listen();
+  void add(FailureChannel channel) {
     channels.add(channel);
   }
 
@@ -87,6 +86,5 @@ final class FailureNotices {
   /** Before MPI is finalized. */
   synchronized void stop() {
     stopped = true;
-    channels.forEach(FailureChannel::stopListening);
   }
 }

@@ -1,13 +1,16 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.MpiException;
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.channel.MpiTransport;
+import io.mpirma.internal.channel.SharedBlock;
+import io.mpirma.internal.channel.Topology;
 import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Breakage;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.CollectiveTrace;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
-import io.mpirma.internal.collective.Topology;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.progress.Awaited;
@@ -15,11 +18,15 @@ import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
 import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -47,8 +54,10 @@ public final class Group {
   private final CollectiveTrace events;
   final GroupResources resources;
 
-  /** The tags in use on {@link #comm}, beside the collectives' 0. */
+  /** The tags in use on {@link #comm}, in pairs. The first is the collectives'. */
   private final BitSet tags = new BitSet();
+
+  private final Map<Channel, Integer> channels = new HashMap<>();
 
   /** Held from a collective's start to its end. It has no owner, as a close may change threads. */
   private final AtomicBoolean entered = new AtomicBoolean();
@@ -72,9 +81,12 @@ public final class Group {
     }
     int worldRank = Comms.rank(Handles.WORLD);
     long[] all = Comms.allGather(comm, host, ThreadLocalRandom.current().nextLong(), worldRank);
+    long[] hosts = IntStream.range(0, all.length / 3).mapToLong(i -> all[3 * i]).toArray();
     this.order = all[1];
     this.topology =
-        new Topology(IntStream.range(0, all.length / 3).mapToLong(i -> all[3 * i]).toArray());
+        new Topology(
+            hosts,
+            parent == null ? canShareFiles(comm, hosts, host) : parent.topology.sharesFiles());
     this.trace = new Trace(worldRank, peer -> (int) all[3 * peer + 2]);
     this.breakage = new Breakage(runtime.failure());
     for (int i = 2; i < all.length; i += 3) {
@@ -83,15 +95,27 @@ public final class Group {
     this.events = new CollectiveTrace(trace, order);
     this.agreement =
         new Agreement(
-            comm,
+            Comms.rank(comm),
             topology,
+            new Channel(new MpiTransport(comm, 0, runtime.network()), topology, Comms.rank(comm)),
             runtime.waiter(),
-            runtime.network(),
             breakage,
             resources::describe,
             events);
     this.inPlace = new InPlaceCollectives(agreement);
     this.gathering = new GatheringCollectives(agreement);
+  }
+
+  /** Collective and blocking. Containers may keep the processes of one host from each other. */
+  private static boolean canShareFiles(long comm, long[] hosts, long host) {
+    long[] blocks = Comms.allGather(comm, SharedBlock.allocate(0).words());
+    boolean reaches =
+        IntStream.range(0, hosts.length)
+            .allMatch(
+                peer ->
+                    hosts[peer] != host
+                        || SharedBlock.of(blocks, SharedBlock.WORDS * peer).isReachable());
+    return LongStream.of(Comms.allGather(comm, reaches ? 1 : 0)).allMatch(it -> it == 1);
   }
 
   public MpiRuntime runtime() {
@@ -137,16 +161,46 @@ public final class Group {
     return gathering;
   }
 
-  /** Within a collective, so that every rank gets the same one. */
-  public int claimTag() {
-    int tag = tags.nextClearBit(1);
-    tags.set(tag);
-    return tag;
+  /** Within a collective, so that every rank gets the same tags. Nothing is sent. */
+  public Channel openChannel() {
+    int pair = tags.nextClearBit(1);
+    tags.set(pair);
+    Channel channel =
+        new Channel(new MpiTransport(comm, 2 * pair, runtime.network()), topology, rank);
+    channels.put(channel, pair);
+    return channel;
   }
 
-  /** Within a collective. */
-  public void releaseTag(int tag) {
-    tags.clear(tag);
+  /** Within a collective, once all of its traffic has ended. */
+  public void closeChannel(Channel channel) {
+    channel.free();
+    tags.clear(Objects.requireNonNull(channels.remove(channel)));
+  }
+
+  /** Within a collective. It has an order of collectives of its own. */
+  public Agreement openAgreement(Breakage its) {
+    return new Agreement(
+        rank,
+        topology,
+        openChannel(),
+        runtime.waiter(),
+        its,
+        resources::describe,
+        new CollectiveTrace(trace, order));
+  }
+
+  public void closeAgreement(Agreement other) {
+    other.free();
+    closeChannel(other.channel());
+  }
+
+  /** After its last collective. */
+  void free() {
+    inPlace.free();
+    gathering.free();
+    agreement.free();
+    agreement.channel().free();
+    Comms.free(comm);
   }
 
   /** Why an intercommunicator cannot serve; null for any other. */
@@ -198,6 +252,7 @@ public final class Group {
   public void enter(Collective collective) {
     runtime.progress().requireOutsidePass(collective);
     awaitPendingCloses();
+    runtime.completeSends();
     if (!tryEnter(collective)) {
       throw new IllegalStateException(
           collective

@@ -13,6 +13,7 @@ import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.StolenSignals;
 import io.mpirma.internal.trace.Trace;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** All that this library keeps for the process, from the moment that it finds MPI running. */
@@ -33,6 +34,7 @@ public final class MpiRuntime {
   private final Waiter waiter = new Waiter(progress, network, trace, failure);
   private final CallStack started = CallStack.current();
   private final MainThread main;
+  private final List<Runnable> completions = new CopyOnWriteArrayList<>();
 
   private volatile boolean finalized;
 
@@ -133,6 +135,18 @@ public final class MpiRuntime {
   boolean reachesTheWorld() {
     int size = Comms.size(Handles.WORLD);
     return notices.channels().stream().anyMatch(channel -> channel.ranks.cardinality() == size);
+  }
+
+  /** From now on, or no longer, every collective first runs {@code complete}. */
+  public void beforeCollectives(Runnable complete, boolean wanted) {
+    var _ = wanted ? completions.add(complete) : completions.remove(complete);
+  }
+
+  /** What was sent before a collective is at its target after it. */
+  void completeSends() {
+    if (!completions.isEmpty()) {
+      completions.forEach(Runnable::run);
+    }
   }
 
   public Failure failure() {

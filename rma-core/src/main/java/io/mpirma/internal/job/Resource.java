@@ -2,7 +2,6 @@ package io.mpirma.internal.job;
 
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.collective.Collective;
-import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
 import java.util.List;
@@ -154,8 +153,7 @@ public final class Resource {
         if (group.resources.isEmpty()
             && !group.breakage().isBroken()
             && !group.runtime().failure().hasHappened()) {
-          group.agreement().free();
-          Comms.free(group.comm());
+          group.free();
         }
       }
     }

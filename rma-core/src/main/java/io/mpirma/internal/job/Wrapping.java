@@ -42,7 +42,7 @@ final class Wrapping {
             group.comm(),
             !Environment.hasThreads() ? -1 : runtime.notices.reachesAll(group.members) ? 0 : 1);
     if (LongStream.of(all).allMatch(it -> it >= 0) && LongStream.of(all).sum() > 0) {
-      runtime.notices.add(new FailureChannel(group.comm(), group.members));
+      runtime.notices.add(new FailureChannel(group.comm(), group.members, runtime.network()));
     }
     return group;
   }

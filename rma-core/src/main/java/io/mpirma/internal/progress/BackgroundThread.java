@@ -16,6 +16,8 @@ final class BackgroundThread {
   private static final long SHORTEST_REST_NANOS = 100_000;
   private static final long LONGEST_REST_NANOS = 1_000_000;
 
+  private static final long NAP_NANOS = 10_000;
+
   private final Progress progress;
   private volatile @Nullable Thread thread;
 
@@ -29,6 +31,9 @@ final class BackgroundThread {
 
   private long restingSince;
   private long lastWork;
+  private long lastPause;
+  private long napsUntil = System.nanoTime();
+  private boolean crowded;
 
   private BackgroundThread(Progress progress) {
     this.progress = progress;
@@ -98,10 +103,34 @@ final class BackgroundThread {
         nanos = LONGEST_REST_NANOS;
       }
       Thread.interrupted(); // A callback's interrupt is not kept.
-      sleeping = nanos > 0;
-      Waiter.sleep(woken ? 0 : nanos);
-      sleeping = false;
+      if (nanos > 0) {
+        sleeping = true;
+        if (!woken) {
+          Waiter.sleep(nanos);
+        }
+        sleeping = false;
+      }
     }
+  }
+
+  /**
+   * While more work is likely: spins, and yields now and then. Beside a thread that computes, a
+   * yield costs a whole time slice, while the scheduler lets a sleeper back at once. Returns how
+   * long to sleep.
+   */
+  private long stayAwake(long now) {
+    if (progress.isLeading(now) && now - lastPause < Waiter.spinNanos(crowded)) {
+      Thread.onSpinWait();
+      return 0;
+    } else if (progress.isLeading(now) && now - napsUntil < 0) {
+      return NAP_NANOS;
+    }
+    Waiter.sleep(0);
+    long after = System.nanoTime();
+    crowded = Waiter.isCrowded(after - now);
+    lastPause = crowded ? lastPause : after;
+    napsUntil = after - now > LONGEST_REST_NANOS ? after + 20 * (after - now) : napsUntil;
+    return 0;
   }
 
   /** Returns how long to sleep. */
@@ -120,10 +149,15 @@ final class BackgroundThread {
     }
     resting = false; // Before the pass, which then sees whatever came without a waking.
     long due = progress.pass(now, SHORTEST_REST_NANOS);
+    lastWork = due <= Progress.SOON ? now : lastWork;
     if (due == 0) {
-      lastWork = now;
+      lastPause = now;
+      return 0;
     }
     long backoff = Waiter.sleepAfter(now - lastWork);
+    if (backoff == 0) {
+      return stayAwake(now);
+    }
     return backoff < LONGEST_REST_NANOS ? Math.min(due, backoff) : due;
   }
 }

@@ -14,11 +14,12 @@ public final class Progress {
   public interface Task {
     /**
      * Does what can be done now, and deals with its own failures. Returns how many nanoseconds may
-     * pass until the next call: 0 if it did something or is about to.
+     * pass until the next call: 0 if it did something, and {@link #SOON} if it is about to.
      */
     long advance(long now);
   }
 
+  public static final long SOON = 1;
   public static final long NOTHING_DUE = Long.MAX_VALUE;
 
   /** After a callback, the background thread runs the passes for this long, as more may follow. */
@@ -32,6 +33,7 @@ public final class Progress {
   private final AtomicLong lastDriven = new AtomicLong(System.nanoTime());
   private volatile Task[] tasks = {};
   private volatile long leadUntil = System.nanoTime();
+  private volatile boolean sentFor;
   private volatile @Nullable BackgroundThread background;
 
   public synchronized void add(Task task) {
@@ -115,9 +117,15 @@ public final class Progress {
     return false;
   }
 
+  /** Inside a pass: leaves the next one, and no more, to the background thread. */
+  public void sendForBackground() {
+    sentFor = true;
+    wake(true);
+  }
+
   /** A pass by a thread of the program. With {@code relieving}, the background thread may rest. */
   long drive(long now, boolean relieving) {
-    if (!hasTasks() || now - leadUntil < 0) {
+    if (!hasTasks() || sentFor || isLeading(now)) {
       return NOTHING_DUE;
     }
     if (relieving) {
@@ -128,7 +136,14 @@ public final class Progress {
 
   /** Whether a thread of the program has been running passes within {@code nanos}. */
   boolean isDriven(long now, long nanos) {
-    return now - lastDriven.getOpaque() < nanos && now - leadUntil >= 0;
+    return (now - lastDriven.getOpaque() < nanos || inside.get() != null)
+        && !sentFor
+        && !isLeading(now);
+  }
+
+  /** Whether the background thread has lately had work that only it may do. */
+  boolean isLeading(long now) {
+    return now - leadUntil < 0;
   }
 
   /** Returns the nanoseconds until the next pass is due, or {@code ifTaken} if one is under way. */
@@ -137,6 +152,9 @@ public final class Progress {
       return ifTaken;
     }
     try {
+      if (sentFor && isBackgroundThread()) {
+        sentFor = false;
+      }
       long due = NOTHING_DUE;
       for (Task task : tasks) {
         due = Math.min(due, task.advance(now));

@@ -6,7 +6,6 @@ import io.mpirma.internal.trace.Trace;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
@@ -51,8 +50,10 @@ public final class Waiter {
   private final Network network;
   private final Trace trace;
   private final Failure failure;
-  private final AtomicLong lastWaiting = new AtomicLong(System.nanoTime() - WARN_NANOS);
-  private final AtomicInteger sleepers = new AtomicInteger();
+
+  /** The threads whose wait is more than a moment. */
+  private final AtomicInteger waiting = new AtomicInteger();
+
   private final Set<String> warnedPlaces = ConcurrentHashMap.newKeySet();
 
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
@@ -136,7 +137,7 @@ public final class Waiter {
       return;
     }
     progress.wake(true);
-    sleepers.incrementAndGet();
+    waiting.incrementAndGet();
     try {
       sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
       if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
@@ -149,7 +150,7 @@ public final class Waiter {
         sleep.accept(limitNanos - (System.nanoTime() - start));
       }
     } finally {
-      sleepers.decrementAndGet();
+      waiting.decrementAndGet();
     }
   }
 
@@ -158,41 +159,63 @@ public final class Waiter {
     boolean virtual = Thread.currentThread().isVirtual();
     boolean serving = network.isInUse() && !virtual;
     long awakeNanos = serving ? NETWORK_YIELD_NANOS : YIELD_NANOS;
+    boolean counted = false;
     boolean isLong = false;
-    for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
-      boolean awake = now - lastWork < awakeNanos;
-      long due = progress.drive(now, awake);
-      network.serveUnlessPolled();
-      if (done.getAsBoolean()) {
-        return true;
+    try {
+      for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
+        boolean awake = now - lastWork < awakeNanos;
+        long due = progress.drive(now, awake);
+        network.serveUnlessPolled();
+        if (done.getAsBoolean()) {
+          return true;
+        } else if (maySleep) {
+          failure.check();
+        }
+        lastWork = due <= Progress.SOON ? now : lastWork;
+        if (now - start >= limitNanos || !(now - lastWork < awakeNanos || maySleep)) {
+          return false;
+        }
+        if (!isLong && now - start >= UNWINDING_NANOS) {
+          isLong = true;
+          warnOfPassingException();
+        }
+        if (due == 0 && !virtual) {
+          lastPause = now;
+        } else if (awake && now - lastPause < spinNanos(crowded || virtual)) {
+          Thread.onSpinWait();
+        } else {
+          if (!counted) {
+            counted = true;
+            waiting.incrementAndGet();
+          }
+          lastPause = pause(awake ? 0 : Math.min(due, sleepAfter(now - lastWork)), start);
+        }
       }
-      if (maySleep) {
-        failure.check();
-      }
-      if (due == 0) {
-        lastWork = now;
-      }
-      if (now - start >= limitNanos || !(awake || due == 0 || maySleep)) {
-        return false;
-      }
-      if (!isLong && now - start >= UNWINDING_NANOS) {
-        isLong = true;
-        warnOfPassingException();
-      }
-      if (awake && now - lastPause < (crowded || virtual ? SPIN_NANOS : LONE_SPIN_NANOS)) {
-        Thread.onSpinWait();
-        continue;
-      }
-      lastWaiting.setOpaque(now);
-      long nanos = awake ? 0 : Math.min(due, sleepAfter(now - lastWork));
-      long before = System.nanoTime();
-      sleep(nanos);
-      if (nanos == 0) {
-        long after = System.nanoTime();
-        crowded = after - before > LONE_YIELD_NANOS;
-        lastPause = crowded ? start : after;
+    } finally {
+      if (counted) {
+        waiting.decrementAndGet();
       }
     }
+  }
+
+  /** Returns from when to count the next spin: now, or {@code never} for no spin at all. */
+  private long pause(long nanos, long never) {
+    long before = System.nanoTime();
+    sleep(nanos);
+    if (nanos > 0) {
+      return never;
+    }
+    long after = System.nanoTime();
+    crowded = isCrowded(after - before);
+    return crowded ? never : after;
+  }
+
+  static long spinNanos(boolean crowded) {
+    return crowded ? SPIN_NANOS : LONE_SPIN_NANOS;
+  }
+
+  static boolean isCrowded(long yieldNanos) {
+    return yieldNanos > LONE_YIELD_NANOS;
   }
 
   /** What a wait does at each turn, for a caller that polls in a loop of its own. */
@@ -202,8 +225,8 @@ public final class Waiter {
   }
 
   /** Whether some thread of this process is waiting in the library. */
-  public boolean isAnyWaiting(long now) {
-    return sleepers.get() > 0 || now - lastWaiting.getOpaque() < 4 * LONGEST_SLEEP_NANOS;
+  public boolean isAnyWaiting() {
+    return waiting.get() > 0;
   }
 
   private void warnOfPassingException() {

@@ -10,9 +10,6 @@ import io.mpirma.internal.ffi.MpiLibrary;
 public final class EagerSends {
   private static final String VARIABLE = "I_MPI_ENABLE_RNDV_SSEND";
 
-  /** The most that the engine charges a receiver for a message. */
-  private static final long LARGEST_EAGER = 64 * 1024;
-
   private EagerSends() {}
 
   /** Call before MPI starts. */
@@ -20,9 +17,5 @@ public final class EagerSends {
     if (MpiLibrary.loaded().isIntel() && Libc.setEnvironmentDefault(VARIABLE, "1")) {
       Workarounds.note(VARIABLE + "=1 keeps a large message at its sender until it is received");
     }
-  }
-
-  public static boolean mustBeSynchronous(long bytes) {
-    return bytes > LARGEST_EAGER && MpiLibrary.loaded().isIntel();
   }
 }

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.channel.ConfinedWrites;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -17,35 +18,42 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  */
 public record QueuedOperation(
     Operation kind, Storage storage, int rank, long at, @Nullable Buffer in, @Nullable Buffer out) {
-  public static QueuedOperation put(Storage storage, int rank, long index, Object source) {
+  public static QueuedOperation put(
+      ConfinedWrites confined, Storage storage, int rank, long index, Object source) {
     return new QueuedOperation(
         Operation.PUT,
         storage,
         rank,
         check(true, storage, rank, index, source),
-        wrap(source),
+        wrap(source, confined),
         null);
   }
 
-  public static QueuedOperation get(Storage storage, int rank, long index, Object destination) {
+  public static QueuedOperation get(
+      ConfinedWrites confined, Storage storage, int rank, long index, Object destination) {
     long at = check(false, storage, rank, index, destination);
-    ConfinedGuard.protect(view(destination));
+
     // Never MPI's to write: after a failed flush, nothing tells when it has stopped doing so.
-    Buffer out = new Buffer(view(destination), storage.isDirect(rank));
+    Buffer out = new Buffer(view(destination), storage.isDirect(rank), confined);
     return new QueuedOperation(Operation.GET, storage, rank, at, null, out);
   }
 
   public static QueuedOperation add(
-      Storage storage, int rank, long index, Object deltas, Object previous) {
+      ConfinedWrites confined,
+      Storage storage,
+      int rank,
+      long index,
+      Object deltas,
+      Object previous) {
     long at = storage.checkAdd(rank, index, deltas, previous);
-    Buffer in = wrap(deltas);
+    Buffer in = wrap(deltas, confined);
     return new QueuedOperation(
         Operation.ADD,
         storage,
         rank,
         at,
         in,
-        new Buffer(Bits.view(previous).asSlice(0, in.bytes())));
+        new Buffer(Bits.view(previous).asSlice(0, in.bytes()), true, confined));
   }
 
   private static long check(boolean put, Storage storage, int rank, long index, Object data) {
@@ -54,8 +62,8 @@ public record QueuedOperation(
         : storage.checkArray(put ? "put" : "get", rank, index, data, 0, Array.getLength(data));
   }
 
-  private static Buffer wrap(Object data) {
-    return new Buffer(view(data));
+  private static Buffer wrap(Object data, ConfinedWrites confined) {
+    return new Buffer(view(data), true, confined);
   }
 
   private static MemorySegment view(Object data) {
@@ -69,6 +77,11 @@ public record QueuedOperation(
 
   public long bytes() {
     return in != null ? in.bytes() : out != null ? out.bytes() : 0;
+  }
+
+  /** Whether the caller's memory is free as soon as it is submitted. */
+  public boolean leavesMemoryFree() {
+    return out == null && in != null && in.isOnHeap();
   }
 
   public long cost() {

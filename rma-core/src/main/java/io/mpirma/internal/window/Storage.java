@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
@@ -355,7 +356,7 @@ public final class Storage implements Teardown {
 
   long checkSegment(boolean put, int rank, long index, MemorySegment segment) {
     String call = put ? "put" : "get";
-    Buffer.check(call, segment, !put);
+    Loan.check(call, segment, !put);
     long count = segment.byteSize() >> shift;
     if (count << shift != segment.byteSize()) {
       throw new IllegalArgumentException(

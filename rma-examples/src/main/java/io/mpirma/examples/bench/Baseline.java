@@ -100,7 +100,15 @@ final class Baseline {
         }
         Files.copy(text, source);
         Process process =
-            new ProcessBuilder(compiler, "-O2", "-shared", "-fPIC", "-o", "" + library, "" + source)
+            new ProcessBuilder(
+                    compiler,
+                    "-O3",
+                    "-march=native",
+                    "-shared",
+                    "-fPIC",
+                    "-o",
+                    "" + library,
+                    "" + source)
                 .inheritIO()
                 .start();
         return process.waitFor() == 0 ? SymbolLookup.libraryLookup(library, Arena.global()) : null;

@@ -10,14 +10,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.util.function.IntConsumer;
 
-/** Batches on 2 ranks: an array's beside C's two ways, and a map's beside one thread's fastutil. */
+/** Batches: an array's beside C's two ways, and a map's beside one thread's fastutil. */
 public final class BatchSpeed {
   private static final int BUCKET = 65_536;
   private static final int PER_FLUSH = 1_024;
 
   private final Bench bench;
 
-  /** Each rank's half of the table has 2^bits words. */
+  /** Each rank's block of the table has 2^bits words. */
   private final int bits;
 
   private long state;
@@ -29,15 +29,16 @@ public final class BatchSpeed {
   }
 
   public static void run(Bench bench) {
-    bench.requireTwoRanks();
+
     BatchSpeed speed = new BatchSpeed(bench);
-    try (GlobalArray.OfLong table = GlobalArray.ofLong(bench.world(), 2L << speed.bits)) {
+    try (GlobalArray.OfLong table =
+        GlobalArray.ofLong(bench.world(), (long) bench.ranks() << speed.bits)) {
       bench
           .report()
           .table(
               "batch",
               Windows.pathOf(table),
-              "M/s: millions of updates a second, of both ranks together");
+              "M/s: millions of updates a second, of all ranks together");
       speed.compareWithC(table);
       speed.scaleUp(table);
     }
@@ -51,27 +52,27 @@ public final class BatchSpeed {
   private void update(GlobalArray.OfLong table, int buckets) {
     try (GlobalArray.OfLong.Batch batch = table.batch(Reduction.XOR)) {
       for (int turn = 0; turn < buckets; turn++) {
-        state = fill(batch, state, 63 - bits);
+        state = fill(batch, state, table.length());
       }
     }
   }
 
-  private static long fill(GlobalArray.OfLong.Batch batch, long from, int shift) {
+  private static long fill(GlobalArray.OfLong.Batch batch, long from, long length) {
     long x = from;
     for (int i = 0; i < BUCKET; i++) {
       x = next(x);
-      batch.update(x >>> shift, x);
+      batch.update(Math.unsignedMultiplyHigh(x, length), x);
     }
     return x;
   }
 
   private void compareWithC(GlobalArray.OfLong table) {
     Baseline c = bench.c();
-    long half = (long) Long.BYTES << bits;
+    long block = (long) Long.BYTES << bits;
     try (Arena arena = Arena.ofConfined();
-        Baseline.CWindow window = c.allocate(half, false)) {
-      MemorySegment own = arena.allocate(half, 4096);
-      long room = arena.allocate(4L * BUCKET * 2 * Long.BYTES, 4096).address();
+        Baseline.CWindow window = c.allocate(block, false)) {
+      MemorySegment own = arena.allocate(block, 4096);
+      long room = arena.allocate(2L * bench.ranks() * BUCKET * 2 * Long.BYTES, 4096).address();
       IntConsumer bucketed =
           times ->
               state = c.call("bucketed_updates", c.comm(), own.address(), room, bits, state, times);
@@ -91,14 +92,21 @@ public final class BatchSpeed {
               .add(
                   "accumulate",
                   times ->
-                      state = c.call("accumulated_updates", window.handle(), bits, state, times))
+                      state =
+                          c.call(
+                              "accumulated_updates",
+                              window.handle(),
+                              bits,
+                              state,
+                              times,
+                              bench.ranks()))
               .slowToCompile()
               .run();
       bench
           .report()
-          .row("update", 2 * half)
-          .set("ours M/s", 2e3 * BUCKET / samples.nanos("ours"))
-          .set("C M/s", 2e3 * BUCKET / samples.nanos("C"))
+          .row("update", bench.ranks() * block)
+          .set("ours M/s", 1e3 * bench.ranks() * BUCKET / samples.nanos("ours"))
+          .set("C M/s", 1e3 * bench.ranks() * BUCKET / samples.nanos("C"))
           .set("time/C", samples.ratio("ours", "C"))
           .set("rate/accumulate", samples.ratio("accumulate", "ours") * BUCKET / PER_FLUSH);
     }
@@ -166,7 +174,7 @@ public final class BatchSpeed {
 
     private void addGlobally() {
       try (GlobalLongMap.Batch batch = map.batch()) {
-        for (int i = bench.rank(); i < keys; i += 2) {
+        for (int i = bench.rank(); i < keys; i += bench.ranks()) {
           batch.addTo(key(i), 1);
         }
       }

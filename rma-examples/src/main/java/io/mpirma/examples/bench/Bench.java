@@ -33,6 +33,10 @@ public final class Bench {
       throw new Refusal("a benchmark needs 2 or more ranks");
     }
     this.world = mpi.world();
+    // Where MPI is made to use the network within a host, so are we.
+    if (Hosts.count(world) == 1 && !Windows.canShare(world)) {
+      System.setProperty("io.mpirma.direct", "false");
+    }
     this.rounds = quick ? 1 : rounds;
     this.quick = quick;
     this.c = new Baseline(world);

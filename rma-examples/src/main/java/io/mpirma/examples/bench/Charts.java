@@ -59,10 +59,7 @@ public final class Charts {
     }
     for (Chart chart : present) {
       List<Figure> figures =
-          Files.readAllLines(folder.resolve(chart.name() + ".csv")).stream()
-              .skip(1)
-              .filter(line -> !line.isBlank())
-              .map(Figure::parse)
+          Figure.read(folder.resolve(chart.name() + ".csv")).stream()
               .filter(it -> it.table().equals(chart.table()) && !chart.label().apply(it).isEmpty())
               .toList();
       if (figures.isEmpty()) {

@@ -5,34 +5,43 @@ import static io.mpirma.examples.bench.Bench.repeat;
 import io.mpirma.Communicator;
 import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
+import io.mpirma.async.ProgressEngine;
 import java.lang.foreign.Arena;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
-import java.util.stream.Stream;
+import java.util.function.Supplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** The collectives on doubles, beside the blocking MPI call in C. */
+/**
+ * The collectives on doubles, beside the blocking MPI call in C. Both write their data anew for
+ * each call.
+ */
 public final class CollectiveSpeed {
+  private static final String TABLE = "collectives";
+
   private final Bench bench;
   private final Communicator comm;
+  private final List<Figure> rival;
 
-  private CollectiveSpeed(Bench bench, Communicator comm) {
+  private CollectiveSpeed(Bench bench, Communicator comm, List<Figure> rival) {
     this.bench = bench;
     this.comm = comm;
+    this.rival = rival;
   }
 
-  public static void run(Bench bench, List<Integer> sizes) {
-    // Where MPI is made to use the network within a host, so are we.
-    if (Hosts.count(bench.world()) == 1 && !Windows.canShare(bench.world())) {
-      System.setProperty("io.mpirma.direct", "false");
-    }
+  /** {@code rival} is the CSV file of a run on another MPI, whose C is a contender too. */
+  public static void run(Bench bench, List<Integer> sizes, @Nullable Path rival) {
     try (Communicator comm = bench.world().duplicate()) {
-      bench
-          .report()
-          .table("collectives", "size: the bytes that each rank passes; allReduce sums doubles");
-      CollectiveSpeed speed = new CollectiveSpeed(bench, comm);
+      bench.report().table(TABLE, "size: the bytes that each rank passes; allReduce sums doubles");
+      CollectiveSpeed speed =
+          new CollectiveSpeed(bench, comm, rival == null ? List.of() : Figure.read(rival));
       speed.scalars();
       sizes.forEach(speed::arrays);
+      speed.besideASleep(Collections.max(sizes));
     }
   }
 
@@ -48,33 +57,34 @@ public final class CollectiveSpeed {
   private void arrays(int bytes) {
     int each = Math.ceilDiv(bytes, Double.BYTES * comm.size());
     double[] values = new double[each * comm.size()];
+    double[] in = new double[values.length];
+    int[] counts = new int[comm.size()];
+    Arrays.fill(counts, each);
     int size = values.length * Double.BYTES;
-    // Zeros, as in C: repeated sums of anything else overflow.
-    compare(
-        "allReduce",
-        size,
-        "all_reduce",
-        repeat(() -> comm.allReduce(RmaElement.FLOAT64, values, Reduction.SUM)));
-    Arrays.fill(values, comm.rank() + 1);
-    compare(
-        "broadcast",
-        size,
-        "broadcast",
-        repeat(() -> comm.broadcast(RmaElement.FLOAT64, 0, values)));
-    comm.allReduce(RmaElement.FLOAT64, values, Reduction.SUM);
-    Bench.check(Arrays.stream(values).allMatch(it -> it == comm.size()), "broadcast and allReduce");
-
-    List<double[]> parts = Stream.generate(() -> new double[each]).limit(comm.size()).toList();
-    parts.forEach(part -> Arrays.fill(part, comm.rank()));
-    compare(
-        "allToAll",
-        size,
-        "all_to_all",
-        repeat(
-            () ->
-                Bench.check(
-                    comm.allToAll(RmaElement.FLOAT64, parts).getLast()[each - 1] == comm.size() - 1,
-                    "allToAll")));
+    int last = values.length - 1;
+    Runnable allReduce =
+        () -> {
+          Arrays.fill(values, 1);
+          comm.allReduce(RmaElement.FLOAT64, values, Reduction.SUM);
+          Bench.check(values[last] == comm.size(), "allReduce");
+        };
+    Runnable broadcast =
+        () -> {
+          if (comm.rank() == 0) {
+            Arrays.fill(values, 1);
+          }
+          comm.broadcast(RmaElement.FLOAT64, 0, values);
+          Bench.check(values[last] == 1, "broadcast");
+        };
+    Runnable allToAll =
+        () -> {
+          Arrays.fill(values, comm.rank());
+          comm.allToAll(RmaElement.FLOAT64, values, counts, in);
+          Bench.check(in[last] == comm.size() - 1, "allToAll");
+        };
+    compare("allReduce", size, "all_reduce", repeat(allReduce));
+    compare("broadcast", size, "broadcast", repeat(broadcast));
+    compare("allToAll", size, "all_to_all", repeat(allToAll));
   }
 
   private void compare(String name, int bytes, String function, IntConsumer ours) {
@@ -82,18 +92,68 @@ public final class CollectiveSpeed {
       long out = arena.allocate(bytes, 4096).address();
       long in = arena.allocate(bytes, 4096).address();
       Baseline c = bench.c();
-      Bench.Contest contest =
+      Samples samples =
           bench
               .contest(name + " of " + bytes + " B")
               .add("ours", ours)
-              .add("C", times -> c.call(function, c.comm(), out, in, bytes / Double.BYTES, times));
-      Samples samples = contest.slowToCompile().run();
+              .add("C", times -> c.call(function, c.comm(), out, in, bytes / Double.BYTES, times))
+              .slowToCompile()
+              .run();
+      double ratio = samples.ratio("ours", "C");
+      Report.Row row =
+          bench
+              .report()
+              .row(name, bytes)
+              .set("ours ns", samples.nanos("ours"))
+              .set("C ns", samples.nanos("C"))
+              .set("time/C", ratio);
+      // Ours does not depend on the MPI, so the higher ratio is the one to the faster C.
+      rival.stream()
+          .filter(it -> it.equals(new Figure(TABLE, name, bytes, "time/C", it.value())))
+          .forEach(
+              it ->
+                  row.set("time/other C", it.value())
+                      .set("time/faster C", Math.max(ratio, it.value())));
+    }
+  }
+
+  private void besideASleep(int bytes) {
+    float[] values = new float[bytes / Float.BYTES];
+    try (ProgressEngine engine = ProgressEngine.start(comm)) {
+      Supplier<CompletableFuture<?>> start =
+          () -> engine.allReduce(RmaElement.FLOAT32, values, 0, values.length, Reduction.SUM);
+      Runnable alone = () -> start.get().join();
+      long nanos =
+          (long)
+              bench
+                  .contest("allReduce by engine")
+                  .add("alone", repeat(alone))
+                  .slowToCompile()
+                  .run()
+                  .nanos("alone");
+      Runnable sequence =
+          () -> {
+            alone.run();
+            SleepingTarget.sleep(nanos);
+          };
+      Runnable together =
+          () -> {
+            CompletableFuture<?> done = start.get();
+            SleepingTarget.sleep(nanos);
+            done.join();
+          };
+      Samples samples =
+          bench
+              .contest("overlap")
+              .add("sequence", repeat(sequence))
+              .add("together", repeat(together))
+              .run();
+      bench.report().table("engine.allReduce beside an equally long sleep");
       bench
           .report()
-          .row(name, bytes)
-          .set("ours ns", samples.nanos("ours"))
-          .set("C ns", samples.nanos("C"))
-          .set("time/C", samples.ratio("ours", "C"));
+          .row("allReduce", bytes)
+          .set("alone us", (double) nanos / 1e3)
+          .set("together/sequence", samples.ratio("together", "sequence"));
     }
   }
 }

@@ -9,7 +9,7 @@ import io.mpirma.global.GlobalArray;
 import io.mpirma.global.GlobalLock;
 import java.util.function.IntConsumer;
 
-/** A global array's scalars beside a window's, and the lock beside OpenSHMEM's, on 2 ranks. */
+/** A global array's scalars beside a window's, and the lock beside OpenSHMEM's. */
 public final class GlobalScalars {
   private static final int LOCK_ROUNDS = 5;
 
@@ -23,7 +23,7 @@ public final class GlobalScalars {
   }
 
   private static void scalars(Bench bench) {
-    try (GlobalArray.OfLong array = GlobalArray.ofLong(bench.world(), 2_000);
+    try (GlobalArray.OfLong array = GlobalArray.ofLong(bench.world(), 1_000L * bench.ranks());
         Window.OfLong window = Window.allocate(bench.world(), RmaElement.INT64, 1_000)) {
       bench.report().table("scalars", "rank 0's operations on an element of rank 1");
       compare(
@@ -92,13 +92,15 @@ public final class GlobalScalars {
         double ours = (double) bench.timeAllRanks(turns, times) / times;
         if (round >= 0) {
           samples.add("ours", ours);
-          samples.add("OpenSHMEM", bench.world().allReduce(shmem.nanos(times), Reduction.MAX));
+          samples.add(
+              "OpenSHMEM",
+              bench.world().allReduce(shmem.nanos(bench.ranks(), times), Reduction.MAX));
         }
       }
     }
     bench
         .report()
-        .table("lock", "both ranks lock and unlock without pause; ns for each turn of a rank");
+        .table("lock", "all ranks lock and unlock without pause; ns for each turn of a rank");
     Report.Row row = bench.report().row("contended", 0).set("ours ns", samples.nanos("ours"));
     if (samples.nanos("OpenSHMEM") > 0) {
       row.set("OpenSHMEM ns", samples.nanos("OpenSHMEM"))

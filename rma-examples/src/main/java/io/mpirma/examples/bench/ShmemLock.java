@@ -29,7 +29,7 @@ final class ShmemLock implements AutoCloseable {
   }
 
   /** The time of a lock and unlock; 0 if there is none. Open MPI 4 may crash after printing it. */
-  double nanos(int times) {
+  double nanos(int ranks, int times) {
     return !built
         ? 0
         : run(
@@ -45,7 +45,7 @@ final class ShmemLock implements AutoCloseable {
                 "memory",
                 "^patcher",
                 "-n",
-                "2",
+                "" + ranks,
                 "" + program,
                 "" + times)
             .stream()

@@ -28,6 +28,7 @@ import picocli.CommandLine.ScopeType;
       GupsCommand.class,
       KmersCommand.class,
       BfsCommand.class,
+      SortCommand.class,
       DoctorCommand.class,
       LatencyCommand.class,
       ScalingCommand.class,

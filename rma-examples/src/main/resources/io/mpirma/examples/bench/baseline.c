@@ -68,6 +68,12 @@ static int rank_in(MPI_Comm comm) {
   return rank;
 }
 
+static int size_of(MPI_Comm comm) {
+  int ranks;
+  MPI_Comm_size(comm, &ranks);
+  return ranks;
+}
+
 static void send_to(int rank, char *buffer, int bytes, int rewrite, MPI_Comm comm) {
   if (rewrite) memset(buffer, 1, bytes);
   MPI_Send(buffer, bytes, MPI_BYTE, rank, 0, comm);
@@ -203,59 +209,76 @@ int64_t barriers(args a) {
   return 0;
 }
 
+static void rewrite(args a) {
+  double *values = (double *)BYTES(a[1]);
+  for (int64_t i = 0, count = a[3]; i < count; i++) values[i] = 1;
+}
+
 int64_t all_reduce(args a) {
-  for (int i = 0; i < a[4]; i++) MPI_Allreduce(MPI_IN_PLACE, BYTES(a[1]), a[3], MPI_DOUBLE, MPI_SUM, COMM(a[0]));
+  for (int i = 0; i < a[4]; i++) {
+    rewrite(a);
+    MPI_Allreduce(MPI_IN_PLACE, BYTES(a[1]), a[3], MPI_DOUBLE, MPI_SUM, COMM(a[0]));
+  }
   return 0;
 }
 
 int64_t broadcast(args a) {
-  for (int i = 0; i < a[4]; i++) MPI_Bcast(BYTES(a[1]), a[3], MPI_DOUBLE, 0, COMM(a[0]));
+  for (int i = 0, rank = rank_in(COMM(a[0])); i < a[4]; i++) {
+    if (rank == 0) rewrite(a);
+    MPI_Bcast(BYTES(a[1]), a[3], MPI_DOUBLE, 0, COMM(a[0]));
+  }
   return 0;
 }
 
 int64_t all_to_all(args a) {
-  int ranks;
-  MPI_Comm_size(COMM(a[0]), &ranks);
-  for (int i = 0; i < a[4]; i++)
-    MPI_Alltoall(BYTES(a[1]), a[3] / ranks, MPI_DOUBLE, BYTES(a[2]), a[3] / ranks, MPI_DOUBLE, COMM(a[0]));
+  int each = a[3] / size_of(COMM(a[0]));
+  for (int i = 0; i < a[4]; i++) {
+    rewrite(a);
+    MPI_Alltoall(BYTES(a[1]), each, MPI_DOUBLE, BYTES(a[2]), each, MPI_DOUBLE, COMM(a[0]));
+  }
   return 0;
 }
 
-/* The scattered updates of BatchSpeed, on 2 ranks: XOR a random number in at its top bits. */
+/* The scattered updates of BatchSpeed: XOR a random number in at the place that its top bits give. */
 #define NEXT(x) ((x) * 6364136223846793005ULL + 1442695040888963407ULL)
+#define INDEX(x, length) ((uint64_t)((unsigned __int128)(x) * (length) >> 64))
 enum { BUCKET = 65536 };
 
-/* comm, own half of the table, room for 4 buckets of pairs, log2 of its words, state, buckets */
+/* comm, own block of the table, room for 2 buckets of pairs for each rank, log2 of the block's
+ * words, state, buckets */
 int64_t bucketed_updates(args a) {
   MPI_Comm comm = COMM(a[0]);
-  uint64_t *table = (uint64_t *)BYTES(a[1]), *out = (uint64_t *)BYTES(a[2]), *in = out + 4 * BUCKET;
-  uint64_t x = a[4], mask = (1ULL << a[3]) - 1;
-  int bits = a[3], starts[2] = {0, 2 * BUCKET};
+  int bits = a[3], ranks = size_of(comm), starts[ranks], sent[ranks], received[ranks], places[ranks];
+  uint64_t *table = (uint64_t *)BYTES(a[1]), *out = (uint64_t *)BYTES(a[2]), *in = out + 2L * ranks * BUCKET;
+  uint64_t x = a[4], mask = (1ULL << bits) - 1, length = (uint64_t)ranks << bits;
   for (int turn = 0; turn < a[5]; turn++) {
-    int sent[2] = {0, 0}, received[2];
+    for (int rank = 0; rank < ranks; rank++) starts[rank] = 2 * BUCKET * rank, sent[rank] = 0;
     for (int i = 0; i < BUCKET; i++) {
       x = NEXT(x);
-      int owner = x >> 63;
+      uint64_t index = INDEX(x, length);
+      int owner = index >> bits;
       uint64_t *pair = out + starts[owner] + sent[owner];
-      pair[0] = x >> (63 - bits) & mask;
+      pair[0] = index & mask;
       pair[1] = x;
       sent[owner] += 2;
     }
     MPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, comm);
-    int places[2] = {0, received[0]};
+    int all = 0;
+    for (int rank = 0; rank < ranks; all += received[rank++]) places[rank] = all;
     MPI_Alltoallv(out, sent, starts, MPI_UINT64_T, in, received, places, MPI_UINT64_T, comm);
-    for (int i = 0; i < received[0] + received[1]; i += 2) table[in[i]] ^= in[i + 1];
+    for (int i = 0; i < all; i += 2) table[in[i]] ^= in[i + 1];
   }
   return x;
 }
 
-/* window, log2 of a rank's words, state, flushes: 1,024 updates before each. */
+/* window, log2 of a rank's words, state, flushes, ranks: 1,024 updates before each flush. */
 int64_t accumulated_updates(args a) {
   uint64_t x = a[2], mask = (1ULL << a[1]) - 1, values[1024];
   for (int turn = 0; turn < a[3]; turn++) {
     for (int i = 0; i < 1024; i++) {
       values[i] = x = NEXT(x);
-      MPI_Accumulate(values + i, 1, MPI_UINT64_T, x >> 63, 8 * (x >> (63 - a[1]) & mask), 1, MPI_UINT64_T, MPI_BXOR, WIN(a[0]));
+      uint64_t index = INDEX(x, a[4] << a[1]);
+      MPI_Accumulate(values + i, 1, MPI_UINT64_T, index >> a[1], 8 * (index & mask), 1, MPI_UINT64_T, MPI_BXOR, WIN(a[0]));
     }
     MPI_Win_flush_all(WIN(a[0]));
   }

@@ -1,0 +1,81 @@
+package io.mpirma.async;
+
+import io.mpirma.internal.progress.Progress;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** Requests that have their outcome, until their futures are completed, in that order. */
+final class EndedRequests {
+  /** A callback's own requests may end at once, and would keep a pass going for ever. */
+  private static final int MOST_IN_A_PASS = 1024;
+
+  private final Queue<Request<?>> ended = new ConcurrentLinkedQueue<>();
+  private final Progress progress;
+  private final PendingRequests pending;
+
+  // Guarded by the pass: how many have ended, and the oldest as of a program's thread's last pass.
+  private long count;
+  private @Nullable Request<?> leftOver;
+
+  EndedRequests(Progress progress, PendingRequests pending) {
+    this.progress = progress;
+    this.pending = pending;
+  }
+
+  void add(Request<?> request) {
+    pending.freeBytes(request.reserved);
+    count++;
+    ended.add(request);
+  }
+
+  long count() {
+    return count;
+  }
+
+  /**
+   * Last in a pass, since callbacks may submit. Returns whether there were any. Only the progress
+   * thread completes futures there, as a callback may be attached at any moment.
+   */
+  boolean completeInPass(long now) {
+    Request<?> first = ended.peek();
+    if (first == null) {
+      return false;
+    } else if (!Progress.isBackgroundThread()) {
+      if (first.future().hasCallbacks()) {
+        var _ = progress.mayBlock(now);
+      } else if (first.equals(leftOver)) {
+        progress.sendForBackground();
+      }
+      leftOver = first;
+      return false;
+    }
+
+    long end = count;
+    for (Request<?> request; count - end < MOST_IN_A_PASS && (request = ended.poll()) != null; ) {
+      if (request.future().hasCallbacks()) {
+        var _ = progress.mayBlock(now);
+      }
+      complete(request);
+    }
+    return true;
+  }
+
+  /** Outside a pass, a thread that waits for futures completes those without a stage itself. */
+  void completePlain() {
+    for (Request<?> request;
+        (request = ended.peek()) != null && !request.future().hasCallbacks(); ) {
+      if (ended.remove(request)) {
+        complete(request);
+      }
+    }
+  }
+
+  private void complete(Request<?> request) {
+    try {
+      request.completeFuture();
+    } finally {
+      pending.settled(request);
+    }
+  }
+}

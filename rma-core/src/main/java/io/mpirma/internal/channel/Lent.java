@@ -1,0 +1,10 @@
+package io.mpirma.internal.channel;
+
+/** Memory of a caller, which any thread may also write until its request ends. */
+public interface Lent extends Source {
+  /** Does nothing once the memory has been freed. */
+  void write(long from, long offset, long bytes);
+
+  /** Throws if the memory has been freed, and so what was written is lost. */
+  void requireAlive();
+}

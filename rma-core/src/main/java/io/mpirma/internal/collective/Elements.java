@@ -1,0 +1,113 @@
+package io.mpirma.internal.collective;
+
+import static io.mpirma.internal.ffi.Memory.ALL;
+
+import io.mpirma.Reduction;
+import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Array;
+
+/**
+ * A run of elements in an array or a segment, so that one collective serves both. It can be set
+ * anew, so that a call allocates nothing. Indices count from its first element.
+ */
+final class Elements {
+  ElementType type = ElementType.INT8;
+  long count;
+
+  private Object data = MemorySegment.NULL;
+  private long offset;
+
+  static Elements of(ElementType type, Object data, long offset, long count) {
+    return new Elements().set(type, data, offset, count);
+  }
+
+  static Elements whole(ElementType type, Object array) {
+    return of(type, array, 0, Array.getLength(array));
+  }
+
+  Elements set(ElementType of, Object in, long from, long length) {
+    type = of;
+    data = in;
+    offset = from;
+    count = length;
+    return this;
+  }
+
+  /** Lets go of the caller's memory. */
+  void clear() {
+    data = MemorySegment.NULL;
+  }
+
+  Elements slice(long from, long to) {
+    return of(type, data, offset + from, to - from);
+  }
+
+  long bytes() {
+    return count * type.bytes;
+  }
+
+  void read(long index, int length, long to) {
+    if (data instanceof MemorySegment segment) {
+      MemorySegment.copy(
+          segment, (offset + index) * type.bytes, ALL, to, (long) length * type.bytes);
+
+    } else {
+      type.write(data, (int) (offset + index), length, to);
+    }
+  }
+
+  void write(long from, long index, int length) {
+    if (data instanceof MemorySegment segment) {
+      MemorySegment.copy(
+          ALL, from, segment, (offset + index) * type.bytes, (long) length * type.bytes);
+
+    } else {
+      type.read(from, data, (int) (offset + index), length);
+    }
+  }
+
+  /** Reduces the elements at {@code from} into these. The JIT has vector code only for an array. */
+  void combine(Reduction reduction, long from, long index, int length, Scratch scratch) {
+    if (isArray()) {
+      Arithmetic.combine(type, reduction, from, data, (int) (offset + index), length);
+    } else {
+      Elements copy = scratch.of(type, length);
+      copyTo(index, copy, 0, length);
+      copy.combine(reduction, from, 0, length, scratch);
+      copy.copyTo(0, this, index, length);
+    }
+  }
+
+  /** One of the two is an array. */
+  void copyTo(long index, Elements other, long otherIndex, long length) {
+    if (isArray() && other.isArray()) {
+      System.arraycopy(
+          data,
+          (int) (offset + index),
+          other.data,
+          (int) (other.offset + otherIndex),
+          (int) length);
+    } else if (data instanceof MemorySegment segment) {
+      MemorySegment.copy(
+          segment,
+          type.layout,
+          (offset + index) * type.bytes,
+          other.data,
+          (int) (other.offset + otherIndex),
+          (int) length);
+    } else {
+      MemorySegment segment = (MemorySegment) other.data;
+      MemorySegment.copy(
+          data,
+          (int) (offset + index),
+          segment,
+          type.layout,
+          (other.offset + otherIndex) * type.bytes,
+          (int) length);
+    }
+  }
+
+  private boolean isArray() {
+    return data.getClass().isArray();
+  }
+}
