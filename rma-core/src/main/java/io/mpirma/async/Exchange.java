@@ -2,8 +2,10 @@ package io.mpirma.async;
 
 import io.mpirma.RankFailedException;
 import io.mpirma.RmaException;
+import io.mpirma.device.DeviceBuffer;
 import io.mpirma.internal.channel.Lent;
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
@@ -66,6 +68,34 @@ public final class Exchange implements AutoCloseable {
     public Builder receive(int rank, int tag, MemorySegment buffer) {
       engine.checkMessage("receive", rank, tag, buffer);
       receives.add(new In(rank, tag, new Loan(buffer, engine.task().confined)));
+      return this;
+    }
+
+    /**
+     * As {@link #send(int, int, MemorySegment)}, from device memory.
+     *
+     * @param rank the neighbour
+     * @param tag tells apart the messages to one neighbour
+     * @param buffer what it holds at each {@code start} is sent
+     * @return this builder
+     */
+    public Builder send(int rank, int tag, DeviceBuffer buffer) {
+      var _ = engine.checkMessage("send", rank, tag, buffer);
+      sends.add(new Out(rank, tag, () -> engine.send(rank, tag, buffer)));
+      return this;
+    }
+
+    /**
+     * As {@link #receive(int, int, MemorySegment)}, into device memory.
+     *
+     * @param rank the neighbour
+     * @param tag the tag that it sends with
+     * @param buffer is filled by each {@code await}; the message must have exactly its size
+     * @return this builder
+     */
+    public Builder receive(int rank, int tag, DeviceBuffer buffer) {
+      receives.add(
+          new In(rank, tag, new DeviceLoan(engine.checkMessage("receive", rank, tag, buffer))));
       return this;
     }
 

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.RmaException;
 import io.mpirma.internal.channel.Lent;
 import java.util.function.BiConsumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -87,8 +88,8 @@ final class Landings {
   private <T> void finish(Receive<T> receive, Arrival message, T result) {
     meter.received(message.source, message.bytes);
     try {
-      receive.destination().requireAlive();
-    } catch (IllegalStateException e) {
+      receive.destination().complete();
+    } catch (IllegalStateException | RmaException e) {
       receive.fail(e, true);
       return;
     }

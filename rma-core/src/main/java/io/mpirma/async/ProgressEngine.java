@@ -4,12 +4,15 @@ import io.mpirma.Communicator;
 import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.device.DeviceBuffer;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.collective.Arguments;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.ElementType;
 import io.mpirma.internal.collective.InPlaceCollectives;
+import io.mpirma.internal.device.DeviceLoan;
+import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
@@ -18,6 +21,7 @@ import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.Buffer;
 import io.mpirma.internal.window.QueuedOperation;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
@@ -55,6 +59,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 @InheritableMustCall("close")
 public final class ProgressEngine implements AutoCloseable {
   private static final int LARGEST_TAG = Integer.MAX_VALUE - 1;
+
+  private static final VarHandle RANGE =
+      Internals.field(DeviceBuffer.class, "range", DeviceRange.class);
 
   private final Group group;
   private final EngineTask task;
@@ -119,6 +126,31 @@ public final class ProgressEngine implements AutoCloseable {
   public CompletableFuture<@Nullable Void> send(int rank, int tag, MemorySegment data) {
     checkMessage("send", rank, tag, data);
     return task.submit(new Send(task, rank, tag, data));
+  }
+
+  /**
+   * As {@link #send(int, int, byte[])}, from device memory. It is staged through pinned memory.
+   *
+   * @param rank the destination
+   * @param tag the tag
+   * @param data the bytes, fewer than 2 GiB
+   * @return completes when the buffer may be reused
+   */
+  public CompletableFuture<@Nullable Void> send(int rank, int tag, DeviceBuffer data) {
+    return task.submit(new Send(task, rank, tag, checkMessage("send", rank, tag, data)));
+  }
+
+  /**
+   * As {@link #receive(int, int, MemorySegment)}, into device memory.
+   *
+   * @param source the sender
+   * @param tag the tag
+   * @param into receives the bytes
+   * @return the message's length
+   */
+  public CompletableFuture<Receipt> receive(int source, int tag, DeviceBuffer into) {
+    checkPeer("receive", source, tag);
+    return task.submit(Receive.into(task, source, tag, new DeviceLoan(rangeOf("receive", into))));
   }
 
   /**
@@ -358,10 +390,26 @@ public final class ProgressEngine implements AutoCloseable {
   void checkMessage(String call, int rank, int tag, MemorySegment data) {
     checkPeer(call, rank, tag);
     Loan.check(call, data, call.equals("receive"));
-    if (data.byteSize() > Integer.MAX_VALUE) {
+    checkSize(call, data.byteSize());
+  }
+
+  DeviceRange checkMessage(String call, int rank, int tag, DeviceBuffer data) {
+    checkPeer(call, rank, tag);
+    checkSize(call, data.byteSize());
+    return rangeOf(call, data);
+  }
+
+  private static DeviceRange rangeOf(String call, DeviceBuffer buffer) {
+    DeviceRange range = (DeviceRange) RANGE.get(buffer);
+    range.memory().checkOpen(call);
+    return range;
+  }
+
+  private static void checkSize(String call, long bytes) {
+    if (bytes > Integer.MAX_VALUE) {
       throw new IllegalArgumentException(
           "%s of %d bytes exceeds the largest message, %d"
-              .formatted(call, data.byteSize(), Integer.MAX_VALUE));
+              .formatted(call, bytes, Integer.MAX_VALUE));
     }
   }
 

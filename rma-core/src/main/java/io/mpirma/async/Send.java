@@ -2,6 +2,8 @@ package io.mpirma.async;
 
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.channel.Source;
+import io.mpirma.internal.device.DeviceLoan;
+import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -16,7 +18,10 @@ final class Send extends Request<@Nullable Void> {
   /** How much of it has gone in pieces; -1 before its first frame. */
   int written = -1;
 
+  /** One of the two is empty. */
   private final MemorySegment segment;
+
+  private final @Nullable DeviceRange onDevice;
   private @Nullable Source data;
 
   Send(EngineTask engine, int rank, int tag, MemorySegment segment) {
@@ -25,6 +30,16 @@ final class Send extends Request<@Nullable Void> {
     this.tag = tag;
     this.bytes = (int) segment.byteSize();
     this.segment = segment;
+    this.onDevice = null;
+  }
+
+  Send(EngineTask engine, int rank, int tag, DeviceRange onDevice) {
+    super(engine);
+    this.rank = rank;
+    this.tag = tag;
+    this.bytes = (int) onDevice.bytes();
+    this.segment = MemorySegment.NULL;
+    this.onDevice = onDevice;
   }
 
   /** Null unless it is prepared, and has one. */
@@ -49,12 +64,16 @@ final class Send extends Request<@Nullable Void> {
 
   @Override
   boolean startAtOnce() {
-    return engine.outgoing.sendAtOnce(this, segment);
+    return onDevice == null && engine.outgoing.sendAtOnce(this, segment);
   }
 
   @Override
   void prepare() {
-    data = Loan.isFixed(segment) ? new Loan(segment, engine.confined) : new Snapshot(segment);
+    if (onDevice != null) {
+      data = new DeviceLoan(onDevice).hold("send");
+    } else {
+      data = Loan.isFixed(segment) ? new Loan(segment, engine.confined) : new Snapshot(segment);
+    }
   }
 
   @Override

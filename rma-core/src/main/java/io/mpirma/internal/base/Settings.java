@@ -18,6 +18,7 @@ public final class Settings {
   public static void validate() {
     direct();
     progress();
+    device();
     closeTimeoutNanos();
   }
 
@@ -33,6 +34,12 @@ public final class Settings {
   public static Optional<Boolean> progress() {
     String value = choice("progress", List.of("auto", "on", "off"));
     return value.equals("auto") ? Optional.empty() : Optional.of(value.equals("on"));
+  }
+
+  /** The drivers to try, in order. */
+  public static List<String> device() {
+    String value = choice("device", List.of("auto", "cuda", "opencl"));
+    return value.equals("auto") ? List.of("cuda", "opencl") : List.of(value);
   }
 
   public static long closeTimeoutNanos() {

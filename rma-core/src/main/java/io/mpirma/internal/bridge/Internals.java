@@ -37,7 +37,7 @@ public final class Internals {
     }
   }
 
-  private static VarHandle field(Class<?> owner, String name, Class<?> type) {
+  public static VarHandle field(Class<?> owner, String name, Class<?> type) {
     try {
       return MethodHandles.privateLookupIn(owner, MethodHandles.lookup())
           .findVarHandle(owner, name, type);

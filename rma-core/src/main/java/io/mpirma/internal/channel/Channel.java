@@ -93,6 +93,13 @@ public final class Channel {
         : Transport.LARGEST_FRAME;
   }
 
+  /** The most bytes that any frame may have, in either direction. */
+  public int safeFrame(int peer) {
+    return peer == rank || mayShare(peer)
+        ? FrameRing.largestFrame(ringBytes)
+        : Transport.LARGEST_FRAME;
+  }
+
   /** Where to write the next frame for {@code peer}; 0 if there is no credit yet. */
   public long reserve(int peer, int bytes) {
     FrameRing ring = writers[peer];

@@ -7,4 +7,9 @@ public interface Lent extends Source {
 
   /** Throws if the memory has been freed, and so what was written is lost. */
   void requireAlive();
+
+  /** After the last write: waits for all of them, and throws as {@link #requireAlive} does. */
+  default void complete() {
+    requireAlive();
+  }
 }

@@ -34,7 +34,11 @@ public enum Collective {
   OPEN_BATCH("batch()"),
   CLOSE_BATCH("Batch.close()"),
   OPEN_LOCK("GlobalLock.create()"),
-  CLOSE_LOCK("GlobalLock.close()");
+  CLOSE_LOCK("GlobalLock.close()"),
+  OPEN_DEVICE("Device.open()"),
+  CLOSE_DEVICE("Device.close()"),
+  ALLOCATE_ON_DEVICE("DeviceWindow.allocate()"),
+  CLOSE_DEVICE_WINDOW("DeviceWindow.close()");
 
   private static final int KIND_BITS = 8;
 

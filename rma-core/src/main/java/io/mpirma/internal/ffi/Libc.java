@@ -4,14 +4,18 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.MpiException;
+import io.mpirma.RmaException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -168,6 +172,23 @@ public final class Libc {
       return code == 0
           ? new long[] {words[3], words[4], words[9], words[8], words[7]}
           : new long[0];
+    }
+  }
+
+  /** The word at an address that may be junk; empty if it cannot be read. */
+  public static OptionalLong wordAt(long address) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment pipe = arena.allocate(JAVA_INT, 2);
+      if (Downcall.invoke(link("pipe", JAVA_INT, 1), pipe.address()) != 0) {
+        throw new RmaException("this process is out of file descriptors");
+      }
+      int written =
+          Downcall.invoke(
+              link("write", JAVA_INT, 3), pipe.getAtIndex(JAVA_INT, 1), address, Long.BYTES);
+      IntStream.of(pipe.toArray(JAVA_INT)).forEach(Libc::close);
+      return written == Long.BYTES
+          ? OptionalLong.of(Memory.ALL.get(ValueLayout.JAVA_LONG_UNALIGNED, address))
+          : OptionalLong.empty();
     }
   }
 }

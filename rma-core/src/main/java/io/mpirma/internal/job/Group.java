@@ -17,6 +17,7 @@ import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -24,9 +25,12 @@ import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.checkerframework.checker.nullness.qual.NonNull;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -34,6 +38,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * the last {@link Resource} on it is closed.
  */
 public final class Group {
+  private static final int LONGEST_MESSAGE = 1024;
+
   private final MpiRuntime runtime;
   private final long comm;
   private final int rank;
@@ -236,6 +242,46 @@ public final class Group {
     } finally {
       leave();
     }
+  }
+
+  /**
+   * Within a collective. Runs a step that may throw on some ranks only, and then throws on all:
+   * what {@code refusal} makes of the lowest such rank's message. The others {@code undo} theirs.
+   */
+  public <R extends @NonNull Object> R together(
+      Supplier<R> step, Consumer<R> undo, Function<String, RuntimeException> refusal) {
+    R result;
+    try {
+      result = step.get();
+    } catch (RuntimeException e) {
+      RuntimeException thrown = refusal.apply(firstMessage(String.valueOf(e.getMessage())));
+      thrown.addSuppressed(e);
+      throw thrown;
+    }
+    String message = firstMessage("");
+    if (!message.isEmpty()) {
+      undo.accept(result);
+      throw refusal.apply(message);
+    }
+    return result;
+  }
+
+  /** Of the lowest rank that has one. */
+  private String firstMessage(String own) {
+    long first = -agreement.max(own.isEmpty() ? -size : -rank)[0];
+    if (first == size) {
+      return "";
+    }
+    long[] letters =
+        first == rank
+            ? own.codePoints().limit(LONGEST_MESSAGE).asLongStream().toArray()
+            : new long[0];
+    int[] text =
+        LongStream.of(agreement.max(Arrays.copyOf(letters, LONGEST_MESSAGE)))
+            .mapToInt(it -> (int) it)
+            .takeWhile(it -> it != 0)
+            .toArray();
+    return new String(text, 0, text.length);
   }
 
   /** A barrier that goes by the name of {@code collective}. */

@@ -149,6 +149,11 @@ public final class MpiRuntime {
     }
   }
 
+  /** For a fault that has no caller to throw to, and would leave the peers waiting. */
+  public void fail(String why) {
+    notices.fail(why);
+  }
+
   public Failure failure() {
     return failure;
   }

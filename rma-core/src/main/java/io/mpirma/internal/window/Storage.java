@@ -336,19 +336,10 @@ public final class Storage implements Teardown {
     }
   }
 
-  /** An unchecked cast can bring any array here, whose elements would be of another size. */
-  private void checkType(String call, Object array) {
-    if (!layout.carrier().equals(array.getClass().componentType())) {
-      throw new IllegalArgumentException(
-          "%s on this window needs a %s[], not a %s"
-              .formatted(call, layout.carrier(), array.getClass().getSimpleName()));
-    }
-  }
-
   // These return the offset of the access in bytes.
 
   long checkArray(String call, int rank, long index, Object array, int offset, int count) {
-    checkType(call, array);
+    region.kind().checkType(call, array);
     Objects.checkFromIndexSize(offset, count, Array.getLength(array));
     check(call, rank, index, count);
     return index << shift;
@@ -357,13 +348,7 @@ public final class Storage implements Teardown {
   long checkSegment(boolean put, int rank, long index, MemorySegment segment) {
     String call = put ? "put" : "get";
     Loan.check(call, segment, !put);
-    long count = segment.byteSize() >> shift;
-    if (count << shift != segment.byteSize()) {
-      throw new IllegalArgumentException(
-          "%s needs whole elements of %d bytes, but the segment has %d bytes"
-              .formatted(call, 1 << shift, segment.byteSize()));
-    }
-    check(call, rank, index, count);
+    check(call, rank, index, region.kind().count(call, segment.byteSize()));
     return index << shift;
   }
 
@@ -374,8 +359,8 @@ public final class Storage implements Teardown {
           "fetchAdd of %d deltas has room for only %d previous values"
               .formatted(count, Array.getLength(previous)));
     }
-    checkType("fetchAdd", deltas);
-    checkType("fetchAdd", previous);
+    region.kind().checkType("fetchAdd", deltas);
+    region.kind().checkType("fetchAdd", previous);
     check("fetchAdd", rank, index, count);
     return index << shift;
   }

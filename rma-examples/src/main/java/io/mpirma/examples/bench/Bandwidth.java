@@ -20,7 +20,7 @@ public final class Bandwidth {
           + " blocks";
 
   // As baseline.c numbers them.
-  private static final int MESSAGES = 0;
+  static final int MESSAGES = 0;
   private static final int PUTS = 1;
   private static final int COPIES = 2;
 
@@ -94,11 +94,16 @@ public final class Bandwidth {
   }
 
   private IntConsumer inC(Pattern pattern, int how, long window) {
+    return inC(bench, pattern, how, window, out, in);
+  }
+
+  static IntConsumer inC(
+      Bench bench, Pattern pattern, int how, long window, MemorySegment out, MemorySegment in) {
     long[] steps = pattern.encode(bench.rank()).toArray();
     return times -> {
       LongStream head =
           LongStream.of(
-              how, bench.c().comm(), window, out.address(), in.address(), blocks.bytes(), times);
+              how, bench.c().comm(), window, out.address(), in.address(), out.byteSize(), times);
       bench.c().call("pattern", LongStream.concat(head, LongStream.of(steps)).toArray());
     };
   }

@@ -2,135 +2,169 @@ package io.mpirma.examples.bench;
 
 import static io.mpirma.examples.bench.Bench.repeat;
 
+import io.mpirma.RmaElement;
 import io.mpirma.async.ProgressEngine;
-import io.mpirma.examples.device.Device;
-import io.mpirma.examples.device.Queue;
+import io.mpirma.device.Device;
+import io.mpirma.device.DeviceBuffer;
+import io.mpirma.device.DeviceWindow;
+import io.mpirma.examples.device.Devices;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** Copies between host and device, and the four patterns from device to device. */
+/** Copies between host and device, single puts, and the four patterns from device to device. */
 public final class DeviceBandwidth {
-  private static final int PIECE_BYTES = 2 << 20;
-
   private final Bench bench;
   private final Blocks blocks;
-  private final Queue down;
-  private final Queue up;
-  private final long deviceOut;
-  private final long deviceIn;
-  private final MemorySegment pinnedOut;
-  private final MemorySegment pinnedIn;
+  private final Device gpu;
+  private final DeviceBuffer out;
+  private final DeviceWindow<byte[]> window;
+  private final MemorySegment pinned;
 
-  private DeviceBandwidth(Bench bench, Blocks blocks, Device device) {
-    long inBytes = (long) Pattern.slots(bench.world().size()) * blocks.bytes();
+  /** On the host: room for all of this rank's slots. */
+  private final MemorySegment slots;
+
+  private DeviceBandwidth(
+      Bench bench, Blocks blocks, Device gpu, DeviceBuffer out, DeviceWindow<byte[]> window) {
     this.bench = bench;
     this.blocks = blocks;
-    this.down = device.down();
-    this.up = device.up();
-    this.deviceOut = device.buffer(blocks.bytes());
-    this.deviceIn = device.buffer(inBytes);
-    this.pinnedOut = device.pinned(blocks.bytes()).copyFrom(blocks.contents(bench.rank()));
-    this.pinnedIn = device.pinned(inBytes);
-    up.write(deviceOut, 0, pinnedOut).finish();
+    this.gpu = gpu;
+    this.out = out;
+    this.window = window;
+    this.pinned = gpu.allocatePinned(blocks.bytes());
+    this.slots = Arena.ofAuto().allocate(window.length(), 4096);
+    out.copyFrom(blocks.contents(bench.rank()));
   }
 
   public static void run(Bench bench, Blocks blocks) {
-    try (Device device = Device.open(bench.world());
+    long inBytes = (long) Pattern.slots(bench.ranks()) * blocks.bytes();
+    try (Device gpu = Devices.open(bench.world());
+        DeviceBuffer out = gpu.allocate(blocks.bytes());
+        DeviceWindow<byte[]> window = DeviceWindow.allocate(gpu, RmaElement.INT8, inBytes);
         ProgressEngine engine = ProgressEngine.start(bench.world())) {
-      DeviceBandwidth bandwidth = new DeviceBandwidth(bench, blocks, device);
-      bench.report().table("host and device", "rank 0 alone, on " + device);
+      DeviceBandwidth bandwidth = new DeviceBandwidth(bench, blocks, gpu, out, window);
       bandwidth.copies();
-      bench
-          .report()
-          .table(
-              "device to device",
-              "by engine, through pinned memory, on " + device,
-              "pipelined: copies of 2 MiB run beside the transfers; whole: one after the other",
-              Bandwidth.COUNTING);
-      Pattern.all(bench.world().size()).forEach(pattern -> bandwidth.pattern(engine, pattern));
+      bandwidth.singlePuts();
+      bandwidth.patterns("window", bandwidth::put);
+      bandwidth.patterns("engine", part -> bandwidth.exchange(engine, part));
     }
   }
 
   private void copies() {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment[] pageable = {
-        arena.allocate(blocks.bytes(), 64), arena.allocate(blocks.bytes(), 64)
-      };
-      MemorySegment[] pinned = {pinnedOut.fill((byte) 0), pinnedIn.asSlice(0, blocks.bytes())};
-      for (String direction : List.of("device to host", "host to device", "both at once")) {
-        boolean reads = !direction.startsWith("host");
-        boolean writes = !direction.startsWith("device");
-        Samples samples =
-            bench
-                .soloContest(direction)
-                .add("pageable", repeat(() -> copy(reads, writes, pageable)))
-                .add("pinned", repeat(() -> copy(reads, writes, pinned)))
-                .run(blocks.warmUps(), blocks.timed());
-        Report.Row row = bench.report().row(direction, blocks.bytes());
-        blocks.report(row, samples, reads && writes ? 2 : 1);
-        row.set("pinned/pageable", samples.ratio("pageable", "pinned"));
-      }
-      MemorySegment expected = blocks.contents(0);
-      Bench.check(
-          bench.rank() != 0
-              || (expected.mismatch(pageable[0]) < 0 && expected.mismatch(pinned[0]) < 0),
-          "copies");
-    }
+    bench.report().table("host and device", "rank 0 alone, on " + gpu);
+    MemorySegment pageable = slots.asSlice(0, blocks.bytes());
+    copies("device to host", pageable, out::copyTo);
+    MemorySegment expected = blocks.contents(0);
+    Bench.check(
+        bench.rank() != 0 || (expected.mismatch(pageable) < 0 && expected.mismatch(pinned) < 0),
+        "copies to the host");
+    copies("host to device", pageable, window.local()::copyFrom);
+    window.get(bench.rank(), 0, pageable.fill((byte) 0));
+    Bench.check(bench.rank() != 0 || expected.mismatch(pageable) < 0, "copies to the device");
   }
 
-  private void copy(boolean reads, boolean writes, MemorySegment[] host) {
-    if (reads) {
-      down.read(deviceOut, 0, host[0]);
-    }
-    if (writes) {
-      up.write(deviceIn, 0, host[1]);
-    }
-    down.finish();
-    up.finish();
-  }
-
-  private void pattern(ProgressEngine engine, Pattern pattern) {
-    List<Pattern.Part> parts = pattern.partsOf(bench.rank());
-    Runnable pipelined = () -> parts.forEach(part -> step(engine, part, PIECE_BYTES));
-    up.write(deviceIn, 0, pinnedIn.fill((byte) 0)).finish();
-    pinnedOut.fill((byte) 0);
-    pipelined.run();
-    down.read(deviceIn, 0, pinnedIn.fill((byte) 0)).finish();
-    blocks.check(parts, pinnedIn, "device, " + pattern.name());
-
+  private void copies(String direction, MemorySegment pageable, Consumer<MemorySegment> copy) {
     Samples samples =
         bench
-            .contest("device, " + pattern.name())
-            .add("pipelined", repeat(pipelined))
-            .add("whole", repeat(() -> parts.forEach(part -> step(engine, part, blocks.bytes()))))
+            .soloContest(direction)
+            .add("pageable", repeat(() -> copy.accept(pageable)))
+            .add("pinned", repeat(() -> copy.accept(pinned)))
             .run(blocks.warmUps(), blocks.timed());
-    Report.Row row = bench.report().row(pattern.name(), blocks.bytes());
-    blocks.report(row, samples, pattern.transfers());
-    row.set("pipelined/whole", samples.ratio("whole", "pipelined"));
+    Report.Row row = bench.report().row(direction, blocks.bytes());
+    blocks.report(row, samples, 1);
+    row.set("pinned/pageable", samples.ratio("pageable", "pinned"));
   }
 
-  /** A piece travels while the next is copied down, and goes up as soon as it has arrived. */
-  private void step(ProgressEngine engine, Pattern.Part part, int piece) {
-    List<CompletableFuture<?>> pending = new ArrayList<>();
-    for (Pattern.Hop hop : part.receives()) {
-      for (long done = 0; done < blocks.bytes(); done += piece) {
-        long at = (long) hop.slot() * blocks.bytes() + done;
-        MemorySegment staged = pinnedIn.asSlice(at, Math.min(piece, blocks.bytes() - done));
-        pending.add(
-            engine
-                .receive(hop.from(), hop.slot(), staged)
-                .thenRun(() -> up.write(deviceIn, at, staged)));
+  private void singlePuts() {
+    boolean direct = bench.world().allGather(window.isDirect(1) ? 1 : 0)[0] != 0;
+    bench
+        .report()
+        .table(
+            "a put from rank 0 to rank 1",
+            direct
+                ? "direct; baseline: the driver's bare copy and its synchronize"
+                : "staged; baseline: the slower of a pinned copy and C's MPI_Isend from host"
+                    + " memory");
+    try (BareCuda bare = direct ? new BareCuda(bench.world(), gpu, window.local()) : null) {
+      for (int bytes : new int[] {blocks.bytes(), Math.min(Long.BYTES, blocks.bytes())}) {
+        singlePut(out.slice(0, bytes), bare);
       }
     }
-    for (long at = 0; at < blocks.bytes() && !part.sends().isEmpty(); at += piece) {
-      MemorySegment staged = pinnedOut.asSlice(at, Math.min(piece, blocks.bytes() - at));
-      down.read(deviceOut, at, staged).finish();
-      part.sends().forEach(hop -> pending.add(engine.send(hop.to(), hop.slot(), staged)));
+  }
+
+  private void singlePut(DeviceBuffer block, @Nullable BareCuda bare) {
+    long bytes = block.byteSize();
+    Bench.Contest contest =
+        bench.contest("put").add("put", bench.alone(repeat(() -> window.put(1, 0, block))));
+    if (bare != null) {
+      long from = block.handle();
+      contest.add("bare", bench.alone(repeat(() -> bare.put(from, bytes))));
+    } else {
+      List<Pattern.Hop> hop = List.of(new Pattern.Hop(0, 1, 0));
+      contest
+          .add("pinned", bench.alone(repeat(() -> block.copyTo(pinned))))
+          .add("host", inC(new Pattern("put", List.of(hop)), bytes));
+    }
+    Samples samples = contest.run();
+    String baseline =
+        bare != null ? "bare" : samples.nanos("pinned") > samples.nanos("host") ? "pinned" : "host";
+    bench
+        .report()
+        .row("put", bytes)
+        .set("us", samples.nanos("put") / 1e3)
+        .set("baseline us", samples.nanos(baseline) / 1e3)
+        .set("rate/baseline", samples.ratio(baseline, "put"));
+  }
+
+  private IntConsumer inC(Pattern pattern, long bytes) {
+    return Bandwidth.inC(bench, pattern, Bandwidth.MESSAGES, 0, pinned.asSlice(0, bytes), slots);
+  }
+
+  private void patterns(String way, Consumer<Pattern.Part> step) {
+    bench
+        .report()
+        .table(
+            "device to device, by " + way,
+            "C: MPI_Isend and MPI_Irecv, from host memory",
+            Bandwidth.COUNTING);
+    for (Pattern pattern : Pattern.all(bench.ranks())) {
+      List<Pattern.Part> parts = pattern.partsOf(bench.rank());
+      window.local().copyFrom(slots.fill((byte) 0));
+      bench.world().barrier();
+      Samples samples =
+          bench
+              .contest(way + ", " + pattern.name())
+              .add(way, repeat(() -> parts.forEach(step)))
+              .add("C", inC(pattern, blocks.bytes()))
+              .run(blocks.warmUps(), blocks.timed());
+      window.local().copyTo(slots);
+      blocks.check(parts, slots, way + ", " + pattern.name());
+      Report.Row row = bench.report().row(pattern.name(), blocks.bytes());
+      blocks.report(row, samples, pattern.transfers());
+      row.set("rate/C", samples.ratio("C", way));
+    }
+  }
+
+  private void put(Pattern.Part part) {
+    part.sends().forEach(hop -> window.put(hop.to(), (long) hop.slot() * blocks.bytes(), out));
+    bench.world().barrier();
+  }
+
+  private void exchange(ProgressEngine engine, Pattern.Part part) {
+    List<CompletableFuture<?>> pending = new ArrayList<>();
+    part.sends().forEach(hop -> pending.add(engine.send(hop.to(), hop.slot(), out)));
+    for (Pattern.Hop hop : part.receives()) {
+      pending.add(
+          engine.receive(
+              hop.from(),
+              hop.slot(),
+              window.local().slice((long) hop.slot() * blocks.bytes(), blocks.bytes())));
     }
     pending.forEach(CompletableFuture::join);
-    up.finish();
   }
 }

@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.async.ProgressEngine;
-import io.mpirma.examples.device.Device;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Ring;
 import java.lang.foreign.Arena;
@@ -29,82 +28,55 @@ public final class PingPong {
     this.trips = new RoundTrips(bench, "pingpong");
   }
 
-  /** With a count of 0, makes 250,000 round trips; or 5,000 over a network or through a device. */
-  public static void run(Bench bench, int count, boolean onDevice) {
+  /** With a count of 0, makes 250,000 round trips, or 5,000 over a network. */
+  public static void run(Bench bench, int count) {
     bench.requireTwoRanks();
     boolean shared = Windows.canShare(bench.world());
-    int total = count > 0 ? count : bench.quick() ? 20 : shared && !onDevice ? 250_000 : 5_000;
+    int total = count > 0 ? count : bench.quick() ? 20 : shared ? 250_000 : 5_000;
     List<Lane> lanes =
         List.of(new Lane(0, 1, 64, Integer.BYTES), new Lane(1, 0, 64, Integer.BYTES));
     try (Arena arena = Arena.ofShared();
-        Device device = onDevice ? Device.open(bench.world()) : null;
         Window<int[]> window = Windows.allocate(bench.world(), RmaElement.INT32, 1, shared);
         Ring ring = Ring.safe(bench.world(), lanes);
         ProgressEngine engine = ProgressEngine.start(bench.world())) {
       PingPong game = new PingPong(bench);
       List<Ball> balls =
-          Stream.generate(
-                  () ->
-                      device == null
-                          ? new Ball(arena.allocate(JAVA_INT), () -> {}, () -> {})
-                          : onDevice(device))
-              .limit(3)
-              .toList();
+          Stream.generate(() -> new Ball(arena.allocate(JAVA_INT))).limit(3).toList();
       game.byWindow(window, balls.get(0));
       game.byRing(ring, balls.get(1));
-      game.byEngine(engine, balls.get(2), !onDevice);
+      game.trips.add("engine", times -> game.new Rally(engine, balls.get(2), times).play());
       game.trips.addC(Integer.BYTES, false).run(total);
       balls.forEach(ball -> ball.check(bench.rank()));
       bench
           .report()
           .table(
               "ping-pong, one way",
-              Windows.pathOf(window) + "; " + total + " round trips; C: MPI_Send and MPI_Recv",
-              device == null
-                  ? "host memory"
-                  : "device, pinned memory, the peer's device; C stays on the host; on " + device);
-      game.report();
+              Windows.pathOf(window) + "; " + total + " round trips; C: MPI_Send and MPI_Recv");
+      report(bench, game.trips);
     }
   }
 
-  /** The count, in host memory; and how it comes from and goes to its home. */
+  /** The count. */
   private static final class Ball {
     final MemorySegment host;
-    private final Runnable fetch;
-    private final Runnable store;
     private int caught;
 
-    Ball(MemorySegment host, Runnable fetch, Runnable store) {
+    Ball(MemorySegment host) {
       this.host = host;
-      this.fetch = fetch;
-      this.store = store;
     }
 
     MemorySegment toThrow() {
-      fetch.run();
       host.set(JAVA_INT, 0, host.get(JAVA_INT, 0) + 1);
       return host;
     }
 
     void caught() {
-      store.run();
       caught++;
     }
 
-    /** Rank 1 has thrown last, which at home on a device does not show. */
     void check(int rank) {
-      fetch.run();
-      Bench.check(rank == 1 || (caught > 0 && host.get(JAVA_INT, 0) == 2 * caught), "ping-pong");
+      Bench.check(caught > 0 && host.get(JAVA_INT, 0) == 2 * caught, "ping-pong on rank " + rank);
     }
-  }
-
-  private static Ball onDevice(Device device) {
-    long home = device.buffer(Integer.BYTES);
-    MemorySegment pinned = device.pinned(Integer.BYTES).fill((byte) 0);
-    Runnable store = () -> device.up().write(home, 0, pinned).finish();
-    store.run();
-    return new Ball(
-        pinned, () -> device.down().read(home, 0, pinned.fill((byte) 0)).finish(), store);
   }
 
   private void byWindow(Window<int[]> window, Ball ball) {
@@ -138,21 +110,6 @@ public final class PingPong {
           ball.caught();
         };
     trips.add("ring", () -> ring.send(peer, ball.toThrow()), receive);
-  }
-
-  /** By callbacks where it can: a join costs a wake-up on every hop, but a device copy blocks. */
-  private void byEngine(ProgressEngine engine, Ball ball, boolean callbacks) {
-    if (callbacks) {
-      trips.add("engine", times -> new Rally(engine, ball, times).play());
-      return;
-    }
-    trips.add(
-        "engine",
-        () -> engine.send(peer, 0, ball.toThrow()).join(),
-        () -> {
-          engine.receive(peer, 0, ball.host).join();
-          ball.caught();
-        });
   }
 
   /** Round trips in which each receive's callback makes the next hop. */
@@ -207,7 +164,7 @@ public final class PingPong {
     }
   }
 
-  private void report() {
+  static void report(Bench bench, RoundTrips trips) {
     for (String name : trips.medians().contenders()) {
       bench
           .report()

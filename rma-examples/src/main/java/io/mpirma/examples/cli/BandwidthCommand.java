@@ -26,7 +26,7 @@ final class BandwidthCommand extends BenchmarkCommand {
   @Option(names = "--count", converter = Count.class, description = "Timed repetitions.")
   int count = 100;
 
-  @Option(names = "--device", description = "Start and end in OpenCL device memory.")
+  @Option(names = "--device", description = "Start and end in device memory.")
   boolean device;
 
   @Override

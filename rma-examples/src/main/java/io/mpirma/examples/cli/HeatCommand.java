@@ -2,11 +2,12 @@ package io.mpirma.examples.cli;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.device.Device;
 import io.mpirma.examples.Heat;
 import io.mpirma.examples.Refusal;
 import io.mpirma.examples.bench.Bindings;
-import io.mpirma.examples.device.Device;
-import io.mpirma.examples.device.DeviceGrid;
+import io.mpirma.examples.device.DeviceHeat;
+import io.mpirma.examples.device.Devices;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -31,8 +32,9 @@ final class HeatCommand extends MpiCommand {
     if (!device) {
       return Heat.run(world, size, steps, Heat.HostGrid::new);
     }
-    try (Device chosen = Device.open(world)) {
-      return Heat.run(world, size, steps, (cells, width) -> new DeviceGrid(chosen, cells, width));
+    System.getProperties().putIfAbsent("io.mpirma.device", "opencl"); // Its kernel's language.
+    try (Device gpu = Devices.open(world)) {
+      return DeviceHeat.run(world, gpu, size, steps);
     }
   }
 }

@@ -2,6 +2,7 @@ package io.mpirma.examples.cli;
 
 import io.mpirma.examples.bench.Bench;
 import io.mpirma.examples.bench.Bindings;
+import io.mpirma.examples.bench.DevicePingPong;
 import io.mpirma.examples.bench.PingPong;
 import java.util.Optional;
 import picocli.CommandLine.Command;
@@ -19,11 +20,15 @@ final class PingPongCommand extends BenchmarkCommand {
       description = "Round trips. Default: 250000; 5000 over a network or with --device.")
   int count;
 
-  @Option(names = "--device", description = "Keep the value in OpenCL device memory between hops.")
+  @Option(names = "--device", description = "Send it from one device to the other.")
   boolean device;
 
   @Override
   void measure(Bench bench, Optional<Bindings> bindings) {
-    PingPong.run(bench, count, device);
+    if (device) {
+      DevicePingPong.run(bench, count);
+    } else {
+      PingPong.run(bench, count);
+    }
   }
 }

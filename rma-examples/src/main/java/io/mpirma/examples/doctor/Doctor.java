@@ -1,9 +1,12 @@
 package io.mpirma.examples.doctor;
 
+import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.device.Device;
+import io.mpirma.device.DeviceWindow;
 import io.mpirma.examples.bench.Hosts;
 import io.mpirma.examples.bench.Windows;
 import io.mpirma.internal.ffi.Environment;
@@ -11,8 +14,10 @@ import io.mpirma.internal.ffi.Launcher;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.quirk.Workarounds;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** What a user runs first on a new cluster. It ships with the library, and reads its internals. */
 public final class Doctor {
@@ -39,6 +44,7 @@ public final class Doctor {
     List<String> lost = AtomicsRace.failures(world, Math.max(4, 100 / world.size()));
     say(world, "atomics", lost.isEmpty() ? "every pair is atomic" : "updates are LOST");
     failures.addAll(lost);
+    listDevices(world);
     Workarounds.inForce().forEach(workaround -> say(world, "workaround", workaround));
     say(
         world,
@@ -68,6 +74,26 @@ public final class Doctor {
           failures.add(element + " with " + call + " on rank " + rank);
         }
       }
+    }
+  }
+
+  private static void listDevices(Communicator world) {
+    try (Device gpu = Device.open(world);
+        DeviceWindow<byte[]> window = DeviceWindow.allocate(gpu, RmaElement.INT8, 1)) {
+      List<Integer> direct =
+          IntStream.range(0, world.size()).filter(window::isDirect).boxed().toList();
+      String own =
+          "rank %d: %s; direct to ranks %s%s"
+              .formatted(
+                  world.rank(),
+                  gpu,
+                  direct,
+                  direct.size() < world.size() ? ", staged to the rest" : "");
+      for (byte[] line : world.gather(RmaElement.INT8, 0, own.getBytes(StandardCharsets.UTF_8))) {
+        say(world, "device", new String(line, StandardCharsets.UTF_8));
+      }
+    } catch (AllocationException e) {
+      say(world, "device", "none: " + e.getMessage());
     }
   }
 

@@ -1,0 +1,237 @@
+package io.mpirma.device;
+
+import static io.mpirma.internal.ffi.Memory.ALL;
+
+import io.mpirma.AllocationException;
+import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.device.DeviceLoan;
+import io.mpirma.internal.device.DeviceMemory;
+import io.mpirma.internal.device.DeviceRange;
+import io.mpirma.internal.device.Driver;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.window.Bounds;
+import io.mpirma.internal.window.ElementKind;
+import io.mpirma.internal.window.RemoteCalls;
+import io.mpirma.internal.window.RemoteCalls.Flow;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** The memory of one device window: checks each operation, picks its target's path, and closes. */
+final class DeviceStorage implements Teardown {
+  private static final long STAGED_POLL_NANOS = 250_000;
+
+  /** Where every peer copies directly, and only adds need this rank. */
+  private static final long ADD_POLL_NANOS = 1_000_000;
+
+  final Group group;
+  final DeviceMemory own;
+  final long[] lengths;
+  final Resource resource;
+
+  private final ElementKind kind;
+  private final WindowServer server;
+  private final RemoteCalls calls;
+
+  /** The parts that this rank's device reaches. */
+  private final @Nullable DeviceMemory[] parts;
+
+  /** Direct copies that are under way. */
+  private final AtomicInteger copies = new AtomicInteger();
+
+  /** Within a collective. */
+  @SuppressWarnings("argument") // Nothing closes this before it is constructed.
+  DeviceStorage(Device device, String name, ElementKind kind, long[] lengths) {
+    Group ranks = device.group;
+    DeviceMemory memory =
+        ranks.together(
+            () -> device.allocateMemory(lengths[ranks.rank()] * kind.bytes()),
+            DeviceMemory::close,
+            AllocationException::new);
+    this.group = ranks;
+    this.kind = kind;
+    this.lengths = lengths;
+    this.own = memory;
+    own.hold(
+        "allocate"); // Peers may write to it until all have closed, whatever becomes of the device.
+    this.parts = new @Nullable DeviceMemory[lengths.length];
+    parts[ranks.rank()] = own;
+    long[] shares =
+        ranks.agreement().gather(Settings.direct() ? own.share() : new long[Driver.SHARE_WORDS]);
+    for (int peer : ranks.topology().ranksBeside(ranks.rank())) {
+      if (peer != ranks.rank() && Settings.direct()) {
+        long[] words =
+            Arrays.copyOfRange(shares, peer * Driver.SHARE_WORDS, (peer + 1) * Driver.SHARE_WORDS);
+        parts[peer] = device.context.openShared(words, lengths[peer] * kind.bytes());
+      }
+    }
+    boolean staged = ranks.agreement().max(Arrays.asList(parts).contains(null) ? 1 : 0)[0] != 0;
+    this.server = new WindowServer(own, kind);
+    this.calls =
+        new RemoteCalls(ranks, name, 1, staged ? STAGED_POLL_NANOS : ADD_POLL_NANOS, server);
+    this.resource = Resource.open(ranks, Collective.CLOSE_DEVICE_WINDOW, _ -> name, this);
+    ranks.runtime().progress().add(calls);
+  }
+
+  boolean isDirect(int rank) {
+    Bounds.checkRank("isDirect", rank, parts.length);
+    return parts[rank] != null;
+  }
+
+  /** Returns the offset in bytes. */
+  private long check(String call, int rank, long index, long bytes) {
+    long count = kind.count(call, bytes);
+    resource.checkOpen(call, "window");
+    own.checkOpen(call);
+    Bounds.check(call, lengths, rank, index, count);
+    return index * kind.bytes();
+  }
+
+  private void beginCopy(String call) {
+    copies.incrementAndGet(); // Before the flag is read, as a close sets it before it counts.
+    try {
+      resource.checkOpen(call, "window");
+    } catch (RuntimeException e) {
+      copies.decrementAndGet();
+      throw e;
+    }
+  }
+
+  void transfer(boolean put, int rank, long index, MemorySegment host) {
+    String call = put ? "put" : "get";
+    Loan.check(call, host, !put);
+    long at = check(call, rank, index, host.byteSize());
+    DeviceMemory part = parts[rank];
+    if (part == null) {
+      stage(put ? Flow.TO_TARGET : Flow.FROM_TARGET, rank, at, host, host);
+      return;
+    }
+    beginCopy(call);
+    try {
+      part.transfer(call, put, at, host);
+    } finally {
+      copies.decrementAndGet();
+    }
+  }
+
+  void transfer(boolean put, int rank, long index, DeviceRange buffer) {
+    String call = put ? "put" : "get";
+    if (!buffer.memory().device.equals(own.device)) {
+      throw new IllegalArgumentException(
+          call + " was given a buffer of another Device than the window's");
+    }
+    long at = check(call, rank, index, buffer.bytes());
+    DeviceMemory part = parts[rank];
+    if (part == null) {
+      stage(put, rank, at, new DeviceLoan(buffer).hold(call));
+      return;
+    }
+    beginCopy(call);
+    try {
+      if (put) {
+        buffer.memory().copyTo(call, buffer.offset(), part, at, buffer.bytes());
+      } else {
+        part.copyTo(call, at, buffer.memory(), buffer.offset(), buffer.bytes());
+      }
+    } finally {
+      copies.decrementAndGet();
+    }
+  }
+
+  void fetchAdd(int rank, long index, MemorySegment deltas, MemorySegment previous) {
+    if (previous.byteSize() < deltas.byteSize()) {
+      throw new IndexOutOfBoundsException(
+          "fetchAdd of %d deltas has room for only %d previous values"
+              .formatted(deltas.byteSize() / kind.bytes(), previous.byteSize() / kind.bytes()));
+    }
+    stage(Flow.BOTH, rank, check("fetchAdd", rank, index, deltas.byteSize()), deltas, previous);
+  }
+
+  private void stage(Flow flow, int rank, long at, MemorySegment out, MemorySegment in) {
+    if (out.byteSize() > 0) {
+      calls.run(
+          flow,
+          List.of(
+              new RemoteCalls.Call(rank, out.byteSize(), at) {
+                @Override
+                protected void read(long offset, long to, long length) {
+                  MemorySegment.copy(out, offset, ALL, to, length);
+                }
+
+                @Override
+                protected void write(long from, long offset, long length) {
+                  MemorySegment.copy(ALL, from, in, offset, length);
+                }
+              }));
+    }
+  }
+
+  private void stage(boolean put, int rank, long at, DeviceLoan loan) {
+    try {
+      if (loan.bytes() > 0) {
+        calls.run(
+            put ? Flow.TO_TARGET : Flow.FROM_TARGET,
+            List.of(
+                new RemoteCalls.Call(rank, loan.bytes(), at) {
+                  @Override
+                  protected void read(long offset, long to, long length) {
+                    loan.read(offset, to, length);
+                  }
+
+                  @Override
+                  protected void write(long from, long offset, long length) {
+                    loan.write(from, offset, length);
+                  }
+                }));
+      }
+      if (!put) {
+        loan.complete();
+      }
+    } finally {
+      loan.end(true);
+    }
+  }
+
+  @Override
+  public boolean stop(boolean withPeers) {
+    return calls.stop() && copies.get() == 0;
+  }
+
+  @Override
+  public boolean settle() {
+    return calls.settle();
+  }
+
+  /** To free a block that a peer still has open is undefined: close, meet, then free. */
+  @Override
+  public void free() {
+    try {
+      end(true);
+    } finally {
+      long[] _ = group.agreement().max(0);
+    }
+    own.release();
+  }
+
+  /** This rank's part leaks, as peers may still write to it. */
+  @Override
+  public void abandon() {
+    end(false);
+  }
+
+  private void end(boolean settled) {
+    calls.end(settled);
+    server.end();
+    for (DeviceMemory part : parts) {
+      if (part != null) {
+        part.close();
+      }
+    }
+  }
+}

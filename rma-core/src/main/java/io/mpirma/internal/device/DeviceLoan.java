@@ -1,0 +1,101 @@
+package io.mpirma.internal.device;
+
+import static io.mpirma.internal.ffi.Memory.ALL;
+
+import io.mpirma.RmaException;
+import io.mpirma.internal.base.Log;
+import io.mpirma.internal.channel.Lent;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/**
+ * Device memory that is read or written in pieces, from front to back. It is held from the first
+ * piece, or from {@link #hold}, to the end; one thread at a time may use it, again and again.
+ */
+public final class DeviceLoan implements Lent {
+  private final DeviceRange range;
+  private final DeviceMemory memory;
+  private boolean held;
+  private @Nullable Staging staging;
+
+  public DeviceLoan(DeviceRange range) {
+    this.range = range;
+    this.memory = range.memory();
+  }
+
+  /** Before it is read, which a close then does not prevent. */
+  public DeviceLoan hold(String call) {
+    memory.hold(call);
+    held = true;
+    return this;
+  }
+
+  private Staging staging() {
+    Staging known = staging;
+    if (known == null) {
+      known = memory.device.takeStaging();
+      staging = known;
+    }
+    return known;
+  }
+
+  @Override
+  public long bytes() {
+    return range.bytes();
+  }
+
+  @Override
+  public long fixedAddress() {
+    return 0;
+  }
+
+  @Override
+  public void read(long offset, long to, long bytes) {
+    staging()
+        .read(
+            memory.handle, range.offset() + offset, range.offset() + range.bytes(), ALL, to, bytes);
+  }
+
+  @Override
+  public void write(long from, long offset, long bytes) {
+    held = held || memory.tryHold();
+    if (!memory.isClosed()) {
+      staging().write(ALL, from, memory.handle, range.offset() + offset, bytes);
+    }
+  }
+
+  @Override
+  public void requireAlive() {
+    memory.checkOpen("a pending request");
+  }
+
+  @Override
+  public void complete() {
+    finish();
+    requireAlive();
+  }
+
+  private void finish() {
+    Staging used = staging;
+    boolean wasHeld = held;
+    staging = null;
+    held = false;
+    try {
+      if (used != null) {
+        memory.finish(used);
+      }
+    } finally {
+      if (wasHeld) {
+        memory.release();
+      }
+    }
+  }
+
+  @Override
+  public void end(boolean reusable) {
+    try {
+      finish();
+    } catch (RmaException e) {
+      Log.warn("a device's transfer had its outcome already, and then " + e.getMessage());
+    }
+  }
+}
