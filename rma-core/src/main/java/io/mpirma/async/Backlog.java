@@ -2,6 +2,7 @@ package io.mpirma.async;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.ffi.Memory;
+import java.util.function.Consumer;
 
 /**
  * The memory of messages that have no receive yet, and whether more may come. Past a first limit
@@ -19,6 +20,7 @@ final class Backlog {
   private static final long STILL_NANOS = 3_000_000_000L;
 
   private final int rank;
+  private final Consumer<Arrival> tellSender;
   private long bytes;
   private long taken;
 
@@ -26,7 +28,12 @@ final class Backlog {
   private long lastTaken;
   private long lastMoved = System.nanoTime();
 
-  Backlog(int rank) {
+  /**
+   * Without {@code tellSender}, a rank that overflows in a barrier and its sender would both wait
+   * on.
+   */
+  Backlog(int rank, Consumer<Arrival> tellSender) {
+    this.tellSender = tellSender;
     this.rank = rank;
   }
 
@@ -38,13 +45,18 @@ final class Backlog {
   /** Gives it memory of its own. */
   void allocate(Arrival message) {
     if (bytes + message.bytes > HARD_LIMIT_BYTES) {
-      throw new RmaException(
-          "rank %d holds its limit of %d GiB of messages that it has not received, the last from rank %d with tag %d; receive them earlier"
-              .formatted(rank, HARD_LIMIT_BYTES >> 30, message.source, message.tag));
+      tellSender.accept(message);
+      throw overflow(rank, message.source, message.tag);
     }
     message.address = Memory.allocate(message.bytes);
     message.ownsMemory = true;
     bytes += message.bytes;
+  }
+
+  static RmaException overflow(int rank, int source, long tag) {
+    return new RmaException(
+        "rank %d holds its limit of %d GiB of messages that it has not received, the last from rank %d with tag %d; receive them earlier"
+            .formatted(rank, HARD_LIMIT_BYTES >> 30, source, tag));
   }
 
   void free(Arrival message) {

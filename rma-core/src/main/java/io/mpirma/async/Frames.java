@@ -32,6 +32,9 @@ final class Frames {
   /** The sender is at its limit, and waits until an offer is accepted. */
   static final int FULL = -6;
 
+  /** A tag: a message of this frame's reader has stopped its writer's engine, at its hard limit. */
+  static final int OVERFLOW = -7;
+
   private Frames() {}
 
   static long first(long frame) {

@@ -22,6 +22,7 @@ final class Incoming {
 
   final Mailbox mailbox;
 
+  private final int ownRank;
   private final Channel channel;
   private final Outgoing outgoing;
   private final Backlog backlog;
@@ -49,7 +50,9 @@ final class Incoming {
   Incoming(Channel channel, Outgoing outgoing, Meter meter, int rank) {
     this.channel = channel;
     this.outgoing = outgoing;
-    this.backlog = new Backlog(rank);
+    this.ownRank = rank;
+    this.backlog =
+        new Backlog(rank, last -> channel.trySend(last.source, Frames.OVERFLOW, last.tag, 0));
     this.mailbox = new Mailbox(new Landings(meter, backlog, this::accept), backlog);
   }
 
@@ -96,6 +99,7 @@ final class Incoming {
       case Frames.PIECE -> fill(source, frame);
       case Frames.ACCEPT -> outgoing.accepted(rank, Frames.first(frame), Frames.second(frame) != 0);
       case Frames.FULL -> full.add(source);
+      case Frames.OVERFLOW -> throw Backlog.overflow(rank, ownRank, Frames.first(frame));
       default ->
           announced(
               source,
