@@ -34,7 +34,7 @@ public final class ContextIds {
     String message =
         "MPI has no communicator left for %s on rank %d. MPICH has 2,048 context ids in a process:"
                 .formatted(call, rank)
-            + " a window, ring or engine takes one, and a Communicator two; close some";
+            + " a window or ring takes one, and a Communicator two; close some";
     return cause == null
         ? new AllocationException(message)
         : new AllocationException(message, cause);

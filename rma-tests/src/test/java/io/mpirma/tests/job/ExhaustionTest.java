@@ -46,7 +46,6 @@ class ExhaustionTest {
                     List.of(
                         () -> copies.add(world.duplicate()),
                         () -> Window.allocate(world, RmaElement.INT64, 1),
-                        () -> ProgressEngine.start(world),
                         () -> world.split(world.rank(), 0),
                         () -> Communicator.fromHandle(world.handle()));
                 for (Callable<?> maker : makers) {
@@ -59,6 +58,7 @@ class ExhaustionTest {
                       .isInstanceOf(AllocationException.class)
                       .hasMessageContaining("2,048 context ids");
                 }
+                ProgressEngine.start(world).close(); // It needs none.
                 copies.removeLast().close();
                 Window.allocate(world, RmaElement.INT64, 1).close();
                 world.duplicate().close();
