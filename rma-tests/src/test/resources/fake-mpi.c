@@ -7,7 +7,7 @@
  *   lonely    MPI_Win_allocate fails on rank 1 alone
  *   killed    MPI_Win_allocate kills its process
  *   unflushed MPI_Win_flush fails
- *   probe     MPI_Improbe fails on rank 1 when it finds a message
+ *   probe     MPI_Improbe fails on rank 1 when it finds a message of the first engine
  *   slow      MPI_Win_flush takes a second
  *   torn      the last byte of the first put never arrives
  *   unread    the first atomic read fails
@@ -20,6 +20,8 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/mman.h>
+
+enum { ENGINE_TAG = 2 };
 
 static int is(const char *mode) { return strcmp(getenv("FAKE"), mode) == 0; }
 
@@ -83,7 +85,7 @@ int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *mes
   int rank;
   PMPI_Comm_rank(comm, &rank);
   int code = PMPI_Improbe(source, tag, comm, found, message, status);
-  return is("probe") && rank == 1 && *found ? MPI_ERR_OTHER : code;
+  return is("probe") && rank == 1 && tag == ENGINE_TAG && *found ? MPI_ERR_OTHER : code;
 }
 
 int MPI_Fetch_and_op(const void *from, void *to, MPI_Datatype type, int rank, MPI_Aint at, MPI_Op op,

@@ -165,6 +165,7 @@ class EngineCloseTest {
   @Test
   void whenTheThreadFailsEveryPendingFutureFailsWithTheCause() {
     CCompiler.fakeMpi(2, "probe")
+        .property("io.mpirma.direct", false)
         .run(
             () -> {
               try (Mpi mpi = Mpi.init()) {
@@ -172,10 +173,13 @@ class EngineCloseTest {
                 if (mpi.world().rank() == 1) {
                   CompletableFuture<?> send = engine.send(0, 0, new byte[8 << 20]);
                   CompletableFuture<?> receive = engine.receive(0, 0);
-                  var _ = engine.send(1, 1, new byte[0]);
+                  mpi.world().barrier();
                   assertThatThrownBy(receive::join).hasCauseInstanceOf(MpiException.class);
                   assertThatThrownBy(send::join).hasMessageContaining("MPI_Improbe failed");
                   assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
+                } else {
+                  mpi.world().barrier();
+                  engine.send(1, 1, new byte[0]).join();
                 }
                 assertThat(catchThrowable(engine::quiesce) instanceof IllegalStateException)
                     .isEqualTo(mpi.world().rank() == 1);

@@ -26,6 +26,7 @@ class ArchitectureTest {
           "io.mpirma.internal.window",
           "io.mpirma.internal.job",
           "io.mpirma.internal.collective",
+          "io.mpirma.internal.channel",
           "io.mpirma.internal.progress",
           "io.mpirma.internal.trace",
           "io.mpirma.internal.quirk",
