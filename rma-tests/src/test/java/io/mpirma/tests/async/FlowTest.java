@@ -10,7 +10,9 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Bursts and floods: MPI is given little at a time, and a receiver holds a bounded amount. */
+/**
+ * Bursts and floods: the channel is given little at a time, and a receiver holds a bounded amount.
+ */
 class FlowTest {
   /** Of 2,000 bytes each, twice what a receiver may hold. */
   private static final int FLOOD = 60_000;
@@ -50,11 +52,11 @@ class FlowTest {
         world -> {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
-              send(engine, 0, 50_000, 2000);
-              send(engine, 1, 1, 8);
+              send(engine, 0, 5_000, 64 << 10);
+              var _ = engine.send(1, 1, new byte[] {7});
             } else {
-              receiveInOrder(engine, 1, 1);
-              receiveInOrder(engine, 0, 50_000);
+              assertThat(engine.receive(0, 1).join().data()).containsExactly(7);
+              receiveInOrder(engine, 0, 5_000);
             }
           }
         });
@@ -82,7 +84,9 @@ class FlowTest {
         });
   }
 
-  /** A send completes once MPI has its data, so those that have are what the receiver holds. */
+  /**
+   * A send completes once the channel has its data, so those that have are what the receiver holds.
+   */
   private static void floodAndBeHeldBack(ProgressEngine engine) throws InterruptedException {
     send(engine, 0, FLOOD, 2000);
     Thread.sleep(1_500);
