@@ -5,8 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -150,6 +153,34 @@ class FlowTest {
             }
             for (int i = 0; i < 60_000; i++) {
               assertThat(engine.receive(peer, 0).join().data()).hasSize(1024);
+            }
+          }
+        });
+  }
+
+  private static void echoUntil(ProgressEngine engine, AtomicBoolean stop) {
+    if (!stop.get()) {
+      var _ = engine.receive(0, 0).thenRun(() -> echoUntil(engine, stop));
+      var _ = engine.send(0, 0, new byte[0]);
+    }
+  }
+
+  /** Between hosts, it goes in place. */
+  @Test
+  @Tag(Setup.MATRIX)
+  void aLongMessageArrivesWhileCallbacksKeepEveryPassBusy() {
+    Ranks.run(
+        2,
+        world -> {
+          AtomicBoolean stop = new AtomicBoolean();
+          MemorySegment data = Arena.ofAuto().allocate(1 << 20);
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            if (world.rank() == 1) {
+              engine.send(0, 2, data).join();
+            } else {
+              CallbackTest.runOnEngine(engine, () -> echoUntil(engine, stop)).join();
+              engine.receive(1, 2, data).join();
+              stop.set(true);
             }
           }
         });
