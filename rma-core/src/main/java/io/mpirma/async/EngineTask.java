@@ -51,6 +51,7 @@ final class EngineTask implements Progress.Task {
 
   private volatile boolean submitterWaits;
   private long lastWork = System.nanoTime();
+  private int skippedFlushes;
 
   /** Within a collective. */
   @SuppressWarnings("assignment") // Nothing is submitted before this is constructed.
@@ -91,10 +92,15 @@ final class EngineTask implements Progress.Task {
 
   /** Takes the place of a pass, if nothing is ahead of the caller's request. */
   private boolean tryEnter(boolean insidePass) {
-    return inbox.isEmpty() && (insidePass || progress.tryEnter());
+    boolean entered = inbox.isEmpty() && (insidePass || progress.tryEnter());
+    if (entered) {
+      callsMpi.set(true); // Before the failure is read, as in a pass.
+    }
+    return entered;
   }
 
   private void leave(boolean insidePass, boolean large) {
+    callsMpi.setRelease(false);
     boolean urgent = large || incoming.underWay() > 0;
     if (!insidePass) {
       progress.leave();
@@ -248,7 +254,9 @@ final class EngineTask implements Progress.Task {
     boolean busy = runSteps(now);
     flushes.flushAll();
     busy |= moveMessages(now);
-    boolean flushed = ended.count() != endedBefore || channel.flush();
+    // A flush would delay the futures, but a stream of them must not starve what goes in place.
+    boolean flushed =
+        (ended.count() != endedBefore && ++skippedFlushes % 16 != 0) || channel.flush();
     if (busy || ended.count() != endedBefore) {
       lastWork = now;
       return 0;

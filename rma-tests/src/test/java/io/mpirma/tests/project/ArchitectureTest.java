@@ -19,10 +19,12 @@ class ArchitectureTest {
       List.of(
           "io.mpirma.global",
           "io.mpirma.async",
+          "io.mpirma.device",
           "io.mpirma.ring",
           "io.mpirma.openmpi",
           "io.mpirma.internal.bridge",
           "io.mpirma",
+          "io.mpirma.internal.device",
           "io.mpirma.internal.window",
           "io.mpirma.internal.job",
           "io.mpirma.internal.collective",
@@ -101,7 +103,7 @@ class ArchitectureTest {
         .resideInAPackage("io.mpirma.examples..")
         // These read the runtime's state, keep it out of C's way, and guard the JVM's signals.
         .and()
-        .haveNameNotMatching(".*\\.(Doctor|Baseline|PresentBindings|Device)(\\$.*)?")
+        .haveNameNotMatching(".*\\.(Doctor|Baseline|PresentBindings|HeatKernel|BareCuda)(\\$.*)?")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.mpirma.internal..")
