@@ -2,6 +2,7 @@ package io.mpirma.global;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.mpirma.AllocationException;
 import io.mpirma.RangeException;
 import io.mpirma.Reduction;
 import io.mpirma.RmaException;
@@ -16,11 +17,13 @@ import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongPredicate;
+import java.util.stream.LongStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A {@link GlobalArray}'s operations on the bits of its elements, by global index. */
@@ -36,11 +39,46 @@ final class ArrayBits {
   private final boolean floating;
 
   /** Within a collective. */
-  ArrayBits(Group group, ElementKind kind, long length) {
+  static Blocks even(Group group, long length) {
     Words.requireSize(group, "length", length, MOST);
-    this.length = length;
+    return new Blocks(length, group.size());
+  }
+
+  /** Within a collective. */
+  static Blocks uneven(Group group, long @Nullable [] lengths) {
+    long[] ends = lengths == null ? new long[0] : lengths.clone();
+    String own = "rank " + group.rank() + " passed ";
+    group.together(
+        () -> {
+          if (ends.length != group.size()) {
+            throw new AllocationException(
+                own + ends.length + " block lengths for " + group.size() + " ranks");
+          } else if (LongStream.of(ends).anyMatch(it -> it < 0)
+              || LongStream.of(ends).asDoubleStream().sum() > (double) MOST) {
+            throw new AllocationException(
+                own + "a block length that is negative, or that no memory holds");
+          }
+        },
+        AllocationException::new);
+    long hash = LongStream.of(ends).reduce(0, (sum, it) -> sum * 0x9e3779b97f4a7c15L + it);
+    long first = group.agreement().sum(group.rank() == 0 ? hash : 0)[0];
+    group.together(
+        () -> {
+          if (hash != first) {
+            throw new AllocationException(
+                own + "other block lengths than rank 0; every rank must pass the same");
+          }
+        },
+        AllocationException::new);
+    Arrays.parallelPrefix(ends, Long::sum);
+    return Blocks.cutAt(Arrays.copyOf(ends, ends.length - 1), ends[ends.length - 1]);
+  }
+
+  /** Within a collective. */
+  ArrayBits(Group group, ElementKind kind, Blocks blocks) {
+    this.length = blocks.end(group.size() - 1);
     this.floating = kind == ElementKind.DOUBLE;
-    this.blocks = new Blocks(length, group.size());
+    this.blocks = blocks;
     String name = "GlobalArray[%s x %d]".formatted(floating ? "FLOAT64" : "INT64", length);
     this.words =
         new Words(
@@ -108,30 +146,30 @@ final class ArrayBits {
     }
   }
 
-  void transfer(boolean put, long from, Object array) {
+  void transfer(boolean put, long from, Object array, int offset, int count) {
     String call = put ? "put" : "get";
-    int count = Array.getLength(array);
+    Objects.checkFromIndexSize(offset, count, Array.getLength(array));
     words.checkUsable(call);
     if (from < 0 || from > length - count) {
       throw outside(call, from, count);
     }
     words.beginLongCall(call);
     try {
-      transferByOwner(put, from, array, count);
+      transferByOwner(put, from, array, offset, count);
     } finally {
       words.endLongCall();
     }
   }
 
-  private void transferByOwner(boolean put, long from, Object array, int count) {
+  private void transferByOwner(boolean put, long from, Object array, int offset, int count) {
     for (int done = 0, piece; done < count; done += piece) {
       long index = from + done;
       int owner = blocks.owner(index);
       piece = (int) Math.min(count - done, blocks.end(owner) - index);
       if (put) {
-        storage.put(owner, index - blocks.start(owner), array, done, piece);
+        storage.put(owner, index - blocks.start(owner), array, offset + done, piece);
       } else {
-        storage.get(owner, index - blocks.start(owner), array, done, piece);
+        storage.get(owner, index - blocks.start(owner), array, offset + done, piece);
       }
     }
   }

@@ -2,14 +2,29 @@ package io.mpirma.global;
 
 import java.math.BigInteger;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
-/** Indices dealt to the ranks in order, in blocks whose lengths differ by at most 1. */
+/** Indices dealt in order, in blocks that may be empty. */
 final class Blocks {
   private final long[] starts;
 
-  /** Ranks for each index, as a fraction of 2^64, rounded down. */
+  /** Ranks for each index, as a fraction of 2^64, rounded down; 0 if the blocks are uneven. */
   private final long scale;
 
+  private Blocks(long[] starts) {
+    this.starts = starts;
+    this.scale = 0;
+  }
+
+  /** Blocks that meet at these indices. */
+  static Blocks cutAt(long[] cuts, long length) {
+    return new Blocks(
+        Stream.of(LongStream.of(0), LongStream.of(cuts), LongStream.of(length))
+            .flatMapToLong(it -> it)
+            .toArray());
+  }
+
+  /** Their lengths differ by at most 1. */
   Blocks(long length, int ranks) {
     this.starts =
         LongStream.rangeClosed(0, ranks)
@@ -26,11 +41,28 @@ final class Blocks {
 
   /** {@code index * ranks / length}, without a division: the product is never too high. */
   int owner(long index) {
+    if (scale == 0) {
+      return search(index);
+    }
     int owner = (int) Math.unsignedMultiplyHigh(index, scale);
     while (index >= starts[owner + 1]) {
       owner++;
     }
     return owner;
+  }
+
+  /** The last block that starts at or before it. */
+  private int search(long index) {
+    int low = 0;
+    for (int high = starts.length - 1; high - low > 1; ) {
+      int middle = (low + high) >>> 1;
+      if (starts[middle] <= index) {
+        low = middle;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
   }
 
   long start(int rank) {

@@ -7,17 +7,20 @@ import io.mpirma.RankException;
 import io.mpirma.Reduction;
 import io.mpirma.RmaException;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.job.Group;
 import io.mpirma.internal.window.ElementKind;
 import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Array;
 import java.time.Duration;
 import java.util.concurrent.TimeoutException;
 import java.util.function.DoublePredicate;
+import java.util.function.Function;
 import java.util.function.LongPredicate;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 import org.checkerframework.checker.nullness.qual.NonNull;
 
 /**
- * An array that is spread over the ranks in even blocks, and indexed as a whole.
+ * An array that is spread over the ranks in blocks, and indexed as a whole.
  *
  * <p>Any thread may call it. A call that is not marked collective is one-sided, and complete when
  * it returns. {@code fetchAdd}, {@code fetchReduce}, {@code swap} and {@code compareAndSwap} are
@@ -32,13 +35,14 @@ import org.checkerframework.checker.nullness.qual.NonNull;
 public abstract sealed class GlobalArray<T extends @NonNull Object> implements AutoCloseable {
   final ArrayBits elements;
 
-  private GlobalArray(Communicator comm, ElementKind kind, long length) {
+  private GlobalArray(Communicator comm, ElementKind kind, Function<Group, Blocks> blocks) {
     this.elements =
-        Words.open(comm, Collective.OPEN_ARRAY, group -> new ArrayBits(group, kind, length));
+        Words.open(
+            comm, Collective.OPEN_ARRAY, group -> new ArrayBits(group, kind, blocks.apply(group)));
   }
 
   /**
-   * Collective. Makes an array of zeros.
+   * Collective. Makes an array of zeros, in blocks whose lengths differ by at most 1.
    *
    * @param comm the ranks
    * @param length the number of elements in all; the same on every rank
@@ -46,18 +50,40 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
    * @throws AllocationException on every rank, if lengths differ or one rank cannot hold its block
    */
   public static OfLong ofLong(Communicator comm, long length) {
-    return new OfLong(comm, length);
+    return new OfLong(comm, group -> ArrayBits.even(group, length));
   }
 
   /**
-   * Collective. As {@link #ofLong}, of doubles.
+   * Collective. As {@link #ofLong(Communicator, long)}, in blocks of given lengths.
+   *
+   * @param comm the ranks
+   * @param blockLengths one for each rank, and the same on every rank
+   * @return the array, to be closed
+   */
+  public static OfLong ofLong(Communicator comm, long[] blockLengths) {
+    return new OfLong(comm, group -> ArrayBits.uneven(group, blockLengths));
+  }
+
+  /**
+   * Collective. As {@link #ofLong(Communicator, long)}, of doubles.
    *
    * @param comm the ranks
    * @param length the number of elements in all; the same on every rank
    * @return the array, to be closed
    */
   public static OfDouble ofDouble(Communicator comm, long length) {
-    return new OfDouble(comm, length);
+    return new OfDouble(comm, group -> ArrayBits.even(group, length));
+  }
+
+  /**
+   * Collective. As {@link #ofDouble(Communicator, long)}, in blocks of given lengths.
+   *
+   * @param comm the ranks
+   * @param blockLengths one for each rank, and the same on every rank
+   * @return the array, to be closed
+   */
+  public static OfDouble ofDouble(Communicator comm, long[] blockLengths) {
+    return new OfDouble(comm, group -> ArrayBits.uneven(group, blockLengths));
   }
 
   /** {@return the number of elements in all} */
@@ -109,7 +135,19 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
    * @param values its values
    */
   public final void put(long from, T values) {
-    elements.transfer(true, from, values);
+    put(from, values, 0, Array.getLength(values));
+  }
+
+  /**
+   * As {@link #put(long, Object)}, on part of an array.
+   *
+   * @param from the range's first index
+   * @param values the array
+   * @param offset the first element of {@code values}
+   * @param count the number of elements
+   */
+  public final void put(long from, T values, int offset, int count) {
+    elements.transfer(true, from, values, offset, count);
   }
 
   /**
@@ -119,7 +157,19 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
    * @param values filled with its values
    */
   public final void get(long from, T values) {
-    elements.transfer(false, from, values);
+    get(from, values, 0, Array.getLength(values));
+  }
+
+  /**
+   * As {@link #get(long, Object)}, on part of an array.
+   *
+   * @param from the range's first index
+   * @param values the array
+   * @param offset the first element of {@code values}
+   * @param count the number of elements
+   */
+  public final void get(long from, T values, int offset, int count) {
+    elements.transfer(false, from, values, offset, count);
   }
 
   /**
@@ -147,8 +197,8 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
 
   /** An array of signed 64-bit integers. */
   public static final class OfLong extends GlobalArray<long[]> {
-    private OfLong(Communicator comm, long length) {
-      super(comm, ElementKind.LONG, length);
+    private OfLong(Communicator comm, Function<Group, Blocks> blocks) {
+      super(comm, ElementKind.LONG, blocks);
     }
 
     /**
@@ -284,8 +334,8 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
 
   /** An array of doubles. */
   public static final class OfDouble extends GlobalArray<double[]> {
-    private OfDouble(Communicator comm, long length) {
-      super(comm, ElementKind.DOUBLE, length);
+    private OfDouble(Communicator comm, Function<Group, Blocks> blocks) {
+      super(comm, ElementKind.DOUBLE, blocks);
     }
 
     /**

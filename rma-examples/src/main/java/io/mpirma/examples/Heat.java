@@ -1,165 +1,109 @@
 package io.mpirma.examples;
 
-import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import io.mpirma.Communicator;
+import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
-import io.mpirma.async.Exchange;
-import io.mpirma.async.ProgressEngine;
+import io.mpirma.global.Box;
+import io.mpirma.global.GlobalGrid;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
-import java.util.List;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** A 2-D stencil on bands of rows, whose halo exchange overlaps the update of the interior. */
+/** A 2-D stencil on a grid, whose ghost update overlaps the update of the inner cells. */
 public final class Heat {
-  /** A band of rows with one more above and below, held twice: this step's and the next's. */
-  public interface Grid {
-    /** A buffer for one row, which messages can be sent from and received into. */
-    MemorySegment rowBuffer();
-
-    void read(int row, MemorySegment into);
-
-    void write(int row, MemorySegment from);
-
-    /** Computes the next step of the rows from {@code first} up to {@code end}; it may be none. */
-    void update(int first, int end);
-
-    /** Makes the next step this one. */
-    void advance();
-  }
-
-  /** Makes a grid from its first values, row by row. */
-  public interface Memory {
-    Grid hold(double[] cells, int width);
-  }
-
-  private static final int UP = 0;
-  private static final int DOWN = 1;
-
   private Heat() {}
 
-  /** Returns false, on rank 0, unless the result equals the serial one bit for bit. */
-  public static boolean run(Communicator world, int size, int steps, Memory memory) {
-    int me = world.rank();
-    int last = world.size() - 1;
-    int first = (int) ((long) size * me / world.size());
-    int rows = (int) ((long) size * (me + 1) / world.size()) - first;
-    int width = size + 2;
-    Grid grid = memory.hold(initial(width, first, rows + 2), width);
-    MemorySegment top = grid.rowBuffer();
-    MemorySegment bottom = grid.rowBuffer();
-    MemorySegment above = grid.rowBuffer();
-    MemorySegment below = grid.rowBuffer();
-    grid.read(0, above); // At the edge of the plate these stay as they are.
-    grid.read(rows + 1, below);
-
-    long start = System.nanoTime();
-    try (ProgressEngine engine = ProgressEngine.start(world)) {
-      Exchange.Builder links = Exchange.builder(engine);
-      if (me > 0) {
-        links.send(me - 1, UP, top).receive(me - 1, DOWN, above);
-      }
-      if (me < last) {
-        links.send(me + 1, DOWN, bottom).receive(me + 1, UP, below);
-      }
-      try (Exchange halos = links.build()) {
-        for (int step = 0; step < steps; step++) {
-          grid.read(1, top);
-          grid.read(rows, bottom);
-          halos.start();
-          grid.update(2, rows); // Needs no halo, and so runs while they travel.
-          halos.await();
-          grid.write(0, above);
-          grid.write(rows + 1, below);
-          grid.update(1, 2);
-          grid.update(rows, rows + 1);
-          grid.advance();
+  /**
+   * Goes on from {@code checkpoint} if that exists, and saves there. Returns false, on rank 0,
+   * unless the result equals the serial one bit for bit.
+   */
+  public static boolean run(Communicator world, int size, int steps, @Nullable Path checkpoint) {
+    try (GlobalGrid<double[]> even = plate(world, size);
+        GlobalGrid<double[]> odd = plate(world, size)) {
+      if (checkpoint != null
+          && world.allReduce(Files.exists(checkpoint) ? 1 : 0, Reduction.MAX) > 0) {
+        even.load(checkpoint);
+        if (world.rank() == 0) {
+          System.out.println("going on from " + checkpoint);
         }
       }
-    }
-    double millis = (System.nanoTime() - start) / 1e6;
+      double[] before = whole(world, even, size);
 
-    double[] band = new double[rows * width];
-    for (int row = 0; row < rows; row++) {
-      grid.read(row + 1, top);
-      MemorySegment.copy(top, JAVA_DOUBLE_UNALIGNED, 0, band, row * width, width);
+      long start = System.nanoTime();
+      Box own = even.box(world.rank());
+      for (int step = 0; step < steps; step++) {
+        step(step % 2 == 0 ? even : odd, step % 2 == 0 ? odd : even, own);
+      }
+      long nanos = System.nanoTime() - start;
+
+      if (checkpoint != null) {
+        (steps % 2 == 0 ? even : odd).save(checkpoint);
+      }
+      double[] after = whole(world, steps % 2 == 0 ? even : odd, size);
+      return world.rank() != 0 || Plate.check(before, after, size, steps, nanos);
     }
-    List<double[]> bands = world.gather(RmaElement.FLOAT64, 0, band);
-    if (me != 0) {
-      return true;
-    }
-    boolean right =
-        Arrays.equals(
-            bands.stream().flatMapToDouble(Arrays::stream).toArray(), serial(size, steps));
-    System.out.printf(
-        "%d steps of %d x %d cells in %.0f ms: %s the serial result%n",
-        steps, size, size, millis, right ? "equal to" : "NOT");
-    return right;
   }
 
-  /** Rough everywhere, so that a stale halo shows at once; hot along the left edge. */
-  private static double[] initial(int width, int firstRow, int rows) {
-    double[] cells = new double[rows * width];
-    Arrays.setAll(
-        cells, i -> i % width == 0 ? 100 : (i + (long) firstRow * width) * 7919 % 1009 / 101.0);
+  /** The ghosts beyond the edges are the plate's rim, and no update changes them. */
+  private static GlobalGrid<double[]> plate(Communicator world, int size) {
+    GlobalGrid<double[]> grid =
+        GlobalGrid.builder(RmaElement.FLOAT64, size, size).ghosts(1).build(world);
+    Box own = grid.box(world.rank());
+    MemorySegment cells = grid.local();
+    for (long i = own.start(0) - 1; i <= own.end(0) && own.count() > 0; i++) {
+      for (long j = own.start(1) - 1; j <= own.end(1); j++) {
+        cells.setAtIndex(JAVA_DOUBLE, grid.localIndex(i, j), Plate.initial(size, i, j));
+      }
+    }
+    return grid;
+  }
+
+  private static void step(GlobalGrid<double[]> now, GlobalGrid<double[]> next, Box own) {
+    long top = own.start(0);
+    long bottom = own.end(0) - 1;
+    long left = own.start(1);
+    long right = own.end(1) - 1;
+    now.startGhosts();
+    for (long i = top + 1; i < bottom; i++) {
+      update(now, next, i, left + 1, right - 1); // Needs no ghost, and so runs while they travel.
+    }
+    now.awaitGhosts();
+    for (long i = top; i <= bottom && left <= right; i++) {
+      update(now, next, i, left, i == top || i == bottom ? right : left);
+      update(now, next, i, right, right);
+    }
+  }
+
+  /** Of row {@code i}, from column {@code first} to {@code last}. */
+  private static void update(
+      GlobalGrid<double[]> now, GlobalGrid<double[]> next, long i, long first, long last) {
+    if (first > last) {
+      return;
+    }
+    MemorySegment in = now.local();
+    MemorySegment out = next.local();
+    long row = now.stride(0);
+    for (long at = now.localIndex(i, first), end = at + last - first; at <= end; at++) {
+      double sum =
+          in.getAtIndex(JAVA_DOUBLE, at - row)
+              + in.getAtIndex(JAVA_DOUBLE, at + row)
+              + in.getAtIndex(JAVA_DOUBLE, at - 1)
+              + in.getAtIndex(JAVA_DOUBLE, at + 1);
+      out.setAtIndex(JAVA_DOUBLE, at, 0.25 * sum);
+    }
+  }
+
+  /** Collective. On rank 0, every cell. */
+  private static double[] whole(Communicator world, GlobalGrid<double[]> grid, int size) {
+    double[] cells = new double[world.rank() == 0 ? size * size : 0];
+    world.barrier();
+    if (world.rank() == 0) {
+      grid.get(Box.of(new long[2], grid.shape()), cells);
+    }
+    world.barrier();
     return cells;
-  }
-
-  private static double[] serial(int size, int steps) {
-    HostGrid grid = new HostGrid(initial(size + 2, 0, size + 2), size + 2);
-    for (int step = 0; step < steps; step++) {
-      grid.update(1, size + 1);
-      grid.advance();
-    }
-    return Arrays.copyOfRange(grid.now, size + 2, (size + 1) * (size + 2));
-  }
-
-  /** A grid on the Java heap. */
-  public static final class HostGrid implements Grid {
-    private final int width;
-    private double[] now;
-    private double[] next;
-
-    public HostGrid(double[] cells, int width) {
-      this.width = width;
-      this.now = cells;
-      this.next = cells.clone();
-    }
-
-    @Override
-    public MemorySegment rowBuffer() {
-      return MemorySegment.ofArray(new double[width]);
-    }
-
-    @Override
-    public void read(int row, MemorySegment into) {
-      into.copyFrom(row(row));
-    }
-
-    @Override
-    public void write(int row, MemorySegment from) {
-      row(row).copyFrom(from);
-    }
-
-    private MemorySegment row(int row) {
-      long bytes = (long) width * Double.BYTES;
-      return MemorySegment.ofArray(now).asSlice(row * bytes, bytes);
-    }
-
-    @Override
-    public void update(int first, int end) {
-      for (int row = first; row < end; row++) {
-        for (int i = row * width + 1; i < (row + 1) * width - 1; i++) {
-          next[i] = 0.25 * (now[i - width] + now[i + width] + now[i - 1] + now[i + 1]);
-        }
-      }
-    }
-
-    @Override
-    public void advance() {
-      double[] old = now;
-      now = next;
-      next = old;
-    }
   }
 }

@@ -25,10 +25,20 @@ public final class Plate {
     return cells;
   }
 
-  /** Says whether the cells within the rim equal the serial result bit for bit. */
-  public static boolean check(double[] result, int size, long steps, long nanos) {
+  /** The first values within the rim. */
+  public static double[] cells(int size) {
+    double[] cells = new double[size * size];
+    Arrays.setAll(cells, i -> initial(size, i / size, i % size));
+    return cells;
+  }
+
+  /** Says whether the cells within the rim have become the serial result, bit for bit. */
+  public static boolean check(double[] before, double[] result, int size, long steps, long nanos) {
     int width = size + 2;
     double[] now = rows(size, 0, width);
+    for (int row = 0; row < size; row++) {
+      System.arraycopy(before, row * size, now, (row + 1) * width + 1, size);
+    }
     double[] next = now.clone();
     for (long step = 0; step < steps; step++) {
       for (int row = 1; row <= size; row++) {

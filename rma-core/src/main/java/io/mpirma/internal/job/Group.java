@@ -266,6 +266,18 @@ public final class Group {
     return result;
   }
 
+  /** As {@link #together(Supplier, Consumer, Function)}, with nothing to undo. */
+  public void together(Runnable step, Function<String, RuntimeException> refusal) {
+    var _ =
+        together(
+            () -> {
+              step.run();
+              return true;
+            },
+            _ -> {},
+            refusal);
+  }
+
   /** Of the lowest rank that has one. */
   private String firstMessage(String own) {
     long first = -agreement.max(own.isEmpty() ? -size : -rank)[0];

@@ -72,7 +72,7 @@ public enum ElementKind {
   void checkType(String call, Object array) {
     if (!layout().carrier().equals(array.getClass().componentType())) {
       throw new IllegalArgumentException(
-          "%s on this window needs a %s[], not a %s"
+          "%s needs a %s[], not a %s"
               .formatted(call, layout().carrier(), array.getClass().getSimpleName()));
     }
   }

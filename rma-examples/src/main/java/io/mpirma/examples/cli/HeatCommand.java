@@ -8,7 +8,10 @@ import io.mpirma.examples.Refusal;
 import io.mpirma.examples.bench.Bindings;
 import io.mpirma.examples.device.DeviceHeat;
 import io.mpirma.examples.device.Devices;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.util.Optional;
+import org.checkerframework.checker.nullness.qual.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -23,6 +26,12 @@ final class HeatCommand extends MpiCommand {
   @Option(names = "--device", description = "Keep the grid on an OpenCL device.")
   boolean device;
 
+  @Option(
+      names = "--checkpoint",
+      paramLabel = "FILE",
+      description = "Go on from this .npy file if it exists, and save there.")
+  @Nullable Path checkpoint;
+
   @Override
   boolean run(Mpi mpi, Optional<Bindings> bindings) {
     Communicator world = mpi.world();
@@ -30,7 +39,13 @@ final class HeatCommand extends MpiCommand {
       throw new Refusal("--size runs from " + world.size() + ", a row for each rank, to 16384");
     }
     if (!device) {
-      return Heat.run(world, size, steps, Heat.HostGrid::new);
+      try {
+        return Heat.run(world, size, steps, checkpoint);
+      } catch (UncheckedIOException e) {
+        throw new Refusal(String.valueOf(e.getMessage()));
+      }
+    } else if (checkpoint != null) {
+      throw new Refusal("--checkpoint is for the CPU; leave out --device");
     }
     System.getProperties().putIfAbsent("io.mpirma.device", "opencl"); // Its kernel's language.
     try (Device gpu = Devices.open(world)) {

@@ -24,6 +24,7 @@ import picocli.CommandLine.ScopeType;
       MandelbrotCommand.class,
       HistogramCommand.class,
       HeatCommand.class,
+      GemmCommand.class,
       CgCommand.class,
       GupsCommand.class,
       KmersCommand.class,

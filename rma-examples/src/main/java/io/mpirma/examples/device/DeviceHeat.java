@@ -64,7 +64,11 @@ public final class DeviceHeat {
     List<double[]> bands = world.gather(RmaElement.FLOAT64, 0, inner);
     return world.rank() != 0
         || Plate.check(
-            bands.stream().flatMapToDouble(Arrays::stream).toArray(), size, steps, nanos);
+            Plate.cells(size),
+            bands.stream().flatMapToDouble(Arrays::stream).toArray(),
+            size,
+            steps,
+            nanos);
   }
 
   private static void step(
