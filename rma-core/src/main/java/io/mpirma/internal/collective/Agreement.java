@@ -22,6 +22,11 @@ public final class Agreement {
     String describe(long word, int rank);
   }
 
+  /** As {@link Waiter#await}, so that many ranks can be stepped in one process. */
+  public interface Wait {
+    boolean await(BooleanSupplier done, Awaited whoWaitsForWhat);
+  }
+
   private static final long AFTER_FAILURE_NANOS = 5_000_000_000L;
 
   /**
@@ -40,7 +45,7 @@ public final class Agreement {
   final Contributions contributions;
   final CollectiveTrace events;
 
-  private final Waiter waiter;
+  private final Wait wait;
   private final Breakage breakage;
   private final Names names;
   private final Round round;
@@ -65,7 +70,7 @@ public final class Agreement {
       int rank,
       Topology topology,
       Channel channel,
-      Waiter waiter,
+      Wait wait,
       Breakage breakage,
       Names names,
       CollectiveTrace events) {
@@ -74,7 +79,7 @@ public final class Agreement {
     this.rank = rank;
     this.size = topology.size();
     this.topology = topology;
-    this.waiter = waiter;
+    this.wait = wait;
     this.breakage = breakage;
     this.names = names;
     this.channel = channel;
@@ -214,7 +219,7 @@ public final class Agreement {
    * As {@link #max}, on a rank where an MPI collective has failed. Its peers may be stuck in that
    * call for good, so after a short wait this breaks the group and returns null.
    */
-  public long @Nullable [] maxAfterFailure(long... words) {
+  public long @Nullable [] maxAfterFailure(Waiter waiter, long... words) {
     long[] result = words.clone();
     PartialArray partial = new PartialArray(scratch);
     begin(word, 0, 0, partial.start(Elements.whole(ElementType.INT64, result), Reduction.MAX));
@@ -254,7 +259,7 @@ public final class Agreement {
     boolean ended;
     try {
       awaited = done;
-      ended = done.getAsBoolean() || waiter.await(doneOrCancelled, whoWaits);
+      ended = done.getAsBoolean() || wait.await(doneOrCancelled, whoWaits);
     } catch (RuntimeException | Error e) {
       var _ = breakage.breakAlone(names.describe(word, rank) + " failed with " + e);
       throw e;

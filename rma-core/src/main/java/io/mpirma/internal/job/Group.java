@@ -104,7 +104,7 @@ public final class Group {
             Comms.rank(comm),
             topology,
             new Channel(new MpiTransport(comm, 0, runtime.network()), topology, Comms.rank(comm)),
-            runtime.waiter(),
+            runtime.waiter()::await,
             breakage,
             resources::describe,
             events);
@@ -189,7 +189,7 @@ public final class Group {
         rank,
         topology,
         openChannel(),
-        runtime.waiter(),
+        runtime.waiter()::await,
         its,
         resources::describe,
         new CollectiveTrace(trace, order));

@@ -108,7 +108,8 @@ public final class Allocation {
                 () -> Win.open(group.comm(), bytes, shared, WrongSums.windowHints()));
           });
     } catch (MpiException e) {
-      long[] worst = group.agreement().maxAfterFailure(group.rank(), -1, 1, 1);
+      long[] worst =
+          group.agreement().maxAfterFailure(group.runtime().waiter(), group.rank(), -1, 1, 1);
       throw refusedByMpi(worst == null ? group.rank() : (int) worst[0], shared, e);
     }
   }
