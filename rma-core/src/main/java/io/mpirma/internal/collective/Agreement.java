@@ -121,15 +121,19 @@ public final class Agreement {
 
   /**
    * Within a collective. A barrier, during which {@code serve} answers those that are still at
-   * work.
+   * work, and returns whether it did.
    */
-  public void meetWhile(Runnable serve) {
+  public void meetWhile(BooleanSupplier serve) {
     begin(word);
-    await(
+    boolean[] over = {false};
+    BooleanSupplier moved =
         () -> {
-          serve.run();
-          return round.advance();
-        });
+          over[0] = round.advance();
+          return over[0] || serve.getAsBoolean();
+        };
+    while (!over[0]) {
+      await(moved); // Anew after each answer, since a long wait sleeps between its turns.
+    }
     confirm();
   }
 
