@@ -50,7 +50,6 @@ final class Redistribution {
       announceToAll(word, arguments, room);
     } else {
       agreement.agree(word, arguments, 0, agreement.contributions.startEmpty());
-      router.start();
       for (int peer = 0; peer < size; peer++) {
         if (out[peer].count > 0) {
           write(peer, router.add(peer, noteBytes(peer)));
@@ -149,6 +148,7 @@ final class Redistribution {
   /** Lets go of the caller's arrays. */
   void end() {
     out = new Elements[0];
+    router.clear();
   }
 
   void free() {

@@ -25,8 +25,11 @@ final class Router implements Payload {
     this.agreement = agreement;
   }
 
-  void start() {
+  /** Drops the records, and their memory if it is much. */
+  void clear() {
     here.clear();
+    staying.clear();
+    leaving.clear();
   }
 
   /** Returns where to write a record's bytes. */
