@@ -265,13 +265,20 @@ public final class Agreement {
       awaited = done;
       ended = done.getAsBoolean() || wait.await(doneOrCancelled, whoWaits);
     } catch (RuntimeException | Error e) {
-      var _ = breakage.breakAlone(names.describe(word, rank) + " failed with " + e);
+      leaveBy(e);
       throw e;
     }
     if (!ended) {
       throw giveUp(describeWait(word));
     }
     requireNotCancelled();
+  }
+
+  /** Breaks the group, since {@code cause} takes this rank alone out of a collective. */
+  void leaveBy(Throwable cause) {
+    if (!breakage.isBroken()) {
+      var _ = breakage.breakAlone(names.describe(word, rank) + " failed with " + cause);
+    }
   }
 
   /** From any thread: ends the collective that is under way, and every later one. */

@@ -56,7 +56,7 @@ public final class InPlaceCollectives {
     take(ALL_REDUCE, type, data, offset, count, true);
     try {
       if (!reduceIfShort(ALL_REDUCE, 0, values, reduction)) {
-        reduceLong(values, reduction);
+        afterAgreeing(() -> reduceLong(values, reduction));
       }
     } finally {
       values.clear();
@@ -75,7 +75,8 @@ public final class InPlaceCollectives {
     try {
       Elements own = isRoot || values.bytes() > Payload.MOST_BYTES ? values : copyOf(values);
       if (!reduceIfShort(REDUCE, root, own, reduction)) {
-        inBlocks(values, block -> reduceLong(isRoot ? block : copyOf(block), reduction));
+        afterAgreeing(
+            () -> inBlocks(values, block -> reduceLong(isRoot ? block : copyOf(block), reduction)));
       }
     } finally {
       values.clear();
@@ -162,7 +163,7 @@ public final class InPlaceCollectives {
       }
       agreement.agree(BROADCAST, Arguments.of(type, root), values.count, contributions);
       if (!isShort) {
-        broadcastLong(root);
+        afterAgreeing(() -> broadcastLong(root));
       } else if (!isRoot) {
         values.write(contributions.only(), 0, (int) values.count);
       }
@@ -194,6 +195,16 @@ public final class InPlaceCollectives {
           }
           host.broadcast(entry, block);
         });
+  }
+
+  /** Another thread may close a segment's arena half-way, and the peers then go on. */
+  private void afterAgreeing(Runnable move) {
+    try {
+      move.run();
+    } catch (IllegalStateException | OutOfMemoryError e) {
+      agreement.leaveBy(e);
+      throw e;
+    }
   }
 
   /** Sets {@link #values}, or throws on every rank. */
