@@ -74,6 +74,8 @@ class ProgramTest {
         .containsPattern("the most frequent is [ACGT]{21}, \\d\\d+ times: equal to");
     assertThat(Job.of(ranks).on(setup).example("bfs", "--scale=11").assertSuccess().out())
         .containsPattern("reached 1,\\d+ of 2,048 .* is valid");
+    assertThat(Job.of(ranks).on(setup).example("sort", "--count=100003").assertSuccess().out())
+        .contains("100,003 longs", "in order, and the same numbers");
   }
 
   @Test
