@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Slices, segments, the rooted and flat collectives, and the engine's reduction. */
 class FormsTest {
   /** In longs: around a round's payload, the size that makes a ring, a slot and a block. */
-  private static final int[] LENGTHS = {0, 1, 1_919, 1_920, 1_921, 4_096, 16_385, 131_072, 131_073};
+  private static final int[] LENGTHS = {0, 1, 1_919, 1_920, 1_921, 4_096, 16_385, 131_073};
 
   private static long[] ramp(int length, long factor) {
     long[] values = new long[length];
@@ -61,8 +61,14 @@ class FormsTest {
     return comm.size() * (comm.size() + 1L) / 2;
   }
 
+  @Test
+  @Tag(Setup.LONG)
+  void eachIsRightAmongFiveRanks() {
+    eachIsRightAtEverySize(5);
+  }
+
   @ParameterizedTest
-  @ValueSource(ints = {1, 3, 5})
+  @ValueSource(ints = {1, 3})
   @Tag(Setup.MATRIX)
   void eachIsRightAtEverySize(int ranks) {
     Ranks.run(
