@@ -79,6 +79,7 @@ final class Reductions {
   }
 
   /** Ends those that are under way. On return none calls MPI or touches its caller's memory. */
+  @SuppressWarnings("LockNotBeforeTry") // It only waits for the one that runs.
   void cancel(RuntimeException cause) {
     agreement.cancel(cause);
     running.lock();

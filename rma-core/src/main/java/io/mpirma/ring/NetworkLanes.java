@@ -246,8 +246,11 @@ final class NetworkLanes implements Progress.Task {
   /** Before the window closes. Later messages are thrown away. */
   void stop() {
     lock.lock();
-    slotsAreGone = true;
-    lock.unlock();
+    try {
+      slotsAreGone = true;
+    } finally {
+      lock.unlock();
+    }
     runtime.beforeCollectives(complete, false);
   }
 
@@ -265,8 +268,11 @@ final class NetworkLanes implements Progress.Task {
 
   void end(boolean settled) {
     lock.lock();
-    ended = true;
-    lock.unlock();
+    try {
+      ended = true;
+    } finally {
+      lock.unlock();
+    }
     runtime.progress().remove(this);
     if (settled) {
       group.closeChannel(channel);

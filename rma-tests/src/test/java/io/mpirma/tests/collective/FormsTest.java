@@ -212,6 +212,7 @@ class FormsTest {
 
   @ParameterizedTest
   @ValueSource(ints = {3, 6_000})
+  @SuppressWarnings("MustBeClosedChecker") // Only a thread that has ended could close one arena.
   void aWrongArgumentThrowsOnEveryRankAndWritesNothing(int length) {
     Ranks.run(
         3,
