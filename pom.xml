@@ -5,7 +5,7 @@
 
   <groupId>io.mpirma</groupId>
   <artifactId>mpi-rma</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
 
   <name>mpi-rma for Java</name>
@@ -33,12 +33,15 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
+    <!-- Sources that @MpiTest and the tools share; rma-core has none. -->
+    <launcher>${project.basedir}/src/main/launcher</launcher>
     <checker.version>4.4.0</checker.version>
     <errorprone.version>2.53.0</errorprone.version>
     <!-- The Open MPI Java bindings. The scripts put the jar here; a link to your own works too. -->
     <mpi.jar>${env.HOME}/.cache/mpi-rma/mpi.jar</mpi.jar>
     <sources.without.jar>**/openmpi/**</sources.without.jar>
     <package.without.jar>io.mpirma.openmpi</package.without.jar>
+    <exports.with.jar></exports.with.jar>
   </properties>
 
   <dependencies>
@@ -51,6 +54,24 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>..</directory>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
+      </resource>
+      <resource>
+        <directory>${launcher}</directory>
+        <includes>
+          <include>**/*.properties</include>
+        </includes>
+      </resource>
+    </resources>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -125,6 +146,10 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>
         <configuration>
+          <compileSourceRoots>
+            <root>${project.build.sourceDirectory}</root>
+            <root>${launcher}</root>
+          </compileSourceRoots>
           <excludes>
             <exclude>${sources.without.jar}</exclude>
           </excludes>
@@ -132,6 +157,16 @@
             <testExclude>${sources.without.jar}</testExclude>
           </testExcludes>
         </configuration>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots combine.self="override">
+                <root>${project.build.testSourceDirectory}</root>
+              </compileSourceRoots>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>
@@ -147,6 +182,7 @@
       <properties>
         <sources.without.jar>none</sources.without.jar>
         <package.without.jar>none</package.without.jar>
+        <exports.with.jar>exports io.mpirma.openmpi;</exports.with.jar>
       </properties>
       <dependencies>
         <!-- No repository has this jar; system scope is "provided" with a path. -->
@@ -242,6 +278,75 @@
                     <processor>org.checkerframework.checker.nullness.NullnessChecker</processor>
                     <processor>org.checkerframework.checker.resourceleak.ResourceLeakChecker</processor>
                   </annotationProcessors>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- Sources and Javadoc of the two libraries. With -Dquick, ask for it: -P docs. -->
+    <profile>
+      <id>docs</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-resources-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc-licence</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>copy-resources</goal>
+                </goals>
+                <configuration>
+                  <outputDirectory>${project.build.directory}/reports/apidocs</outputDirectory>
+                  <resources>
+                    <resource>
+                      <directory>${project.build.outputDirectory}</directory>
+                      <includes>
+                        <include>META-INF/LICENSE</include>
+                      </includes>
+                    </resource>
+                  </resources>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <doclint>all</doclint>
+                  <failOnWarnings>true</failOnWarnings>
+                  <legacyMode>true</legacyMode>
+                  <notimestamp>true</notimestamp>
+                  <quiet>true</quiet>
+                  <sourcepath>${project.build.sourceDirectory}:${launcher}</sourcepath>
+                  <!-- Packages, not files: the rest must still resolve their imports. -->
+                  <excludePackageNames>io.mpirma.internal.*:io.mpirma.junit.internal:io.mpirma.junit.internal.*:${package.without.jar}</excludePackageNames>
                 </configuration>
               </execution>
             </executions>

@@ -5,24 +5,47 @@
   <parent>
     <groupId>io.mpirma</groupId>
     <artifactId>mpi-rma</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
   </parent>
 
   <artifactId>rma-core</artifactId>
   <name>mpi-rma core</name>
-  <description>Typed one-sided MPI windows, collectives, global structures, a ring and a progress engine for Java.</description>
+  <description>Typed one-sided MPI windows, collectives, global structures, grids, GPU memory, a ring and a progress engine for Java.</description>
 
   <build>
     <plugins>
+      <!-- Added to the jar, so that the sources compile alike with and without mpi.jar. -->
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <archive>
-            <manifestEntries>
-              <Automatic-Module-Name>io.mpirma</Automatic-Module-Name>
-            </manifestEntries>
-          </archive>
-        </configuration>
+        <groupId>org.moditect</groupId>
+        <artifactId>moditect-maven-plugin</artifactId>
+        <version>1.3.0.Final</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>add-module-info</goal>
+            </goals>
+            <configuration>
+              <overwriteExistingFiles>true</overwriteExistingFiles>
+              <failOnWarning>false</failOnWarning>
+              <jvmVersion>base</jvmVersion>
+              <module>
+                <moduleInfoSource>
+                  module io.mpirma {
+                    requires java.logging;
+                    requires static jdk.jfr;
+                    exports io.mpirma;
+                    exports io.mpirma.async;
+                    exports io.mpirma.device;
+                    exports io.mpirma.global;
+                    exports io.mpirma.ring;
+                    ${exports.with.jar}
+                  }
+                </moduleInfoSource>
+              </module>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
@@ -30,50 +53,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <id>sources-and-javadoc</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-source-plugin</artifactId>
-            <version>3.3.1</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>jar-no-fork</goal>
-                </goals>
-              </execution>
-            </executions>
-          </plugin>
-          <plugin>
-            <artifactId>maven-javadoc-plugin</artifactId>
-            <version>3.12.0</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>jar</goal>
-                </goals>
-                <configuration>
-                  <doclint>all</doclint>
-                  <failOnWarnings>true</failOnWarnings>
-                  <legacyMode>true</legacyMode>
-                  <notimestamp>true</notimestamp>
-                  <quiet>true</quiet>
-                  <!-- Packages, not files: the rest must still resolve their imports. -->
-                  <excludePackageNames>io.mpirma.internal.*:${package.without.jar}</excludePackageNames>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

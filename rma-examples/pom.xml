@@ -5,7 +5,7 @@
   <parent>
     <groupId>io.mpirma</groupId>
     <artifactId>mpi-rma</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
   </parent>
 
   <artifactId>rma-examples</artifactId>
@@ -13,6 +13,9 @@
   <description>Demos and benchmarks in one runnable jar.</description>
 
   <properties>
+    <launcher>${project.basedir}/../rma-tests/src/main/launcher</launcher>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
     <lwjgl.version>3.4.3</lwjgl.version>
   </properties>
 
@@ -78,6 +81,10 @@
   <build>
     <plugins>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+      </plugin>
+      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <version>3.6.2</version>
         <executions>
@@ -87,7 +94,9 @@
             </goals>
             <configuration>
               <createDependencyReducedPom>false</createDependencyReducedPom>
-              <outputFile>${project.build.directory}/rma-examples.jar</outputFile>
+              <finalName>rma-examples</finalName>
+              <shadedArtifactAttached>true</shadedArtifactAttached>
+              <shadedClassifierName>tools</shadedClassifierName>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.base.Invariant;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -85,7 +86,8 @@ final class Demand {
           Demand source = reference.get();
           if (source != null
               && !source.givenUp
-              && lost.merge(source, 1, Integer::sum) == source.dependents.get()) {
+              && Invariant.present(lost.merge(source, 1, Integer::sum))
+                  == source.dependents.get()) {
             unwanted.add(source);
           }
         }

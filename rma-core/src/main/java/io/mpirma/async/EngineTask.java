@@ -297,5 +297,6 @@ final class EngineTask implements Progress.Task {
     reductions.cancel(cause instanceof RuntimeException e ? e : new IllegalStateException(cause));
     runSteps(now);
     started.toList().forEach(request -> request.fail(cause, false));
+    incoming.mailbox.freeMessages();
   }
 }

@@ -2,6 +2,7 @@ package io.mpirma.async;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.channel.Lent;
@@ -10,7 +11,6 @@ import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -158,7 +158,7 @@ final class Incoming {
   }
 
   private void accept(Arrival message, @Nullable Lent destination) {
-    Source source = Objects.requireNonNull(sources.get(message.source));
+    Source source = Invariant.present(sources.get(message.source));
     long address = destination == null ? message.address : destination.fixedAddress();
     boolean inPlace = message.mayGoInPlace && address != 0;
     message.destination = destination;

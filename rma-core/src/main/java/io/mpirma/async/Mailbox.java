@@ -101,6 +101,11 @@ final class Mailbox {
     return messages == 0 ? null : unclaimed.all().getFirst();
   }
 
+  /** After a failure. MPI may still write to those that are not whole. */
+  void freeMessages() {
+    unclaimed.all().stream().filter(Arrival::isWhole).forEach(backlog::free);
+  }
+
   /** At the close: fails the receives, and throws the messages away. */
   void clear() {
     for (Receive<?> receive : waiting.all()) {

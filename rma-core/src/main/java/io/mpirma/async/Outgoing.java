@@ -2,6 +2,7 @@ package io.mpirma.async;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
 import java.lang.foreign.MemorySegment;
@@ -9,7 +10,6 @@ import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -101,7 +101,7 @@ final class Outgoing {
   /** A rank has accepted an offer. */
   void accepted(int rank, long offer, boolean inPlace) {
     Destination to = to(rank);
-    Send send = Objects.requireNonNull(to.offered.remove(offer));
+    Send send = Invariant.present(to.offered.remove(offer));
     offers--;
     to.toldFull = false;
     if (to.offered.isEmpty()) {

@@ -1,10 +1,10 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Lent;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -98,7 +98,7 @@ final class Receive<T> extends Request<T> {
 
   /** Once it has accepted a message. */
   Lent destination() {
-    return Objects.requireNonNull(destination);
+    return Invariant.present(destination);
   }
 
   @Override

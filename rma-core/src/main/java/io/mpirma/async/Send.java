@@ -1,12 +1,12 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.channel.Source;
 import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
-import java.util.Objects;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A tagged message to send. */
@@ -49,7 +49,7 @@ final class Send extends Request<@Nullable Void> {
 
   /** Once it is prepared. */
   Source data() {
-    return Objects.requireNonNull(data);
+    return Invariant.present(data);
   }
 
   @Override

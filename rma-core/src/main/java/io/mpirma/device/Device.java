@@ -78,7 +78,7 @@ public final class Device implements AutoCloseable {
               } catch (RmaException e) {
                 throw new AllocationException(
                     "rank %d has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"
-                        .formatted(group.rank(), e.getMessage()),
+                        .formatted(group.rank(), String.valueOf(e.getMessage())),
                     e);
               }
             },
@@ -136,7 +136,7 @@ public final class Device implements AutoCloseable {
   private AllocationException noRoom(long bytes, String kind, RmaException cause) {
     return new AllocationException(
         "rank %d cannot have %d bytes of %s memory on %s (%s); ask for less, or run fewer ranks on each device"
-            .formatted(group.rank(), bytes, kind, context, cause.getMessage()),
+            .formatted(group.rank(), bytes, kind, context, String.valueOf(cause.getMessage())),
         cause);
   }
 
@@ -156,7 +156,7 @@ public final class Device implements AutoCloseable {
     } catch (RmaException e) {
       throw new IllegalArgumentException(
           "0x%x is not %d bytes of memory on %s: %s"
-              .formatted(handle, bytes, context, e.getMessage()),
+              .formatted(handle, bytes, context, String.valueOf(e.getMessage())),
           e);
     }
   }

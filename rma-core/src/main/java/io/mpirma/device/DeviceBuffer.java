@@ -1,5 +1,6 @@
 package io.mpirma.device;
 
+import io.mpirma.RmaException;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.device.DeviceMemory;
 import io.mpirma.internal.device.DeviceRange;

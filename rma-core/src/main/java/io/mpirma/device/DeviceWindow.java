@@ -2,6 +2,7 @@ package io.mpirma.device;
 
 import io.mpirma.AllocationException;
 import io.mpirma.RmaElement;
+import io.mpirma.Window;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.ElementType;
 import io.mpirma.internal.job.Group;

@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.RmaElement;
 import io.mpirma.RmaException;
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.window.ElementKind;
 import java.io.IOException;
@@ -134,7 +135,7 @@ final class Checkpoint {
   }
 
   private static void create(Path part, Path target, ByteBuffer header) throws IOException {
-    Path folder = Objects.requireNonNull(target.getParent());
+    Path folder = Invariant.present(target.getParent());
     if (!Files.isDirectory(folder)) {
       throw new NoSuchFileException("folder " + folder);
     }
@@ -146,7 +147,7 @@ final class Checkpoint {
 
   private static void replace(Path part, Path target) throws IOException {
     Files.move(part, target, StandardCopyOption.ATOMIC_MOVE);
-    try (FileChannel folder = FileChannel.open(Objects.requireNonNull(target.getParent()))) {
+    try (FileChannel folder = FileChannel.open(Invariant.present(target.getParent()))) {
       folder.force(true);
     }
   }

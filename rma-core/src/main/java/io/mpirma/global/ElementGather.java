@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.RangeException;
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.collective.Agreement;
@@ -12,7 +13,6 @@ import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.function.BooleanSupplier;
@@ -142,7 +142,7 @@ final class ElementGather {
     boolean moved = false;
     for (int i = idle.size(); i > 0; i--) {
       int owner = idle.remove();
-      if (ask(owner, Objects.requireNonNull(asking.get(owner)))) {
+      if (ask(owner, Invariant.present(asking.get(owner)))) {
         moved = true;
       } else {
         idle.add(owner);
@@ -193,7 +193,7 @@ final class ElementGather {
   }
 
   private boolean take(int owner, long answers) {
-    Asking it = Objects.requireNonNull(asking.get(owner));
+    Asking it = Invariant.present(asking.get(owner));
     for (long at = answers; it.answered < it.asked; at += Long.BYTES) {
       results.set(it.places[it.answered++], ALL.get(JAVA_LONG_UNALIGNED, at));
     }

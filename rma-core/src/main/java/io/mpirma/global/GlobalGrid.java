@@ -1,7 +1,9 @@
 package io.mpirma.global;
 
+import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.RangeException;
+import io.mpirma.RankException;
 import io.mpirma.RmaElement;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.window.Bounds;

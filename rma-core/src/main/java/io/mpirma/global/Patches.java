@@ -2,6 +2,7 @@ package io.mpirma.global;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.RemoteCalls;
@@ -12,7 +13,6 @@ import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -102,7 +102,7 @@ final class Patches implements RemoteCalls.Server {
         });
     VarHandle.fullFence(); // Complete at the targets.
     if (!far.isEmpty()) {
-      Objects.requireNonNull(calls).run(verb == Verb.GET ? Flow.FROM_TARGET : Flow.TO_TARGET, far);
+      Invariant.present(calls).run(verb == Verb.GET ? Flow.FROM_TARGET : Flow.TO_TARGET, far);
     }
   }
 

@@ -17,6 +17,16 @@ import mpi.MPIException;
 
 /** Joins this library to the Open MPI Java bindings. Safe to use from any thread. */
 public final class OpenMpiBindings {
+  static {
+    // The module cannot require the bindings, which may be on the class path, or missing.
+    try {
+      Class<?> own = OpenMpiBindings.class;
+      own.getModule().addReads(Class.forName("mpi.MPI", false, own.getClassLoader()).getModule());
+    } catch (ClassNotFoundException _) {
+      // The first call says so.
+    }
+  }
+
   private OpenMpiBindings() {}
 
   /**

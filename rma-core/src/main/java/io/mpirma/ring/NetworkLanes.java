@@ -3,6 +3,7 @@ package io.mpirma.ring;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.channel.Termination;
@@ -15,7 +16,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.locks.ReentrantLock;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -200,7 +200,7 @@ final class NetworkLanes implements Progress.Task {
       pings--;
     } else {
       ChannelWire wire =
-          Objects.requireNonNull((word == FROM_DESTINATION ? sources : destinations)[peer]);
+          Invariant.present((word == FROM_DESTINATION ? sources : destinations)[peer]);
       if (word < 0) {
         if (wire.isSource) {
           wire.acknowledged = ALL.get(JAVA_LONG_UNALIGNED, frame);

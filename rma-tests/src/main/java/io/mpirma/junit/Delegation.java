@@ -34,7 +34,7 @@ record Delegation(int ranks, Duration timeout) implements InvocationInterceptor 
       throws Throwable {
     invocation.skip();
     List<String> outputs =
-        KeptJobs.run(Mpiexec.launch(ranks, context), RankTest.of(context), timeout);
+        KeptJobs.run(RankJvm.launch(ranks, context), RankTest.of(context), timeout);
     for (int rank = 0; rank < outputs.size(); rank++) {
       String label = "[rank " + rank + "] ";
       outputs.get(rank).lines().forEach(line -> System.out.println(label + line));

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.extension.BeforeTestExecutionCallback;
 import org.junit.jupiter.api.extension.Extension;
 import org.junit.jupiter.api.extension.ExtensionConfigurationException;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -16,6 +17,17 @@ import org.junit.platform.commons.support.AnnotationSupport;
 final class JobSizes implements TestTemplateInvocationContextProvider {
   @Override
   public boolean supportsTestTemplate(ExtensionContext context) {
+    // By name, because a user's JUnit may lack it. JUnit asks this before it runs any invocation.
+    if (Stream.of(context.getRequiredTestMethod().getAnnotations())
+        .anyMatch(
+            it ->
+                it.annotationType()
+                    .getName()
+                    .equals("org.junit.jupiter.params.ParameterizedTest"))) {
+      throw new ExtensionConfigurationException(
+          "@MpiTest cannot share a method with @ParameterizedTest; put the arguments on a"
+              + " @ParameterizedClass");
+    }
     return true;
   }
 
@@ -47,7 +59,10 @@ final class JobSizes implements TestTemplateInvocationContextProvider {
       return test == null
           ? List.of(new WorldParameter(null), new Delegation(ranks, timeout))
           : List.of(
-              new WorldParameter(test.world()), new EarlyReport(test.failing()), test.arguments());
+              new WorldParameter(test.world()),
+              new EarlyReport(test.failing()),
+              (BeforeTestExecutionCallback) _ -> test.begin().run(),
+              test.arguments());
     }
   }
 }

@@ -33,8 +33,8 @@ public @interface MpiTest {
   int[] ranks() default 2;
 
   /**
-   * {@return the seconds after which the test fails and shows every rank's threads} The job's start
-   * does not count.
+   * {@return the seconds after which the test fails and shows every rank's threads} They start with
+   * the test's body.
    */
   int timeoutSeconds() default 60;
 }

@@ -29,7 +29,8 @@ record RankTest(
     Map<String, String> configuration)
     implements RankTask {
   /** What the test that this rank is running was given. */
-  record Running(Communicator world, Consumer<Throwable> failing, ClassArguments arguments) {}
+  record Running(
+      Communicator world, Runnable begin, Consumer<Throwable> failing, ClassArguments arguments) {}
 
   private static volatile @Nullable Running running;
 
@@ -52,8 +53,9 @@ record RankTest(
   }
 
   @Override
-  public void run(Communicator world, Consumer<Throwable> failing) throws Throwable {
-    running = new Running(world, failing, arguments);
+  public void run(Communicator world, Runnable begin, Consumer<Throwable> failing)
+      throws Throwable {
+    running = new Running(world, begin, failing, arguments);
     properties.forEach(System.getProperties()::putIfAbsent);
     Results results = new Results();
     // Reports, and whether the test is disabled, are up to the JVM that sent it.

@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.RmaException;
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.ffi.Mappings;
 import io.mpirma.internal.ffi.Memory;
@@ -209,7 +210,7 @@ public final class Channel {
         if (peer != NOBODY && peek(peer) != 0) {
           return peer;
         }
-      } else if (Objects.requireNonNull(readers[near[turn]]).peek() != 0) {
+      } else if (Invariant.present(readers[near[turn]]).peek() != 0) {
         idlePolls = 0;
         return near[turn];
       }

@@ -1,6 +1,6 @@
 package io.mpirma.internal.channel;
 
-
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.InFlight;
 import io.mpirma.internal.ffi.Probe;
@@ -11,7 +11,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Objects;
 import java.util.Queue;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -105,7 +104,7 @@ public final class MpiTransport implements Transport {
 
   @Override
   public void send(int rank, int word, int bytes) {
-    MessagePool.Message message = Objects.requireNonNull(reserved);
+    MessagePool.Message message = Invariant.present(reserved);
     Peer peer = peer(rank);
     reserved = null;
     peer.bytesSince += bytes;

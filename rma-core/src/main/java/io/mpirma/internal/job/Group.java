@@ -1,6 +1,7 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.MpiException;
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.MpiTransport;
 import io.mpirma.internal.channel.SharedBlock;
@@ -21,7 +22,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
@@ -180,7 +180,7 @@ public final class Group {
   /** Within a collective, once all of its traffic has ended. */
   public void closeChannel(Channel channel) {
     channel.free();
-    tags.clear(Objects.requireNonNull(channels.remove(channel)));
+    tags.clear(Invariant.present(channels.remove(channel)));
   }
 
   /** Within a collective. It has an order of collectives of its own. */

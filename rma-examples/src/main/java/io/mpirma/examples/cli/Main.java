@@ -10,16 +10,18 @@ import picocli.CommandLine.ScopeType;
 
 /** The entry point of the examples jar. Every rank parses the same arguments; rank 0 speaks. */
 @Command(
-    name = "scripts/run",
+    name = "mpi-rma",
     scope = ScopeType.INHERIT,
     showDefaultValues = true,
     sortOptions = false,
     footer = {
       "",
-      "scripts/run also takes --ranks N, --on SETUP (such as tcp), -Dproperty=value,",
+      "Start several ranks with run, or with your own launcher. In a checkout,",
+      "scripts/run takes --ranks N, --on SETUP (such as tcp), -Dproperty=value,",
       "--trace FILE, and FILE.java in place of a command."
     },
     subcommands = {
+      RunCommand.class,
       CounterCommand.class,
       MandelbrotCommand.class,
       HistogramCommand.class,
@@ -57,7 +59,10 @@ public final class Main {
   }
 
   private static int run(String[] args) {
-    CommandLine line = new CommandLine(new Main());
+    CommandLine line = new CommandLine(new Main()).setExpandAtFiles(false);
+    line.getSubcommands()
+        .values()
+        .forEach(it -> it.setStopAtPositional(it.getCommand() instanceof RunCommand));
     try {
       ParseResult parsed = line.parseArgs(args);
       CommandLine last = parsed.asCommandLineList().getLast();

@@ -13,7 +13,4 @@ import java.util.Map;
  * @param folder the working directory
  */
 public record Launch(
-    int ranks, List<String> command, Map<String, String> environment, Path folder) {
-  public static final String JAVA =
-      Path.of(System.getProperty("java.home"), "bin", "java").toString();
-}
+    int ranks, List<String> command, Map<String, String> environment, Path folder) {}

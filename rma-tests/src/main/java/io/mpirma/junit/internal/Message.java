@@ -21,6 +21,9 @@ sealed interface Message extends Serializable {
   /** A rank's first message, once MPI is running. */
   record Ready(int rank) implements Message {}
 
+  /** The set-up of its task is over. */
+  record Begun() implements Message {}
+
   /** How far a rank has got with its task. */
   enum Stage {
     CLEANING_UP,

@@ -90,12 +90,14 @@ final class RankJob {
   Verdict run(RankTask task, Duration timeout) throws IOException, InterruptedException {
     Verdict verdict = new Verdict(launch.ranks(), timeout);
     tellAll(new Message.Run(task));
-    long deadline = System.nanoTime() + timeout.toNanos();
+    long deadline = System.nanoTime() + Math.max(timeout.toNanos(), TIME_TO_START.toNanos());
     for (Message message; !verdict.haveAllEnded() && (message = next(deadline)) != null; ) {
       verdict.add(message);
       if (verdict.hasFailure()) {
         long now = System.nanoTime();
         deadline = now + Math.min(deadline - now, TIME_TO_FOLLOW.toNanos());
+      } else if (message instanceof Message.Begun) {
+        deadline = System.nanoTime() + timeout.toNanos();
       }
     }
     if (!verdict.haveAllEnded() && !verdict.hasFailure()) {

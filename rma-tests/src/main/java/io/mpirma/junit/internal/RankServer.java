@@ -15,6 +15,7 @@ import java.io.ObjectStreamException;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Method;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,11 +26,18 @@ import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The main class of a rank: runs the tasks that arrive on a socket, until it is closed. */
 final class RankServer {
   private static final Duration TIME_TO_FINALIZE = Duration.ofSeconds(3);
+
+  /** In a dump: one with a frame outside the JDK, and not one of the two that only listen. */
+  private static final Pattern PROGRAMS_THREAD =
+      Pattern.compile("(?s)^#\\d+ \"(?!mpi-rma-(tests|watch)\").*\\n +at (?!java\\.|jdk\\.)");
 
   private final JobFolder folder;
   private final SocketChannel channel;
@@ -85,7 +93,9 @@ final class RankServer {
     Path file = folder.threads(rank);
     ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
         .dumpThreads(file.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
-    return Files.readString(file)
+    return Stream.of(Files.readString(file).split("\n\n"))
+        .filter(PROGRAMS_THREAD.asPredicate())
+        .collect(Collectors.joining("\n\n"))
         .replaceAll("(?m)^ +(at )?(org\\.junit\\.|java\\.base/java\\.util\\.stream\\.).*\n", "");
   }
 
@@ -116,16 +126,36 @@ final class RankServer {
     Set<Thread> threads = Thread.getAllStackTraces().keySet();
     Throwable thrown = null;
     try {
-      task.run(world, early -> report(Message.Stage.CLEANING_UP, early));
+      task.run(world, this::begin, early -> report(Message.Stage.CLEANING_UP, early));
     } catch (Throwable e) {
       thrown = e;
     }
     System.setProperties(properties);
+    dumpCoverage();
     boolean tidy =
         runtime.holdsOnly(membership.resource())
             && Thread.getAllStackTraces().keySet().stream()
                 .allMatch(it -> it.isDaemon() || threads.contains(it));
     report(tidy ? Message.Stage.ENDED_TIDILY : Message.Stage.ENDED, thrown);
+  }
+
+  private void begin() {
+    try {
+      new Message.Begun().send(channel);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** After each task, since a job that is not kept is killed. */
+  @SuppressWarnings("nullness") // A static method takes no receiver, and gives the agent.
+  private static void dumpCoverage() {
+    try {
+      Method getAgent = Class.forName("org.jacoco.agent.rt.RT").getMethod("getAgent");
+      getAgent.getReturnType().getMethod("dump", boolean.class).invoke(getAgent.invoke(null), true);
+    } catch (ReflectiveOperationException _) {
+      // This JVM does not run JaCoCo's agent.
+    }
   }
 
   private void report(Message.Stage stage, @Nullable Throwable thrown) {

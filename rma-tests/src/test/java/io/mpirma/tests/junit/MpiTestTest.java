@@ -5,13 +5,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Setup;
+import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
@@ -71,7 +78,9 @@ class MpiTestTest {
     assertThat(thrown).hasMessage("timed out after 3 s; still running: ranks [0, 1] of 2");
     assertThat(thrown.getSuppressed()[0])
         .hasMessageContainingAll("hanging", "Communicator.barrier");
-    assertThat(thrown.getSuppressed()[1]).hasMessageContainingAll("hanging", "Thread.sleep");
+    assertThat(thrown.getSuppressed()[1])
+        .hasMessageContainingAll("hanging", "Thread.sleep")
+        .hasMessageNotContainingAny("Reference Handler", "Signal Dispatcher", "mpi-rma-tests");
     assertAllEnd(ranks);
   }
 
@@ -86,6 +95,38 @@ class MpiTestTest {
       assertThat(next).as(untidy).hasSize(2).doesNotContainAnyElementsOf(kept);
       kept = next;
     }
+  }
+
+  @Test
+  void aParameterizedTestIsRefusedOnce() {
+    assertThat(SampleRun.of("isParameterized").thrown())
+        .hasMessageContaining("@ParameterizedClass");
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void theTimeoutStartsWithTheBody() {
+    SampleRun.of(
+            DiscoverySelectors.selectNestedClass(List.of(Samples.class), Samples.SlowSetUp.class))
+        .assertPassed();
+  }
+
+  /** JaCoCo's file names each class of which some line ran; a window is made on the ranks only. */
+  @Test
+  @Tag(Setup.LONG)
+  void coverageCountsWhatTheRanksRan(@TempDir Path folder) throws IOException {
+    Path data = folder.resolve("jacoco.exec");
+    String agent =
+        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+            .filter(it -> it.contains("jacoco.agent"))
+            .findAny()
+            .orElseThrow();
+    Job.unlaunched()
+        .option(
+            "-javaagent:" + agent + "=destfile=" + data + ",append=false,includes=io.mpirma.Window")
+        .run(() -> SampleRun.of("leavesAWindow").assertPassed())
+        .assertSuccess();
+    assertThat(Files.readString(data, StandardCharsets.ISO_8859_1)).contains("io/mpirma/Window");
   }
 
   @Test

@@ -22,6 +22,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A user's tests, many of which fail. Only {@link MpiTestTest} runs them. */
 class Samples {
@@ -175,4 +177,24 @@ class Samples {
 
   @MpiTest(ranks = 0)
   void hasNoRanks() {}
+
+  @MpiTest
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void isParameterized(int number, Communicator world) {
+    assertThat(number).isLessThan(world.size());
+  }
+
+  @Nested
+  class SlowSetUp {
+    @BeforeEach
+    void takeLong() throws InterruptedException {
+      Thread.sleep(1_500);
+    }
+
+    @MpiTest(timeoutSeconds = 1)
+    void passes(Communicator world) {
+      assertThat(own).isEqualTo("rank " + world.rank());
+    }
+  }
 }

@@ -6,6 +6,10 @@ import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
+import java.lang.module.ModuleDescriptor;
+import java.lang.module.ModuleFinder;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -21,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** The installed artifact, as a stranger's project meets it. */
 @Tag(Setup.LONG)
 class PackageTest {
-  private static final String JAR = "rma-core/target/rma-core-0.2.0.jar";
+  private static final String JAR = "rma-core/target/rma-core-0.3.0.jar";
   private static final String POM =
       """
       <project>
@@ -64,11 +68,12 @@ class PackageTest {
     Run.of(
             "sh",
             "-c",
-            "cd \"$0\" && cp -r --parents pom.xml */pom.xml */src/main \"$1\"",
+            "cd \"$0\" && cp -r --parents LICENSE pom.xml */pom.xml */src/main \"$1\"",
             "" + Setup.ROOT,
             "" + copy)
         .assertSuccess();
-    maven(copy, "-Dquick", "-DskipTests", "install").assertSuccess();
+    assertThat(maven(copy, "-Dquick", "-DskipTests", "-Pdocs", "install").assertSuccess().out())
+        .contains("rma-examples-0.3.0-tools.jar");
   }
 
   /** The project has the dependency and the first program of a page. */
@@ -121,6 +126,81 @@ class PackageTest {
           classes,
           "Hello");
     }
+  }
+
+  @Test
+  void everyJarCarriesTheLicence() throws IOException {
+    List<String> jars = new ArrayList<>(List.of("rma-examples/target/rma-examples.jar"));
+    for (String library : List.of("rma-core", "rma-tests")) {
+      for (String kind : List.of("", "-sources", "-javadoc")) {
+        jars.add(library + "/target/" + library + "-0.3.0" + kind + ".jar");
+      }
+    }
+    for (String jar : jars) {
+      try (FileSystem files = FileSystems.newFileSystem(copy.resolve(jar))) {
+        assertThat(Files.readString(files.getPath("META-INF/LICENSE")))
+            .as(jar)
+            .isEqualTo(Files.readString(Setup.ROOT.resolve("LICENSE")));
+      }
+    }
+  }
+
+  @Test
+  void theCoreExportsOnlyItsApiAndLinksIntoAnImage() throws IOException {
+    assertThat(
+            ModuleFinder.of(copy.resolve(JAR))
+                .find("io.mpirma")
+                .orElseThrow()
+                .descriptor()
+                .exports())
+        .extracting(ModuleDescriptor.Exports::source)
+        .contains(
+            "io.mpirma",
+            "io.mpirma.async",
+            "io.mpirma.device",
+            "io.mpirma.global",
+            "io.mpirma.ring")
+        .noneMatch(name -> name.contains("internal"));
+    Path image = project.resolve("image");
+    Run.of(
+            Path.of(Job.JAVA).resolveSibling("jlink").toString(),
+            "-p",
+            "" + copy.resolve(JAR),
+            "--add-modules=io.mpirma",
+            "--output=" + image)
+        .assertSuccess();
+    Path source =
+        Files.writeString(
+            project.resolve("Hello.java"), ManualTest.programsOf("README.md").getFirst());
+    Run.of(Job.JAVA + "c", "-proc:none", "-cp", "" + copy.resolve(JAR), "" + source)
+        .assertSuccess();
+    assertThat(
+            Run.of(
+                    image + "/bin/java",
+                    "--enable-native-access=io.mpirma",
+                    "-cp",
+                    "" + project,
+                    "Hello")
+                .assertSuccess()
+                .out())
+        .contains("rank 0 drew 0 of 1");
+
+    Path tools = copy.resolve("rma-examples/target/rma-examples.jar");
+    assertThat(
+            Run.of(
+                    Job.JAVA,
+                    "-jar",
+                    "" + tools,
+                    "run",
+                    "--ranks",
+                    "3",
+                    "-cp",
+                    "" + project,
+                    "Hello",
+                    "--ranks")
+                .assertSuccess()
+                .out())
+        .contains("rank 2 drew", "of 3");
   }
 
   private static void assertPrints(String... java) {

@@ -1,6 +1,7 @@
 package io.mpirma.tests.rig;
 
 import io.mpirma.junit.internal.Launch;
+import io.mpirma.junit.internal.launcher.Mpiexec;
 import java.io.IOException;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
@@ -16,7 +17,7 @@ import java.util.stream.Stream;
 
 /** A fresh MPI job, for tests of how a job starts and ends. Others use {@link Ranks}. */
 public final class Job {
-  public static final String JAVA = Launch.JAVA;
+  public static final String JAVA = Mpiexec.JAVA;
 
   /** From {@code scripts/test}; it shortens each launch. */
   private static final Path JDK_CLASSES = Setup.ROOT.resolve("rma-tests/target/jdk.jsa");

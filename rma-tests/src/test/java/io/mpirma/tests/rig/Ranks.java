@@ -17,7 +17,9 @@ public final class Ranks {
     void run(Communicator world) throws Exception;
 
     @Override
-    default void run(Communicator world, Consumer<Throwable> failing) throws Exception {
+    default void run(Communicator world, Runnable begin, Consumer<Throwable> failing)
+        throws Exception {
+      begin.run();
       run(world);
     }
   }

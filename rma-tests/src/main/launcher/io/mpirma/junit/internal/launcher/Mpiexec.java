@@ -1,0 +1,68 @@
+package io.mpirma.junit.internal.launcher;
+
+import java.io.File;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.stream.Stream;
+
+/**
+ * How the MPI on the {@code PATH} starts JVMs like this one. The tools jar compiles this too, as
+ * {@code rma-core} exports only its API.
+ */
+public final class Mpiexec {
+  public static final String JAVA =
+      Path.of(System.getProperty("java.home"), "bin", "java").toString();
+
+  private Mpiexec() {}
+
+  /** Up to the JVM's other options. */
+  public static List<String> command(int ranks) throws FileNotFoundException {
+    // Through env: Open MPI 4 rewrites a java command, taking any argument with "cp" in it for -cp.
+    return new ArrayList<>(
+        List.of(
+            find().toString(),
+            "-n",
+            Integer.toString(ranks),
+            "env",
+            JAVA,
+            "--enable-native-access=ALL-UNNAMED"));
+  }
+
+  /** The variables to add; none that the user has set. */
+  public static Map<String, String> environment() throws IOException {
+    Properties settings = new Properties();
+    try (InputStream text = Mpiexec.class.getResourceAsStream("mpiexec.properties")) {
+      settings.load(Objects.requireNonNull(text));
+    }
+    Map<String, String> environment = new HashMap<>();
+    settings
+        .stringPropertyNames()
+        .forEach(name -> environment.put(name, settings.getProperty(name, "")));
+    environment.keySet().removeAll(System.getenv().keySet());
+    return environment;
+  }
+
+  private static Path find() throws FileNotFoundException {
+    String path = System.getenv().getOrDefault("PATH", "");
+    return Stream.of(path.split(File.pathSeparator))
+        .map(folder -> Path.of(folder, "mpiexec").toAbsolutePath())
+        .filter(Files::isExecutable)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new FileNotFoundException(
+                    "there is no mpiexec on the PATH ("
+                        + path
+                        + "). Install Open MPI or MPICH (on Debian: apt-get install openmpi-bin),"
+                        + " or load its module"));
+  }
+}
