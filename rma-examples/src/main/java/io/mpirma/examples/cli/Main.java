@@ -41,6 +41,7 @@ import picocli.CommandLine.ScopeType;
       PingPongCommand.class,
       CollectivesCommand.class,
       GlobalCommand.class,
+      GridCommand.class,
       ChartsCommand.class,
       TimelineCommand.class
     })

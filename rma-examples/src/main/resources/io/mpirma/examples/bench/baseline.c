@@ -284,3 +284,49 @@ int64_t accumulated_updates(args a) {
   }
   return x;
 }
+
+/* window, operation, buffer, times, first cell, side, cells in a row: a square patch of rank 1. */
+int64_t patch_repeat(args a) {
+  MPI_Win win = WIN(a[0]);
+  char *buffer = BYTES(a[2]);
+  int operation = a[1], count = a[5] * a[5];
+  MPI_Aint first = a[4] * sizeof(double);
+  MPI_Datatype patch;
+  MPI_Type_vector(a[5], a[5], a[6], MPI_DOUBLE, &patch);
+  MPI_Type_commit(&patch);
+  for (int i = 0; i < a[3]; i++) {
+    if (operation == PUT) MPI_Put(buffer, count, MPI_DOUBLE, 1, first, 1, patch, win);
+    else if (operation == GET) MPI_Get(buffer, count, MPI_DOUBLE, 1, first, 1, patch, win);
+    else MPI_Accumulate(buffer, count, MPI_DOUBLE, 1, first, 1, patch, MPI_SUM, win);
+    MPI_Win_flush(1, win);
+  }
+  return MPI_Type_free(&patch);
+}
+
+/* Fills the ghosts around a plane of n x n cells from its opposite edges. */
+static void wrap(int n, double plane[n + 2][n + 2]) {
+  for (int y = 1; y <= n; y++) plane[y][0] = plane[y][n], plane[y][n + 1] = plane[y][1];
+  memcpy(plane[0], plane[n], sizeof plane[0]);
+  memcpy(plane[n + 1], plane[1], sizeof plane[0]);
+}
+
+/* comm, block, side, times: the ghosts of a periodic cube that two ranks halve along axis 0. A face
+ * is wrapped before it is sent, so it is contiguous and carries the corners. */
+int64_t update_ghosts(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  int n = a[2], last = n / 2, face = (n + 2) * (n + 2), peer = 1 - rank_in(comm);
+  double(*block)[n + 2][n + 2] = (void *)BYTES(a[1]);
+  MPI_Request requests[4];
+  MPI_Status statuses[4];
+  for (int turn = 0; turn < a[3]; turn++) {
+    MPI_Irecv(block[last + 1], face, MPI_DOUBLE, peer, 0, comm, requests);
+    MPI_Irecv(block[0], face, MPI_DOUBLE, peer, 1, comm, requests + 1);
+    wrap(n, block[1]);
+    MPI_Isend(block[1], face, MPI_DOUBLE, peer, 0, comm, requests + 2);
+    wrap(n, block[last]);
+    MPI_Isend(block[last], face, MPI_DOUBLE, peer, 1, comm, requests + 3);
+    for (int x = 2; x < last; x++) wrap(n, block[x]);
+    MPI_Waitall(4, requests, statuses);
+  }
+  return 0;
+}

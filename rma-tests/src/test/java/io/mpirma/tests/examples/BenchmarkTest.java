@@ -33,6 +33,7 @@ class BenchmarkTest {
     "3, bandwidth --size=100k, all to all, rate/memcpy",
     "2, pingpong, engine, median/C",
     "2, global, addTo, rate/fastutil",
+    "2, grid, updateGhosts, time/faster",
     "3, collectives --sizes=40k, allToAll, time/C",
     "2, bandwidth --size=2.5M --device, both at once, pipelined/whole",
     "2, pingpong --device, window, median/C"
