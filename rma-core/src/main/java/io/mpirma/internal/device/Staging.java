@@ -113,8 +113,11 @@ final class Staging {
       writeOut();
     } finally {
       end = 0;
-      await(0);
-      await(1);
+      try {
+        await(0);
+      } finally {
+        await(1); // Also after an error, since the memory may be freed next.
+      }
     }
   }
 }
