@@ -17,6 +17,9 @@ public final class DeviceLoan implements Lent {
   private boolean held;
   private @Nullable Staging staging;
 
+  /** A write's, kept for {@link #complete}: the rest of the pieces must still be taken. */
+  private @Nullable RmaException error;
+
   public DeviceLoan(DeviceRange range) {
     this.range = range;
     this.memory = range.memory();
@@ -58,8 +61,12 @@ public final class DeviceLoan implements Lent {
   @Override
   public void write(long from, long offset, long bytes) {
     held = held || memory.tryHold();
-    if (!memory.isClosed()) {
-      staging().write(ALL, from, memory.handle, range.offset() + offset, bytes);
+    if (!memory.isClosed() && error == null) {
+      try {
+        staging().write(ALL, from, memory.handle, range.offset() + offset, bytes);
+      } catch (RmaException e) {
+        error = e;
+      }
     }
   }
 
@@ -70,7 +77,11 @@ public final class DeviceLoan implements Lent {
 
   @Override
   public void complete() {
+    RmaException first = error;
     finish();
+    if (first != null) {
+      throw first;
+    }
     requireAlive();
   }
 
@@ -79,6 +90,7 @@ public final class DeviceLoan implements Lent {
     boolean wasHeld = held;
     staging = null;
     held = false;
+    error = null;
     try {
       if (used != null) {
         memory.finish(used);
