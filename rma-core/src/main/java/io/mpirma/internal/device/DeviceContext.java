@@ -160,8 +160,8 @@ public final class DeviceContext {
 
   /** The driver is closed when the last request or window has let go of its memory. */
   public void close() {
+    pinned.close(); // First, so that no thread can touch what the driver frees.
     uses.close();
-    pinned.close();
     List.copyOf(blocks).forEach(DeviceMemory::close);
   }
 
