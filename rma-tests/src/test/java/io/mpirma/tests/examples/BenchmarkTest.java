@@ -35,7 +35,7 @@ class BenchmarkTest {
     "2, global, addTo, rate/fastutil",
     "2, grid, updateGhosts, time/faster",
     "3, collectives --sizes=40k, allToAll, time/C",
-    "2, bandwidth --size=2.5M --device, both at once, pipelined/whole",
+    "2, bandwidth --size=2.5M --device, host to device, rate/baseline",
     "2, pingpong --device, window, median/C"
   })
   @Tag(Setup.LONG)

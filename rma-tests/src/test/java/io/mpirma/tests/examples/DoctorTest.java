@@ -20,6 +20,7 @@ class DoctorTest {
         .contains("progress thread " + (Setup.isNetwork() ? "on" : "off"))
         .containsPattern(
             "allocate +path: direct" + (Setup.isNetwork() ? " to rank 0; MPI" : "[^t]"))
+        .containsPattern("device +(none: rank|rank 1: .*; direct to ranks)")
         .contains("every pair is atomic", "passed: 12 types between all ranks");
   }
 }

@@ -2,6 +2,7 @@ package io.mpirma.tests.project;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.mpirma.tests.rig.DevicePath;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
@@ -30,10 +31,14 @@ class ManualTest {
         "docs/ring.md",
         "docs/engine.md",
         "docs/collectives.md",
-        "docs/global.md"
+        "docs/global.md",
+        "docs/device.md"
       })
   void itsProgramsRunAndPrintWhatTheirCommentSays(String page, @TempDir Path folder)
       throws IOException {
+    if (page.equals("docs/device.md")) {
+      DevicePath.OPENCL.assumeInstalled();
+    }
     assertThat(programsOf(page)).isNotEmpty();
     for (String program : programsOf(page)) {
       Path file = Files.writeString(folder.resolve("Hello.java"), program);
