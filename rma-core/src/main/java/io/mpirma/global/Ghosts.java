@@ -226,8 +226,11 @@ final class Ghosts implements Progress.Task {
 
   void stop(boolean byException) {
     lock.lock();
-    closing = byException ? GhostLink.CLOSED_BY_EXCEPTION : GhostLink.CLOSED;
-    lock.unlock();
+    try {
+      closing = byException ? GhostLink.CLOSED_BY_EXCEPTION : GhostLink.CLOSED;
+    } finally {
+      lock.unlock();
+    }
     group.runtime().progress().wake(true);
   }
 
@@ -245,10 +248,14 @@ final class Ghosts implements Progress.Task {
   }
 
   void end(boolean settled) {
+    boolean first;
     lock.lock();
-    boolean first = !ended;
-    ended = true;
-    lock.unlock();
+    try {
+      first = !ended;
+      ended = true;
+    } finally {
+      lock.unlock();
+    }
     group.runtime().progress().remove(this);
     if (first) {
       Stream.of(links).forEach(GhostLink::free);

@@ -160,9 +160,12 @@ public final class RemoteCalls implements Progress.Task {
       done = true;
     } finally {
       lock.lock();
-      strayAnswers |= !done;
-      calling.set(false);
-      lock.unlock();
+      try {
+        strayAnswers |= !done;
+        calling.set(false);
+      } finally {
+        lock.unlock();
+      }
     }
   }
 
@@ -341,8 +344,11 @@ public final class RemoteCalls implements Progress.Task {
   /** On return the server is no longer called. */
   public void end(boolean settled) {
     lock.lock();
-    ended = true;
-    lock.unlock();
+    try {
+      ended = true;
+    } finally {
+      lock.unlock();
+    }
     group.runtime().progress().remove(this);
     if (settled) {
       group.closeChannel(requests);
