@@ -41,6 +41,7 @@ class CallStackTest {
     }
   }
 
+  @SuppressWarnings("UnnecessaryMethodReference") // Its frame is what is being tested.
   static void withResources(List<Boolean> answers, boolean fail) {
     Probe wrapped = new Probe(answers);
     try (Probe _ = new Probe(answers);

@@ -65,7 +65,9 @@ class UnfinishedWorkTest {
                       while (world.rank() == 2) {
                         ring.send(1, new byte[1]);
                       }
-                      for (Optional<Message> next; (next = ring.take()).isPresent(); ) {
+                      for (Optional<Message> next = ring.take();
+                          next.isPresent();
+                          next = ring.take()) {
                         taken.add(next.get().sequence());
                       }
                     }
