@@ -20,10 +20,13 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermission;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -140,12 +143,21 @@ final class Checkpoint {
       throw new NoSuchFileException("folder " + folder);
     }
     Files.write(part, header.array(), StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
-    if (Files.exists(target)) {
-      Files.setPosixFilePermissions(part, Files.getPosixFilePermissions(target));
+    // No more readable than the old file; but the ranks must write it even if that is read-only.
+    copyPermissions(target, part, PosixFilePermission.OWNER_WRITE);
+  }
+
+  private static void copyPermissions(Path from, Path to, PosixFilePermission... extra)
+      throws IOException {
+    if (Files.exists(from)) {
+      Set<PosixFilePermission> permissions = new HashSet<>(Files.getPosixFilePermissions(from));
+      permissions.addAll(List.of(extra));
+      Files.setPosixFilePermissions(to, permissions);
     }
   }
 
   private static void replace(Path part, Path target) throws IOException {
+    copyPermissions(target, part);
     Files.move(part, target, StandardCopyOption.ATOMIC_MOVE);
     try (FileChannel folder = FileChannel.open(Invariant.present(target.getParent()))) {
       folder.force(true);
