@@ -51,8 +51,8 @@ record NpyHeader(String type, ByteOrder order, boolean fortran, List<Long> shape
 
   static NpyHeader read(FileChannel file) throws IOException {
     ByteBuffer start = read(file, 0, (int) Math.min(file.size(), MAGIC.length() + 6));
-    if (start.hasRemaining()
-        && !new String(start.array(), StandardCharsets.ISO_8859_1).startsWith(MAGIC)) {
+    String magic = new String(start.array(), StandardCharsets.ISO_8859_1);
+    if (!magic.startsWith(MAGIC) && !MAGIC.startsWith(magic)) {
       throw new IOException("it is not a .npy file; a .npz must be unzipped first");
     } else if (start.remaining() < MAGIC.length() + 6) {
       throw new IOException("it is cut short");
