@@ -1,8 +1,10 @@
 package io.mpirma.tests.global;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -20,6 +22,7 @@ import io.mpirma.tests.rig.OnEachGlobalPath;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -277,6 +280,54 @@ class GlobalArrayTest {
               .isThrownBy(() -> array.get(0))
               .withMessageContaining("closed GlobalArray[FLOAT64 x 4]");
           assertThatIllegalStateException().isThrownBy(() -> array.batch(Reduction.SUM));
+        });
+  }
+
+  @OnEachGlobalPath
+  @Tag(Setup.MATRIX)
+  void unevenBlocksTakePartsOfArraysAndAreSeenInPlace(Access access) {
+    Ranks.run(
+        4,
+        world -> {
+          access.select();
+          MemorySegment local;
+          try (GlobalArray.OfLong array = GlobalArray.ofLong(world, new long[] {0, 3, 0, 2})) {
+            assertThat(LongStream.range(0, array.length()).mapToInt(array::owner))
+                .containsExactly(1, 1, 1, 3, 3);
+            local = array.local();
+            if (world.rank() == 0) {
+              array.put(1, new long[] {9, 9, 1, 2, 3, 9}, 2, 3);
+            } else if (world.rank() == 3) {
+              local.setAtIndex(JAVA_LONG, 1, 4);
+            }
+            world.barrier();
+            assertThat(local.toArray(JAVA_LONG))
+                .isEqualTo(
+                    LongStream.range(array.start(world.rank()), array.end(world.rank())).toArray());
+            long[] part = {9, 9, 9, 9, 9};
+            assertThatIndexOutOfBoundsException().isThrownBy(() -> array.get(0, part, 1, 5));
+            assertThatIndexOutOfBoundsException().isThrownBy(() -> array.put(0, part, 0, -1));
+            assertThatThrownBy(() -> array.put(2, part, 0, 4)).isInstanceOf(RangeException.class);
+            array.get(2, part, 1, 3);
+            assertThat(part).containsExactly(9, 2, 3, 4, 9);
+          }
+          if (local.byteSize() > 0) {
+            assertThatIllegalStateException().isThrownBy(() -> local.get(JAVA_LONG, 0));
+          }
+        });
+  }
+
+  @Test
+  void oneRanksBadBlockLengthsAreRefusedOnEveryRank() {
+    Ranks.run(
+        2,
+        world -> {
+          for (long[] bad : new long[][] {{3}, {4, -1}, {2, 1}, {Long.MAX_VALUE, 1}}) {
+            assertThatThrownBy(
+                    () -> GlobalArray.ofDouble(world, world.rank() == 1 ? bad : new long[] {1, 2}))
+                .isInstanceOf(AllocationException.class)
+                .hasMessageContainingAll("rank 1", "block length");
+          }
         });
   }
 }

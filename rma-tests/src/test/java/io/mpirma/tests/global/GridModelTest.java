@@ -1,0 +1,116 @@
+package io.mpirma.tests.global;
+
+import io.mpirma.Communicator;
+import io.mpirma.RmaElement;
+import io.mpirma.global.GlobalGrid;
+import io.mpirma.tests.rig.Access;
+import io.mpirma.tests.rig.Elements;
+import io.mpirma.tests.rig.OnEachGlobalPath;
+import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Patches, accumulates and ghosts match a serial model. */
+@Tag(Setup.MATRIX)
+class GridModelTest {
+  static IntStream rankCounts() {
+    return IntStream.rangeClosed(Setup.isNetwork() ? 3 : 1, 4);
+  }
+
+  @ParameterizedTest
+  @MethodSource("rankCounts")
+  void randomGridsMatchTheModel(int ranks) {
+    checkRandomGrids(ranks, Setup.scaled(12, 6));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 4, 5, 6})
+  @Tag(Setup.EXHAUSTIVE)
+  void manyRandomGridsMatchTheModel(int ranks) {
+    checkRandomGrids(ranks, Setup.scaled(60, 12));
+  }
+
+  private static void checkRandomGrids(int ranks, int count) {
+    Ranks.run(
+        ranks,
+        world -> {
+          int seed = ranks * count;
+          for (Access access : Access.ofGlobals()) {
+            access.select();
+            for (int i = 0; i < count; i++, seed++) {
+              checkRandomGrid(world, Elements.ALL.get(seed % Elements.ALL.size()), seed);
+            }
+          }
+        });
+  }
+
+  private static <T> void checkRandomGrid(Communicator world, RmaElement<T> element, long seed) {
+    SplittableRandom random = new SplittableRandom(seed);
+    int axes = random.nextInt(10) == 0 ? random.nextInt(5, 9) : random.nextInt(1, 5);
+    int longest = axes > 4 ? 2 : 48 / axes / axes + 1;
+    long[] shape = new long[axes];
+    Arrays.setAll(shape, _ -> random.nextInt(4) == 0 ? 1 : random.nextInt(longest) + 1);
+    if (random.nextInt(20) == 0) {
+      shape[random.nextInt(axes)] = 0;
+    }
+    int ghosts = random.nextInt(axes > 3 ? 2 : 5);
+    int[] periodic = IntStream.range(0, axes).filter(_ -> random.nextBoolean()).toArray();
+    var builder = GlobalGrid.builder(element, shape).ghosts(ghosts).periodic(periodic);
+    StringBuilder cuts = new StringBuilder();
+    for (int axis = 0, left = world.size(); axis < axes; axis++) {
+      if (random.nextInt(3) == 0) {
+        long[] at = random.longs(random.nextInt(left), 0, shape[axis] + 1).sorted().toArray();
+        builder.cuts(axis, at);
+        left /= at.length + 1;
+        cuts.append(" ").append(axis).append(Arrays.toString(at));
+      }
+    }
+    try (GlobalGrid<T> grid = builder.build(world)) {
+      GridModel<T> model = new GridModel<>(world, element, grid, ghosts, periodic, seed);
+      model.checkBlocksCoverEachCellOnce();
+      model.write(GridModel.all(grid), true);
+      for (boolean flag : List.of(false, true)) {
+        model.write(model.randomPatch(), flag);
+        model.checkGet(model.randomPatch());
+        model.checkGhosts(flag);
+      }
+      model.checkGet(GridModel.all(grid));
+    } catch (AssertionError e) {
+      throw new AssertionError(
+          "seed %d: %s %s, ghosts %d, periodic %s, cuts%s"
+              .formatted(
+                  seed, element, Arrays.toString(shape), ghosts, Arrays.toString(periodic), cuts),
+          e);
+    }
+  }
+
+  /** A block is 2.4 MB, and so is a neighbour's share of its ghosts. Frames end within rows. */
+  @OnEachGlobalPath
+  void patchesAndFacesMayExceedAChannelsCredit(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          access.select();
+          int[] periodic = {0};
+          try (GlobalGrid<double[]> grid =
+              GlobalGrid.builder(RmaElement.FLOAT64, 4, 301, 499)
+                  .ghosts(1)
+                  .periodic(periodic)
+                  .cuts(0, 2)
+                  .build(world)) {
+            var model = new GridModel<>(world, RmaElement.FLOAT64, grid, 1, periodic, 1);
+            model.write(GridModel.all(grid), false);
+            model.write(GridModel.all(grid), true);
+            model.checkGhosts(true);
+            model.checkGet(GridModel.all(grid));
+          }
+        });
+  }
+}
