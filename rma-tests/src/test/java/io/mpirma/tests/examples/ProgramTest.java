@@ -8,6 +8,7 @@ import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Tag;
@@ -82,5 +83,28 @@ class ProgramTest {
   @Tag(Setup.LONG)
   void aScaleBeyondTheHeapIsRefused() {
     Job.of(1).example("bfs", "--scale=40").assertFailure("--scale runs from 1 to");
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void heatGoesOnFromACheckpointOnAnotherNumberOfRanks() throws IOException {
+    Path folder = Files.createTempDirectory(Scratch.FOLDER, "heat");
+    assertThat(heat(2, 5, folder.resolve("twice.npy"))).contains(RIGHT).doesNotContain("going on");
+    assertThat(heat(3, 4, folder.resolve("twice.npy"))).contains(RIGHT, "going on from");
+    assertThat(heat(1, 9, folder.resolve("once.npy"))).contains(RIGHT);
+    assertThat(folder.resolve("twice.npy")).hasSameBinaryContentAs(folder.resolve("once.npy"));
+  }
+
+  private static String heat(int ranks, int steps, Path checkpoint) {
+    return Job.of(ranks)
+        .example("heat", "--size=11", "--steps=" + steps, "--checkpoint=" + checkpoint)
+        .assertSuccess()
+        .out();
+  }
+
+  @Test
+  void gemmMatchesTheSerialResult() {
+    assertThat(Job.of(3).on("tcp").example("gemm", "--size=37", "--tile=8").assertSuccess().out())
+        .contains(RIGHT);
   }
 }
