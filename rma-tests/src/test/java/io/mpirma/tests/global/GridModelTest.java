@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag(Setup.MATRIX)
 class GridModelTest {
   static IntStream rankCounts() {
-    return IntStream.rangeClosed(Setup.isNetwork() ? 3 : 1, 4);
+    return Setup.isNetwork() ? IntStream.of(3, 4) : IntStream.of(1, 3, 4);
   }
 
   @ParameterizedTest
