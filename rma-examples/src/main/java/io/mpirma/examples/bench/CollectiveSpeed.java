@@ -35,10 +35,13 @@ public final class CollectiveSpeed {
 
   /** {@code rival} is the CSV file of a run on another MPI, whose C is a contender too. */
   public static void run(Bench bench, List<Integer> sizes, @Nullable Path rival) {
+    List<Figure> figures =
+        rival == null
+            ? List.of()
+            : FigureFile.read(rival).stream().map(FigureFile.Entry::figure).toList();
     try (Communicator comm = bench.world().duplicate()) {
       bench.report().table(TABLE, "size: the bytes that each rank passes; allReduce sums doubles");
-      CollectiveSpeed speed =
-          new CollectiveSpeed(bench, comm, rival == null ? List.of() : Figure.read(rival));
+      CollectiveSpeed speed = new CollectiveSpeed(bench, comm, figures);
       speed.scalars();
       sizes.forEach(speed::arrays);
       speed.besideASleep(Collections.max(sizes));

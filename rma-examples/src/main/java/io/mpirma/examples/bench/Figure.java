@@ -1,12 +1,7 @@
 package io.mpirma.examples.bench;
 
-import io.mpirma.examples.Refusal;
-import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.MathContext;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -24,34 +19,6 @@ public record Figure(String table, String row, long bytes, String column, double
   /** No label holds a quotation mark, so quoting each is all that CSV asks. */
   String csv() {
     return "\"%s\",\"%s\",%s,\"%s\",%s".formatted(table, row, "" + bytes, column, rounded(5));
-  }
-
-  static List<Figure> read(Path file) {
-    try {
-      return Files.readAllLines(file).stream()
-          .skip(1)
-          .filter(line -> !line.isBlank())
-          .map(Figure::parse)
-          .toList();
-    } catch (IOException e) {
-      throw new Refusal("cannot read " + file + ": " + e);
-    }
-  }
-
-  /** Reads a line of {@link #csv}, also after a spreadsheet has dropped the needless quotes. */
-  static Figure parse(String line) {
-    String[] fields = line.split(",(?=(?:[^\"]*\"[^\"]*\")*[^\"]*$)", -1);
-    Arrays.setAll(fields, i -> fields[i].replace("\"", ""));
-    try {
-      return new Figure(
-          fields[0],
-          fields[1],
-          Long.parseLong(fields[2]),
-          fields[3],
-          Double.parseDouble(fields[4]));
-    } catch (IndexOutOfBoundsException | NumberFormatException _) {
-      throw new Refusal("this is not a line of " + CSV_HEADER + ": " + line);
-    }
   }
 
   String rounded(int digits) {
