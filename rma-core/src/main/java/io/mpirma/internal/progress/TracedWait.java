@@ -47,7 +47,14 @@ final class TracedWait implements BooleanSupplier {
 
   void end() {
     if (what != null) {
-      span.end(what, peer, 0);
+      span.end(asEnded(what), peer, 0);
     }
+  }
+
+  /** A warning is about a wait that goes on, and guesses why. An event is about one that ended. */
+  private static String asEnded(String warning) {
+    int guess = warning.indexOf(" (they may be");
+    return (guess < 0 ? warning : warning.substring(0, guess))
+        .replace("is still waiting", "waited");
   }
 }
