@@ -27,17 +27,13 @@ final class ReferenceClock {
 
   ReferenceClock(RankRecording reference) throws IOException {
     Map<Call, Times> found = collectives;
-    Instant[] first = {Instant.MAX};
     reference.forEach(
         (kind, event) -> {
-          if (event.getStartTime().isBefore(first[0])) {
-            first[0] = event.getStartTime();
-          }
-          if (kind.equals("Collective")) {
+          if (kind == Kind.COLLECTIVE) {
             found.put(new Call(event), new Times(event.getStartTime(), event.getEndTime()));
           }
         });
-    origin = first[0];
+    origin = reference.start();
   }
 
   /** The moment of the reference's first event, on another rank's clock. */
@@ -46,7 +42,7 @@ final class ReferenceClock {
     LongSummaryStatistics atLeast = new LongSummaryStatistics();
     other.forEach(
         (kind, event) -> {
-          Times here = kind.equals("Collective") ? collectives.get(new Call(event)) : null;
+          Times here = kind == Kind.COLLECTIVE ? collectives.get(new Call(event)) : null;
           if (here != null) {
             atMost.accept(here.start().until(event.getEndTime(), ChronoUnit.NANOS));
             atLeast.accept(here.end().until(event.getStartTime(), ChronoUnit.NANOS));

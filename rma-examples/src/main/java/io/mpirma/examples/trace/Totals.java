@@ -6,11 +6,15 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import jdk.jfr.consumer.RecordedEvent;
 
-/** How long each rank waited, and how many bytes went from it to each peer. */
+/**
+ * How long each rank waited and paused for garbage collection, and how many bytes went from it to
+ * each peer.
+ */
 final class Totals {
   private static final class Rank {
     final Map<Integer, Long> nanosOnPeer = new TreeMap<>();
     final Map<Integer, Long> bytesToPeer = new TreeMap<>();
+    long pausedNanos;
   }
 
   private final Map<Integer, Rank> ranks = new TreeMap<>();
@@ -19,10 +23,16 @@ final class Totals {
     return ranks.computeIfAbsent(rank, _ -> new Rank());
   }
 
-  void add(int rank, String kind, RecordedEvent event) {
+  void add(int rank, Kind kind, RecordedEvent event) {
     Rank own = of(rank);
+    if (kind == Kind.GARBAGE_COLLECTION) {
+      own.pausedNanos += event.getDuration("sumOfPauses").toNanos();
+    }
+    if (!kind.isOfLibrary()) {
+      return;
+    }
     int peer = event.getInt("peer");
-    if (kind.equals("Wait")) {
+    if (kind == Kind.WAIT) {
       own.nanosOnPeer.merge(peer, event.getDuration().toNanos(), Long::sum);
     } else if (peer >= 0 && peer != rank) {
       switch (event.getString("what")) {
@@ -34,12 +44,12 @@ final class Totals {
   }
 
   void print() {
-    System.out.println("rank  waiting s  longest on  bytes to each peer");
+    System.out.println("rank  waiting s  longest on  GC pauses s  bytes to each peer");
     ranks.forEach(
         (number, rank) ->
             System.out.printf(
                 Locale.ROOT,
-                "%4d  %9.3f  %10s  %s%n",
+                "%4d  %9.3f  %10s  %11.3f  %s%n",
                 number,
                 rank.nanosOnPeer.values().stream().mapToLong(Long::longValue).sum() / 1e9,
                 rank.nanosOnPeer.entrySet().stream()
@@ -47,6 +57,7 @@ final class Totals {
                     .max(Map.Entry.comparingByValue())
                     .map(it -> "rank " + it.getKey())
                     .orElse("-"),
+                (double) rank.pausedNanos / 1e9,
                 rank.bytesToPeer.entrySet().stream()
                     .map(it -> it.getKey() + ": " + it.getValue())
                     .collect(Collectors.joining(", "))));

@@ -6,6 +6,7 @@ import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import jdk.jfr.consumer.RecordedEvent;
@@ -18,6 +19,7 @@ final class TraceEvents {
   private final int rank;
   private final Instant origin;
   private final Set<Long> threads = new HashSet<>();
+  private boolean named;
   private long overlapping;
 
   TraceEvents(JsonWriter json, int rank, Instant origin) {
@@ -26,43 +28,41 @@ final class TraceEvents {
     this.origin = origin;
   }
 
-  void write(String kind, RecordedEvent event) throws IOException {
-    RecordedThread thread = event.getThread();
+  void write(Kind kind, RecordedEvent event) throws IOException {
+    // A collection stops every thread, so it is shown on none.
+    RecordedThread thread = kind == Kind.GARBAGE_COLLECTION ? null : event.getThread();
     long id = thread == null ? 0 : thread.getJavaThreadId();
-    if (threads.isEmpty()) {
-      name("process_name", id, "rank " + rank);
+    if (!named) {
+      named = true;
+      // Perfetto adds the process's number to its name, and by default puts the busiest first.
+      metadata("process_name", id, Map.of("name", "rank"));
+      metadata("process_sort_index", id, Map.of("sort_index", rank));
     }
-    if (threads.add(id) && thread != null) {
-      name("thread_name", id, Objects.toString(thread.getJavaName(), ""));
+    if (thread != null && threads.add(id)) {
+      metadata("thread_name", id, Map.of("name", Objects.toString(thread.getJavaName(), "")));
     }
-    int peer = event.getInt("peer");
-    String name =
-        !kind.equals("Wait")
-            ? event.getString("what")
-            : peer < 0 ? "wait" : "wait for rank " + peer;
-    // A thread's slices must nest, and these need not. They get tracks of their own.
-    boolean overlaps = kind.equals("Request") || kind.equals("Batch");
-    if (overlaps) {
-      String pair = rank + "." + overlapping++;
-      begin("b", name, id)
-          .name("id")
-          .value(pair)
-          .name("ts")
-          .value(micros(origin, event.getStartTime()));
-      end(kind, event);
-      begin("e", name, id)
-          .name("id")
-          .value(pair)
-          .name("ts")
-          .value(micros(origin, event.getEndTime()));
-    } else {
-      begin("X", name, id)
-          .name("ts")
-          .value(micros(origin, event.getStartTime()))
-          .name("dur")
-          .value(micros(event.getStartTime(), event.getEndTime()));
+    Slice slice = Slice.of(kind, event);
+    BigDecimal start = micros(origin, event.getStartTime());
+    switch (kind) {
+      case COLLECTIVE, WAIT, TRANSFER -> {
+        begin("X", slice, id, start)
+            .name("dur")
+            .value(micros(event.getStartTime(), event.getEndTime()));
+        end(slice.details());
+      }
+      // A thread's slices must nest, and these need not. They get tracks of their own.
+      case BATCH, REQUEST, GARBAGE_COLLECTION, PROGRAM -> {
+        if (event.getDuration().isZero()) {
+          begin("i", slice, id, start);
+        } else {
+          String pair = rank + "." + overlapping++;
+          begin("b", slice, id, start).name("id").value(pair);
+          end(slice.details());
+          begin("e", slice, id, micros(origin, event.getEndTime())).name("id").value(pair);
+        }
+        end(slice.details());
+      }
     }
-    end(kind, event);
   }
 
   private static BigDecimal micros(Instant from, Instant to) {
@@ -81,22 +81,31 @@ final class TraceEvents {
         .value(thread);
   }
 
-  private void end(String kind, RecordedEvent event) throws IOException {
-    json.name("cat").value(kind).name("args").beginObject();
-    json.name("what").value(event.getString("what")).name("bytes").value(event.getLong("bytes"));
-    if (event.getInt("peer") >= 0) {
-      json.name("peer").value(event.getInt("peer"));
+  private JsonWriter begin(String phase, Slice slice, long thread, BigDecimal time)
+      throws IOException {
+    return begin(phase, slice.name(), thread)
+        .name("cat")
+        .value(slice.category())
+        .name("ts")
+        .value(time);
+  }
+
+  private void end(Map<String, Object> arguments) throws IOException {
+    json.name("args").beginObject();
+    for (Map.Entry<String, Object> argument : arguments.entrySet()) {
+      json.name(argument.getKey());
+      if (argument.getValue() instanceof Number number) {
+        json.value(number);
+      } else {
+        json.value(argument.getValue().toString());
+      }
     }
     json.endObject().endObject();
   }
 
-  private void name(String what, long thread, String name) throws IOException {
-    begin("M", what, thread)
-        .name("args")
-        .beginObject()
-        .name("name")
-        .value(name)
-        .endObject()
-        .endObject();
+  private void metadata(String what, long thread, Map<String, Object> arguments)
+      throws IOException {
+    begin("M", what, thread);
+    end(arguments);
   }
 }

@@ -2,6 +2,7 @@ package io.mpirma.tests.examples;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+import static org.assertj.core.api.SoftAssertions.assertSoftly;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -62,10 +64,31 @@ class TraceTest {
       }
       """;
 
+  /** In place of the sleep, and as long. */
+  private static final String OWN_EVENT =
+      """
+      @jdk.jfr.Label("Read input")
+      class ReadInput extends jdk.jfr.Event {
+        String file = "mesh.dat";
+        double residual = Double.NaN;
+      }
+      var event = new ReadInput();
+      event.begin();
+      long until = System.nanoTime() + 2_000_000_000;
+      System.gc();
+      Thread.sleep(Duration.ofNanos(until - System.nanoTime()));
+      event.commit();
+      new ReadInput().commit();
+      """;
+
   @TempDir Path folder;
 
   private String program() throws IOException {
-    return Files.writeString(folder.resolve("Slow.java"), PROGRAM).toString();
+    return program(PROGRAM);
+  }
+
+  private String program(String source) throws IOException {
+    return Files.writeString(folder.resolve("Slow.java"), source).toString();
   }
 
   private static List<JsonObject> read(Path timeline) throws IOException {
@@ -99,9 +122,44 @@ class TraceTest {
     assertThat(events).filteredOn(it -> it.has("ts")).allMatch(it -> seconds(it, "ts") >= 0);
   }
 
+  private static void assertShowsWhy(List<JsonObject> events, String source) {
+    long line = source.lines().takeWhile(it -> !it.contains(".barrier()")).count() + 1;
+    assertSoftly(
+        softly -> {
+          softly
+              .assertThat(named(events, 2, "garbage collection").toString())
+              .contains("\"cause\":\"System.gc()\"");
+          softly
+              .assertThat(named(events, 2, "Read input").toString())
+              .contains("\"ph\":\"b\"", "\"ph\":\"i\"")
+              .contains("\"file\":\"mesh.dat\",\"residual\":\"NaN\"");
+          softly
+              .assertThat(named(events, 0, "wait for rank 2").toString())
+              .contains("\"at\":\"Slow.main, line " + line + "\"")
+              .contains("\"rank 0 waited in barrier() for its peers\"")
+              .doesNotContain("still waiting");
+          // The collections from compiling the program are left out.
+          softly
+              .assertThat(
+                  events.stream()
+                      .filter(it -> it.has("ts"))
+                      .min(Comparator.comparingDouble(it -> seconds(it, "ts")))
+                      .toString())
+              .doesNotContain("garbage collection");
+          // Perfetto puts the process's number after its name.
+          softly
+              .assertThat(named(events, 2, "process_name").toString())
+              .contains("{\"name\":\"rank\"}");
+          softly
+              .assertThat(named(events, 2, "process_sort_index").toString())
+              .contains("{\"sort_index\":2}");
+        });
+  }
+
   @Test
   void aTraceShowsTheSlowRankAndEveryKindOfEvent() throws IOException {
     Path timeline = Files.createDirectory(folder.resolve("50%p, more")).resolve("trace.json");
+    String source = PROGRAM.replace("Thread.sleep(2_000);", OWN_EVENT);
     String totals =
         Run.of(
                 Setup.ROOT + "/scripts/run",
@@ -109,17 +167,19 @@ class TraceTest {
                 "3",
                 "--trace",
                 timeline.toString(),
-                program())
+                program(source))
             .assertSuccess()
             .out();
-    // 1 MB put, 2 MB sent and 4 MB of updates; the get brings 1 MB from rank 2.
-    assertThat(totals)
-        .containsPattern("(?m)^ +0 +[\\d.]+ +rank 2  1: 700\\d{4},")
-        .containsPattern("(?m)^ +2 .* 0: 100\\d{4}");
-    assertThat(timeline.getParent().toFile().list()).containsExactly("trace.json");
 
     List<JsonObject> events = read(timeline);
     assertShowsRankTwoLate(events);
+    assertShowsWhy(events, source);
+    // 1 MB put, 2 MB sent and 4 MB of updates; the get brings 1 MB from rank 2.
+    assertThat(totals)
+        .containsPattern("(?m)^ +0 +[\\d.]+ +rank 2 +[\\d.]+  1: 700\\d{4},")
+        .containsPattern("(?m)^ +2 .* (?!0\\.000)[\\d.]+  0: 100\\d{4}");
+    assertThat(timeline.getParent().toFile().list()).containsExactly("trace.json");
+
     assertThat(named(events, 0, "put"))
         .singleElement()
         .asString()
