@@ -84,10 +84,12 @@ final class FigureFile {
             .allowExtraCharsAfterClosingQuote(true) // The separator may be another.
             .ofCsvRecord(file)) {
       List<Row> rows = new ArrayList<>();
-      for (CsvRecord row : reader) {
-        List<String> cells = row.getFields().stream().map(String::strip).toList();
-        rows.add(new Row(row.getStartingLineNumber(), cells));
-      }
+      reader.forEach(
+          row ->
+              rows.add(
+                  new Row(
+                      row.getStartingLineNumber(),
+                      row.getFields().stream().map(String::strip).toList())));
       return rows;
     } catch (IOException | UncheckedIOException | CsvParseException e) {
       throw new Refusal("cannot read " + file + ": " + e);
