@@ -94,8 +94,8 @@ final class Checkpoint {
   void save(Path path) {
     boolean first = group.rank() == 0;
     long mark = group.agreement().max(ThreadLocalRandom.current().nextLong())[0];
-    ByteBuffer header = NpyHeader.encode(element, shape);
-    int cellsAt = header.remaining();
+    byte[] header = NpyHeader.encode(element, shape);
+    int cellsAt = header.length;
     List<Path> fresh = new ArrayList<>();
     try {
       together(
@@ -137,12 +137,12 @@ final class Checkpoint {
     }
   }
 
-  private static void create(Path part, Path target, ByteBuffer header) throws IOException {
+  private static void create(Path part, Path target, byte[] header) throws IOException {
     Path folder = Invariant.present(target.getParent());
     if (!Files.isDirectory(folder)) {
       throw new NoSuchFileException("folder " + folder);
     }
-    Files.write(part, header.array(), StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
+    Files.write(part, header, StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
     // No more readable than the old file; but the ranks must write it even if that is read-only.
     copyPermissions(target, part, PosixFilePermission.OWNER_WRITE);
   }

@@ -31,7 +31,7 @@ record NpyHeader(String type, ByteOrder order, boolean fortran, List<Long> shape
   }
 
   /** Version 1, as NumPy writes it. */
-  static ByteBuffer encode(RmaElement<?> element, long[] shape) {
+  static byte[] encode(RmaElement<?> element, long[] shape) {
     String text =
         "{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"
             .formatted(
@@ -46,12 +46,12 @@ record NpyHeader(String type, ByteOrder order, boolean fortran, List<Long> shape
         .put((MAGIC + "\1\0").getBytes(StandardCharsets.ISO_8859_1))
         .putShort((short) padded.length())
         .put(padded.getBytes(StandardCharsets.ISO_8859_1))
-        .flip();
+        .array();
   }
 
   static NpyHeader read(FileChannel file) throws IOException {
     ByteBuffer start = read(file, 0, (int) Math.min(file.size(), MAGIC.length() + 6));
-    String magic = new String(start.array(), StandardCharsets.ISO_8859_1);
+    String magic = StandardCharsets.ISO_8859_1.decode(start.duplicate()).toString();
     if (!magic.startsWith(MAGIC) && !MAGIC.startsWith(magic)) {
       throw new IOException("it is not a .npy file; a .npz must be unzipped first");
     } else if (start.remaining() < MAGIC.length() + 6) {

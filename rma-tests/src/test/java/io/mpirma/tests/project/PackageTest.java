@@ -140,7 +140,7 @@ class PackageTest {
       try (FileSystem files = FileSystems.newFileSystem(copy.resolve(jar))) {
         assertThat(Files.readString(files.getPath("META-INF/LICENSE")))
             .as(jar)
-            .isEqualTo(Files.readString(Setup.ROOT.resolve("LICENSE")));
+            .startsWith(Files.readString(Setup.ROOT.resolve("LICENSE")));
       }
     }
   }
