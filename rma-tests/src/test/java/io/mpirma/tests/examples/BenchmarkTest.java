@@ -40,7 +40,7 @@ class BenchmarkTest {
   })
   @Tag(Setup.LONG)
   void reportsItsFigures(int ranks, String command, String row, String ratio) throws IOException {
-    assumeTrue(Setup.isAll() || !command.contains("--device"), "needs OpenCL: scripts/test --all");
+    assumeTrue(Setup.isAll() || !command.contains("--device"), "needs OpenCL: scripts/test --ci");
     Path csv = folder.resolve("figures.csv");
     String out =
         Job.of(ranks).example((command + " --quick --csv=" + csv).split(" ")).assertSuccess().out();
@@ -67,7 +67,7 @@ class BenchmarkTest {
   @ParameterizedTest
   @ValueSource(strings = {"docs/figures", "rma-tests/src/test/resources/figures/0.1.1"})
   void chartsAreDrawnFromTheFilesOfEveryRelease(String files) throws IOException {
-    assumeTrue(Setup.isAll(), "needs a font, which scripts/test --all installs");
+    assumeTrue(Setup.isAll(), "needs a font, which scripts/test --ci installs");
     List<String> charts = List.of("latency", "ring", "bandwidth");
     for (String chart : charts) {
       Files.copy(Setup.ROOT.resolve(files).resolve(chart + ".csv"), folder.resolve(chart + ".csv"));

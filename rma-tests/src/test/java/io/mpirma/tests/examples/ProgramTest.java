@@ -51,7 +51,7 @@ class ProgramTest {
 
   @Test
   void heatOnADeviceMatchesTheSerialResult() {
-    assumeTrue(Setup.isAll(), "needs OpenCL, which scripts/test --all installs");
+    assumeTrue(Setup.isAll(), "needs OpenCL, which scripts/test --ci installs");
     assertThat(
             Job.of(3).example("heat", "--device", "--size=31", "--steps=20").assertSuccess().out())
         .contains(RIGHT, "rank 2 uses");

@@ -43,7 +43,7 @@ class ChildJvmTest {
   }
 
   private static Job on(String setup) {
-    assumeTrue(Setup.isAll() || setup.equals("default"), "needs what scripts/test --all installs");
+    assumeTrue(Setup.isAll() || setup.equals("default"), "needs what scripts/test --ci installs");
     return Job.of(2).on(setup).within(30);
   }
 

@@ -21,7 +21,7 @@ class ControlGroupTest {
   @CsvSource({"$OMPI_COMM_WORLD_RANK, 5, 9", "0, 3, 5"})
   void aGroupIsChargedForItsOwnRanks(String group, int fitting, int tooMany, @TempDir Path groups)
       throws IOException {
-    assumeTrue(Setup.isAll(), "mounts a folder: scripts/test --all, as root");
+    assumeTrue(Setup.isAll(), "mounts a folder: scripts/test --ci, as root");
     for (String name : new String[] {"0", "1"}) {
       Path versionOne = Files.createDirectories(groups.resolve(name).resolve("memory"));
       Files.writeString(versionOne.resolve("memory.limit_in_bytes"), "8388608");

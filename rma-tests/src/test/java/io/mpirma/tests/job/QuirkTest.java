@@ -48,7 +48,7 @@ class QuirkTest {
   }
 
   static Job withSmallDevShm() {
-    assumeTrue(Setup.isAll(), "mounts a /dev/shm: scripts/test --all, as root");
+    assumeTrue(Setup.isAll(), "mounts a /dev/shm: scripts/test --ci, as root");
     String mount = "mount -t tmpfs -o size=64m tmpfs /dev/shm && exec \"$@\"";
     return Job.of(2).within(15).under("unshare", "-m", "sh", "-c", mount, "-");
   }

@@ -18,7 +18,7 @@ class SlurmTest {
 
   @BeforeAll
   static void requireSlurm() {
-    assumeTrue(Setup.isAll(), "needs root and Slurm, as scripts/test --all has");
+    assumeTrue(Setup.isAll(), "needs root and Slurm, as scripts/test --ci has");
   }
 
   /** A module sets the library path, and leaves the system's {@code mpiexec} first. */

@@ -61,7 +61,7 @@ public final class Setup {
   /** A file of the conda-forge builds. Skips the test where it is missing. */
   public static Path conda(String path) {
     Path file = CACHE.resolve(path);
-    assumeTrue(Files.exists(file), "needs the builds that scripts/test --all installs");
+    assumeTrue(Files.exists(file), "needs the builds that scripts/test --ci installs");
     return file;
   }
 
