@@ -46,23 +46,28 @@ final class LocalLanes {
     this.from = new @Nullable Inbox[group.size()];
     this.to = new @Nullable Outbox[group.size()];
 
-    for (LaneLayout layout : plan.layouts()) {
-      Lane lane = layout.lane();
-      if (lane.source() == rank) {
-        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage, far, true), group);
-        to[lane.destination()] = outbox;
-        outboxes.add(outbox);
+    boolean whole = false;
+    try {
+      for (LaneLayout layout : plan.layouts()) {
+        Lane lane = layout.lane();
+        if (lane.source() == rank) {
+          Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage, far, true), group);
+          to[lane.destination()] = outbox;
+          outboxes.add(outbox);
+        }
+        if (lane.destination() == rank) {
+          Inbox inbox = new Inbox(layout, wire(layout, safe, storage, far, false));
+          from[lane.source()] = inbox;
+          incoming.add(inbox);
+        }
       }
-      if (lane.destination() == rank) {
-        Inbox inbox = new Inbox(layout, wire(layout, safe, storage, far, false));
-        from[lane.source()] = inbox;
-        incoming.add(inbox);
+      whole = true;
+    } finally {
+      if (far != null) {
+        far.start(whole);
       }
     }
     this.inboxes = incoming.toArray(new Inbox[0]);
-    if (far != null) {
-      far.start();
-    }
   }
 
   /** The window's own steps, once no lane can reach it. */

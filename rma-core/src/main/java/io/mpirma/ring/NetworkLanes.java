@@ -55,6 +55,7 @@ final class NetworkLanes implements Progress.Task {
   private int pings;
   private boolean owesNews;
   private boolean slotsAreGone;
+  private boolean inUse;
   private boolean ended;
 
   /** Within a collective. */
@@ -76,8 +77,11 @@ final class NetworkLanes implements Progress.Task {
     return wire;
   }
 
-  void start() {
-    if (!wires.isEmpty()) {
+  /** If the ends are not {@code whole}, for want of heap, what the peers send is thrown away. */
+  void start(boolean whole) {
+    slotsAreGone = !whole;
+    inUse = !whole || !wires.isEmpty();
+    if (inUse) {
       runtime.progress().add(this);
       runtime.beforeCollectives(complete, true);
     }
@@ -151,7 +155,7 @@ final class NetworkLanes implements Progress.Task {
   boolean receive() {
     lock.lock();
     try {
-      return !ended && !wires.isEmpty() && work();
+      return !ended && inUse && work();
     } finally {
       lock.unlock();
     }
@@ -198,7 +202,7 @@ final class NetworkLanes implements Progress.Task {
       pinged.add(peer);
     } else if (word == PONG) {
       pings--;
-    } else {
+    } else if (!slotsAreGone) {
       ChannelWire wire =
           Invariant.present((word == FROM_DESTINATION ? sources : destinations)[peer]);
       if (word < 0) {
@@ -206,7 +210,7 @@ final class NetworkLanes implements Progress.Task {
           wire.acknowledged = ALL.get(JAVA_LONG_UNALIGNED, frame);
         }
         wire.peerState = ALL.get(JAVA_LONG_UNALIGNED, frame + Long.BYTES);
-      } else if (!slotsAreGone) {
+      } else {
         wire.arrive(frame, word >> 1, Frame.bytes(frame), (word & 1) != 0);
         owesNews |= wire.hasNews();
       }
@@ -259,6 +263,7 @@ final class NetworkLanes implements Progress.Task {
     long[] count;
     lock.lock();
     try {
+      while (work()) {} // Also if there was no heap to add this as a task.
       count = Termination.count(channel, owesNews || !pinged.isEmpty() || !channel.flush());
     } finally {
       lock.unlock();
