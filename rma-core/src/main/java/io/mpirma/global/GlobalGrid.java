@@ -93,6 +93,7 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
      * @throws AllocationException on every rank, if one's arguments are wrong or differ, or it
      *     cannot hold its block
      */
+    @SuppressWarnings("required.method.not.called") // The lambda's grid is the one returned.
     public GlobalGrid<T> build(Communicator comm) {
       return Words.open(
           comm, Collective.OPEN_GRID, group -> new GlobalGrid<T>(new GridStorage(group, plan)));

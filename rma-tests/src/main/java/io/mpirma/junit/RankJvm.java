@@ -41,7 +41,7 @@ final class RankJvm {
     command.add("-ea");
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
         .filter(JACOCO.asMatchPredicate())
-        .forEach(agent -> command.add(agent + (agent.contains("=") ? "," : "=") + "append=true"));
+        .forEach(command::add);
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
         .filter(INHERITED.asMatchPredicate())
         // The ranks have only a class path, so they lack the modules of a module path.

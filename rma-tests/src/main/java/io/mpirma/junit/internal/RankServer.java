@@ -44,6 +44,8 @@ final class RankServer {
   private final BlockingQueue<Optional<RankTask>> tasks = new LinkedBlockingQueue<>();
   private volatile int rank = -1;
 
+  private volatile @Nullable Communicator running;
+
   private RankServer(JobFolder folder, SocketChannel channel) {
     this.folder = folder;
     this.channel = channel;
@@ -59,7 +61,7 @@ final class RankServer {
           .uncaughtExceptionHandler(
               (_, e) -> {
                 e.printStackTrace();
-                Runtime.getRuntime().halt(1);
+                server.endJob();
               })
           .start(server::listen);
       try (Mpi mpi = Mpi.init()) {
@@ -84,7 +86,19 @@ final class RankServer {
     } catch (IOException | ClassNotFoundException e) {
       throw new IllegalStateException("rank " + rank + " cannot read its task", e);
     }
-    Runtime.getRuntime().halt(1);
+    endJob();
+  }
+
+  /** Nobody is left to hear of a test that still runs. */
+  private void endJob() {
+    try {
+      Communicator world = running;
+      if (world != null) {
+        world.abort(1);
+      }
+    } finally {
+      System.exit(1); // MPI has not started, or has ended.
+    }
   }
 
   /** Unlike {@code Thread.getAllStackTraces}, this has the virtual ones. */
@@ -102,6 +116,7 @@ final class RankServer {
   @SuppressWarnings("required.method.not.called") // It is the process's output from now on.
   private void serve(Communicator world) throws IOException, InterruptedException {
     rank = world.rank();
+    running = world;
     PrintStream output =
         new PrintStream(new FileOutputStream(folder.output(rank).toFile(), true), true, UTF_8) {
           @Override

@@ -122,8 +122,7 @@ class MpiTestTest {
             .findAny()
             .orElseThrow();
     Job.unlaunched()
-        .option(
-            "-javaagent:" + agent + "=destfile=" + data + ",append=false,includes=io.mpirma.Window")
+        .option("-javaagent:" + agent + "=destfile=" + data + ",includes=io.mpirma.Window")
         .run(() -> SampleRun.of("leavesAWindow").assertPassed())
         .assertSuccess();
     assertThat(Files.readString(data, StandardCharsets.ISO_8859_1)).contains("io/mpirma/Window");
