@@ -1,5 +1,6 @@
 package io.mpirma.global;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
@@ -112,10 +113,20 @@ final class StridedCopy {
       }
     } else if (dense && length >= SHORTEST_BULK_ROW) {
       MemorySegment.copy(from, source, to, target, length * size);
+    } else if (from.equals(ALL) && to.equals(ALL)) {
+      copyNativeCells(size, source, fromStep, target, toStep, length);
     } else {
       for (long i = 0; i < length; i++) {
         copyCell(size, from, source + i * fromStep, to, target + i * toStep);
       }
+    }
+  }
+
+  /** Apart, so that what patches teach the JIT about their segments does not slow the ghosts. */
+  private static void copyNativeCells(
+      int size, long source, long fromStep, long target, long toStep, long length) {
+    for (long i = 0; i < length; i++, source += fromStep, target += toStep) {
+      copyCell(size, ALL, source, ALL, target);
     }
   }
 

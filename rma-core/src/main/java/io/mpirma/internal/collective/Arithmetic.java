@@ -1,5 +1,6 @@
 package io.mpirma.internal.collective;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
@@ -8,8 +9,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import io.mpirma.Reduction;
-import io.mpirma.internal.ffi.Memory;
-import java.lang.foreign.MemorySegment;
 
 /** The reductions, in Java: MPI's own saturate narrow sums, and compare differently by build. */
 @SuppressWarnings("IfChainToSwitch") // The JIT hoists a comparison out of a loop, but not a switch.
@@ -73,61 +72,60 @@ public final class Arithmetic {
     // With their top bits flipped, unsigned numbers compare as signed ones do.
     boolean compares = reduction == Reduction.MIN || reduction == Reduction.MAX;
     long flip = compares && type.isUnsigned() ? -1L << (type.bytes * Byte.SIZE - 1) : 0;
-    MemorySegment in = Memory.ALL.asSlice(from, (long) count * type.bytes);
     switch (array) {
-      case double[] doubles -> combine(reduction, in, doubles, offset, count);
-      case float[] floats -> combine(reduction, in, floats, offset, count);
-      case long[] longs -> combine(reduction, flip, in, longs, offset, count);
-      case int[] ints -> combine(reduction, flip, in, ints, offset, count);
-      case short[] shorts -> combine(reduction, flip, in, shorts, offset, count);
-      default -> combine(reduction, flip, in, (byte[]) array, offset, count);
+      case double[] doubles -> combine(reduction, from, doubles, offset, count);
+      case float[] floats -> combine(reduction, from, floats, offset, count);
+      case long[] longs -> combine(reduction, flip, from, longs, offset, count);
+      case int[] ints -> combine(reduction, flip, from, ints, offset, count);
+      case short[] shorts -> combine(reduction, flip, from, shorts, offset, count);
+      default -> combine(reduction, flip, from, (byte[]) array, offset, count);
     }
   }
 
-  private static void combine(
-      Reduction reduction, MemorySegment in, double[] own, int at, int count) {
+  private static void combine(Reduction reduction, long in, double[] own, int at, int count) {
     for (int i = 0; i < count; i++) {
-      own[at + i] = apply(reduction, own[at + i], in.getAtIndex(JAVA_DOUBLE_UNALIGNED, i));
+      own[at + i] = apply(reduction, own[at + i], ALL.get(JAVA_DOUBLE_UNALIGNED, in + 8L * i));
     }
   }
 
   /**
    * A double has over twice a float's digits, so rounding twice gives what a float operation does.
    */
-  private static void combine(
-      Reduction reduction, MemorySegment in, float[] own, int at, int count) {
-    for (int i = 0; i < count; i++) {
-      own[at + i] = (float) apply(reduction, own[at + i], in.getAtIndex(JAVA_FLOAT_UNALIGNED, i));
-    }
-  }
-
-  private static void combine(
-      Reduction reduction, long flip, MemorySegment in, long[] own, int at, int count) {
-    for (int i = 0; i < count; i++) {
-      own[at + i] = flipped(reduction, flip, own[at + i], in.getAtIndex(JAVA_LONG_UNALIGNED, i));
-    }
-  }
-
-  private static void combine(
-      Reduction reduction, long flip, MemorySegment in, int[] own, int at, int count) {
+  private static void combine(Reduction reduction, long in, float[] own, int at, int count) {
     for (int i = 0; i < count; i++) {
       own[at + i] =
-          (int) flipped(reduction, flip, own[at + i], in.getAtIndex(JAVA_INT_UNALIGNED, i));
+          (float) apply(reduction, own[at + i], ALL.get(JAVA_FLOAT_UNALIGNED, in + 4L * i));
     }
   }
 
   private static void combine(
-      Reduction reduction, long flip, MemorySegment in, short[] own, int at, int count) {
+      Reduction reduction, long flip, long in, long[] own, int at, int count) {
     for (int i = 0; i < count; i++) {
       own[at + i] =
-          (short) flipped(reduction, flip, own[at + i], in.getAtIndex(JAVA_SHORT_UNALIGNED, i));
+          flipped(reduction, flip, own[at + i], ALL.get(JAVA_LONG_UNALIGNED, in + 8L * i));
     }
   }
 
   private static void combine(
-      Reduction reduction, long flip, MemorySegment in, byte[] own, int at, int count) {
+      Reduction reduction, long flip, long in, int[] own, int at, int count) {
     for (int i = 0; i < count; i++) {
-      own[at + i] = (byte) flipped(reduction, flip, own[at + i], in.get(JAVA_BYTE, i));
+      own[at + i] =
+          (int) flipped(reduction, flip, own[at + i], ALL.get(JAVA_INT_UNALIGNED, in + 4L * i));
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, long flip, long in, short[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] =
+          (short) flipped(reduction, flip, own[at + i], ALL.get(JAVA_SHORT_UNALIGNED, in + 2L * i));
+    }
+  }
+
+  private static void combine(
+      Reduction reduction, long flip, long in, byte[] own, int at, int count) {
+    for (int i = 0; i < count; i++) {
+      own[at + i] = (byte) flipped(reduction, flip, own[at + i], ALL.get(JAVA_BYTE, in + i));
     }
   }
 

@@ -66,7 +66,7 @@ final class Elements {
     }
   }
 
-  /** Reduces the elements at {@code from} into these. The JIT has vector code only for an array. */
+  /** Reduces the elements at {@code from} into these. The loops are written for arrays only. */
   void combine(Reduction reduction, long from, long index, int length, Scratch scratch) {
     if (isArray()) {
       Arithmetic.combine(type, reduction, from, data, (int) (offset + index), length);
