@@ -182,7 +182,8 @@ final class NetworkLanes implements Progress.Task {
     }
     if (owesNews) {
       owesNews = false;
-      for (ChannelWire wire : wires) {
+      for (int i = 0; i < wires.size(); i++) { // An iterator would be allocated.
+        ChannelWire wire = wires.get(i);
         owesNews |= wire.hasNews() && !tell(wire);
       }
     }
