@@ -23,7 +23,9 @@ final class Buckets {
   // The ranks share a budget, within these sizes of a bucket.
   private static final int BUDGET_WORDS = 512 * 1024;
   private static final int FEWEST_WORDS = 512;
-  private static final int MOST_WORDS = 8 * 1024;
+
+  /** Open MPI sends less than 64 KiB over TCP without a handshake. */
+  private static final int MOST_WORDS = 60 * 1024 / Long.BYTES;
 
   private static final long[] NONE = {};
 
