@@ -293,7 +293,7 @@ class CollectiveTest {
 
   /** Ranks that spun through their time slices would need minutes. */
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void sixteenRanksShareTwoCores() {
     Job.of(16)
         .run(

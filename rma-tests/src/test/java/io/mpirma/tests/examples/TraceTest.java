@@ -200,7 +200,7 @@ class TraceTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void clocksThatDifferByAnHourAreAligned() throws IOException {
     Path recordings = Files.createDirectory(folder.resolve("recordings"));
     Job.of(3)
@@ -222,7 +222,7 @@ class TraceTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void aJobThatFailsKeepsItsStatusAndWhatWasRecorded() throws IOException {
     Path timeline = folder.resolve("trace.json");
     Run.of(Setup.ROOT + "/scripts/run", "--ranks=3", "--trace=" + timeline, program(), "--trace")
@@ -242,7 +242,7 @@ class TraceTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void aRecordingThatStartsLateSeesCodeThatWasCompiledWithout() throws IOException {
     String late =
         """

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag(Setup.EACH_BUILD)
+@Tag(Setup.LONG)
 class LeakTest {
   private record Usage(long residentKib, long heap, int files, int mappings, long sharedFree) {
     static Usage now() throws IOException {

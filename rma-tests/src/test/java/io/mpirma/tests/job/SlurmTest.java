@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Setup;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -35,6 +36,7 @@ class SlurmTest {
 
   @ParameterizedTest
   @CsvSource({"mpich, pmi2, MPICH", "openmpi5, pmix, Open MPI v5", "impi, pmi2, Intel"})
+  @Tag(Setup.EXHAUSTIVE)
   void aModulesLibraryWinsOverTheSystems(String module, String plugin, String version) {
     srun(module, "-n2 --mpi=" + plugin).run(expecting(2, version)).assertSuccess();
   }
@@ -62,6 +64,7 @@ class SlurmTest {
 
   @ParameterizedTest
   @CsvSource({"none, none", "openmpi5, pmix", "mpich, pmi2"})
+  @Tag(Setup.EXHAUSTIVE)
   void plainJavaInAnInteractiveShellIsOneRankEachTime(String module, String plugin) {
     withModule(module)
         .under("bash", "-c", TYPE, "srun -n2 --mpi=" + plugin + " --pty bash --norc")
@@ -71,6 +74,7 @@ class SlurmTest {
 
   @ParameterizedTest
   @CsvSource({"none, pmix", "mpich, pmi2"})
+  @Tag(Setup.EXHAUSTIVE)
   void aWrapperScriptOnATerminalStillStartsRanks(String module, String plugin) {
     withModule(module)
         .under(

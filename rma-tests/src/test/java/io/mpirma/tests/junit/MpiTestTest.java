@@ -60,7 +60,7 @@ class MpiTestTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void anAssumptionOnOneRankSkipsUnlessAnotherFails() {
     assertThat(SampleRun.of("skipsOnOneRankAndFailsLateOnTheOther").thrown()).hasMessage("late");
     assertThat(SampleRun.of("skipsUnderAWaitingSender").thrown())
@@ -85,7 +85,7 @@ class MpiTestTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void aJobIsKeptUnlessATestLeavesSomethingBehind() {
     List<ProcessHandle> kept = SampleRun.of("leavesAProperty").assertPassed().processes();
     assertThat(SampleRun.of("isClean").assertPassed().processes()).hasSize(2).isEqualTo(kept);

@@ -3,6 +3,7 @@ package io.mpirma.tests.window;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.mpirma.Communicator;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.ring.Lane;
@@ -83,22 +84,30 @@ class PathTest {
           try (Window<byte[]> window = Access.DEFAULT.allocate(world, RmaElement.INT8, size);
               Ring ring =
                   Ring.safe(world, List.of(new Lane(0, 1, 1, size), new Lane(0, 2, 1, size)))) {
-            if (world.rank() == 0) {
-              byte[] data = new byte[size];
-              assertThat(bytesSentBy(() -> window.put(1, 0, data))).isGreaterThanOrEqualTo(size);
-              assertThat(bytesSentBy(() -> window.put(2, 0, data))).isLessThan(size / 16);
-              assertThat(bytesSentBy(() -> ring.send(1, data))).isGreaterThanOrEqualTo(size);
-              assertThat(bytesSentBy(() -> ring.send(2, data))).isLessThan(size / 16);
+            byte[] data = new byte[size];
+            for (int to : List.of(1, 2)) {
+              for (Runnable move :
+                  List.<Runnable>of(() -> window.put(to, 0, data), () -> ring.send(to, data))) {
+                long sent = bytesSentBy(world, move);
+                if (world.rank() == 0 && to == 1) {
+                  assertThat(sent).isGreaterThanOrEqualTo(size);
+                } else if (world.rank() == 0) {
+                  assertThat(sent).isLessThan(size / 16);
+                }
+              }
             }
-            world.barrier();
           }
         });
   }
 
-  private static long bytesSentBy(Runnable work) throws IOException {
+  /** What leaves this host while rank 0 does the work. */
+  private static long bytesSentBy(Communicator world, Runnable work) throws IOException {
     Path counter = Path.of("/sys/class/net/eth0/statistics/tx_bytes");
     long before = Long.parseLong(Files.readString(counter).strip());
-    work.run();
+    if (world.rank() == 0) {
+      work.run();
+    }
+    world.barrier();
     return Long.parseLong(Files.readString(counter).strip()) - before;
   }
 }
