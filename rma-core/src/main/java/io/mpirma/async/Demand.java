@@ -45,6 +45,16 @@ final class Demand {
     sources = more;
   }
 
+  /** As {@link #dependOn}, unless it has given up. Returns whether it did. */
+  boolean tryDependOn(Demand source) {
+    synchronized (GIVING_UP) {
+      if (!givenUp) {
+        dependOn(source);
+      }
+      return !givenUp;
+    }
+  }
+
   /** As {@link #dependOn}, for one that belongs to no future. */
   void keep(Demand source) {
     kept = source;

@@ -30,8 +30,9 @@ abstract class Stage<T> extends CompletableFuture<T> {
         Function<? super A, ? extends CompletionStage<R>> fn) {
       return argument -> {
         CompletionStage<R> made = fn.apply(argument);
-        if (made instanceof Stage<?> source) {
-          demand.dependOn(source.demand);
+        if (made instanceof Stage<?> source && !demand.tryDependOn(source.demand)) {
+          // It ended while the function ran. So does this stage, in its place.
+          source.copy().cancel(false);
         }
         return made;
       };

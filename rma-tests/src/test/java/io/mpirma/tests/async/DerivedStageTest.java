@@ -10,6 +10,7 @@ import io.mpirma.internal.progress.Progress;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Threads;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -57,6 +58,32 @@ class DerivedStageTest {
             System.gc();
             assertThatThrownBy(stage.orTimeout(1, TimeUnit.MILLISECONDS)::join)
                 .hasCauseInstanceOf(TimeoutException.class);
+            var _ = engine.send(0, 1, MessageTest.number(1));
+            assertThat(MessageTest.numberIn(engine.receive(0, 1).get(5, TimeUnit.SECONDS))).isOne();
+          }
+        });
+  }
+
+  @Test
+  void oneThatIsMadeForAStageThatHasEndedIsWithdrawn() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            var _ = engine.send(0, 2, new byte[0]);
+            CompletableFuture<Delivery> first = engine.receive(0, 2);
+            engine.quiesce();
+            List<Runnable> later = new ArrayList<>();
+            AtomicReference<CompletableFuture<?>> stage = new AtomicReference<>();
+            stage.set(
+                first.thenComposeAsync(
+                    _ -> {
+                      stage.get().cancel(false);
+                      return engine.receive(0, 1);
+                    },
+                    later::add));
+            later.getFirst().run();
+            assertThat(stage.get()).isCancelled();
             var _ = engine.send(0, 1, MessageTest.number(1));
             assertThat(MessageTest.numberIn(engine.receive(0, 1).get(5, TimeUnit.SECONDS))).isOne();
           }
