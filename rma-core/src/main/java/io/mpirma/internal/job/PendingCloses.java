@@ -30,6 +30,10 @@ final class PendingCloses {
     List<Pending> earlier = before(close.group);
     Runnable wait =
         () -> {
+          if (close.advance(false)) {
+            return;
+          }
+          close.group.runtime().completeSends();
           if (!waiter.awaitInClose(() -> close.advance(haveEnded(earlier)), close.awaited())) {
             throw close.group.agreement().giveUp(close.describeWait());
           }

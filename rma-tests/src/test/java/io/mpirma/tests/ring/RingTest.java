@@ -45,20 +45,21 @@ class RingTest {
   }
 
   @OnEachPath
-  void aSafeMessageSentBeforeABarrierCanBePolledAfterIt(Access access) {
+  void aSafeMessageSentBeforeABarrierOrACloseCanBePolledAfterIt(Access access) {
     Ranks.run(
         3,
         world -> {
           access.select();
-          int most = 300_000;
+          int most = 2_000_000;
           List<Lane> lanes =
               IntStream.range(0, 3).mapToObj(it -> new Lane(it, (it + 1) % 3, 2, most)).toList();
           try (Ring ring = Ring.safe(world, lanes)) {
             for (int round = 0; round < 30; round++) {
-              byte[] payload = new byte[round % 10 == 0 ? most : round];
+              byte[] payload = new byte[round % 5 == 0 ? most : round];
               new Random(round).nextBytes(payload);
+              Runnable collective = round < 15 ? world::barrier : world.duplicate()::close;
               ring.send((world.rank() + 1) % 3, payload);
-              world.barrier();
+              collective.run();
               List<Message> came = ring.poll();
               assertThat(came)
                   .containsExactly(new Message((world.rank() + 2) % 3, round + 1, payload));
