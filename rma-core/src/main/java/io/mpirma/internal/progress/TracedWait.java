@@ -55,6 +55,6 @@ final class TracedWait implements BooleanSupplier {
   private static String asEnded(String warning) {
     int guess = warning.indexOf(" (they may be");
     return (guess < 0 ? warning : warning.substring(0, guess))
-        .replace("is still waiting", "waited");
+        .replaceAll("is still (wait|drain)ing", "$1ed");
   }
 }
