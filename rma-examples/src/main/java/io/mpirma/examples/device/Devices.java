@@ -10,6 +10,7 @@ public final class Devices {
   private Devices() {}
 
   /** Collective. Says which device each rank has, or refuses without a stack trace. */
+  @SuppressWarnings("required.method.not.called") // The caller closes it.
   public static Device open(Communicator world) {
     try {
       Device gpu = Device.open(world);

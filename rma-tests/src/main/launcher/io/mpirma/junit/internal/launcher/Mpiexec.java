@@ -38,6 +38,7 @@ public final class Mpiexec {
   }
 
   /** The variables to add; none that the user has set. */
+  @SuppressWarnings({"argument", "required.method.not.called"}) // The file is in this jar.
   public static Map<String, String> environment() throws IOException {
     Properties settings = new Properties();
     try (InputStream text = Mpiexec.class.getResourceAsStream("mpiexec.properties")) {
