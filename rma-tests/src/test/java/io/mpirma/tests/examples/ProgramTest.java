@@ -68,6 +68,7 @@ class ProgramTest {
 
   @ParameterizedTest
   @CsvSource({"default, 1", "tcp, 3"})
+  @Tag(Setup.LONG)
   void theProgramsOnGlobalStructuresPassTheirOwnChecks(String setup, int ranks) {
     assertThat(Job.of(ranks).on(setup).example("gups", "--scale=16").assertSuccess().out())
         .contains("262,144 updates", ": 0 errors");

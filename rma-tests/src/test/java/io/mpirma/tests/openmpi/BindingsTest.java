@@ -72,6 +72,7 @@ class BindingsTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void theJvmGetsItsSignalHandlersBackInAnMpiThatTheProgramStarted() {
     Job.of(2)
         .on("tcp")
@@ -88,6 +89,7 @@ class BindingsTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void anMpiWithoutThreadsIsRefusedWithTheCure() {
     Job.of(2)
         .run(
@@ -105,6 +107,7 @@ class BindingsTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void anIntercommunicatorAndAFreedOneAreRefusedWithTheCure() {
     Job.of(2)
         .run(
@@ -129,6 +132,7 @@ class BindingsTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void theBindingsCannotJoinAnMpiThatStartedWithoutThem() {
     Job.of(1)
         .run(
