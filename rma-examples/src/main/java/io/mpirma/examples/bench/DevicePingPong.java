@@ -15,7 +15,7 @@ public final class DevicePingPong {
   private DevicePingPong() {}
 
   /** With a count of 0, makes 5,000 round trips. */
-  @SuppressWarnings("required.method.not.called") // A window's own part closes with it.
+  @SuppressWarnings("required.method.not.called") // A ball gives back the buffer that it got.
   public static void run(Bench bench, int count) {
     bench.requireTwoRanks();
     int total = count > 0 ? count : bench.quick() ? 20 : 5_000;
