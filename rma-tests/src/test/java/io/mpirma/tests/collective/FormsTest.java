@@ -62,7 +62,7 @@ class FormsTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void eachIsRightAmongFiveRanks() {
     eachIsRightAtEverySize(5);
   }

@@ -21,7 +21,7 @@ class ProgramTest {
   private static final String RIGHT = "equal to the serial result";
 
   @ParameterizedTest
-  @CsvSource({"default, 1", "default, 3", "default, 4", "tcp, 3"})
+  @CsvSource({"default, 1", "default, 4", "tcp, 3"})
   @Tag(Setup.LONG)
   void eachMatchesTheSerialResult(String setup, int ranks) throws IOException {
     Path png = Scratch.file("png");

@@ -32,6 +32,7 @@ class ManualTest {
         "docs/engine.md",
         "docs/collectives.md",
         "docs/global.md",
+        "docs/grids.md",
         "docs/device.md"
       })
   void itsProgramsRunAndPrintWhatTheirCommentSays(String page, @TempDir Path folder)
