@@ -42,8 +42,9 @@ class FailureTest {
                 Hooks.printAfter(world.rank() == 2 ? late + late / 2 : 0, "hook " + world.rank());
                 window.put(world.rank(), 0, 40 + world.rank());
                 Executors.newFixedThreadPool(1).execute(() -> {}); // It would keep the JVM alive.
-                Cause.throwOn(1, world);
                 try {
+                  world.barrier(); // Or the news could overtake a slow rank's put.
+                  Cause.throwOn(1, world);
                   while (world.rank() == 0) {
                     window.get(1, 0);
                   }

@@ -102,8 +102,10 @@ class FaultTest {
                     .start()
                     .waitFor());
     assertThat(result.exit()).isNotZero();
-    // Only the launcher can tell, and Hydra does so on stdout.
-    assertThat(result.err() + result.out()).containsAnyOf("Killed", "EXIT CODE: 9");
+    // Only the launcher can tell, and Hydra does so on stdout. Open MPI 5 may see the link go
+    // first.
+    assertThat(result.err() + result.out())
+        .containsAnyOf("Killed", "EXIT CODE: 9", "Socket closed");
   }
 
   @Test
