@@ -131,12 +131,14 @@ class FaultTest {
                 () -> {
                   try (Mpi mpi = Mpi.init();
                       Window.OfLong a = Window.allocate(mpi.world(), RmaElement.INT64, 1);
-                      Window.OfLong b = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
+                      Window.OfLong b = Window.allocate(mpi.world(), RmaElement.INT64, 1);
+                      Communicator side = mpi.world().duplicate()) {
                     assertThatThrownBy((mpi.world().rank() == 0 ? a : b)::close)
                         .isInstanceOf(CollectiveMismatchException.class);
                     assertThatThrownBy(mpi.world()::barrier)
                         .isInstanceOf(CollectiveMismatchException.class)
                         .hasMessageContaining("broken");
+                    side.barrier(); // The first rank to close MPI fails the job for the other.
                   }
                   System.out.println("closed without waiting");
                 })

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -35,6 +36,7 @@ class ManualTest {
         "docs/grids.md",
         "docs/device.md"
       })
+  @Tag(Setup.LONG)
   void itsProgramsRunAndPrintWhatTheirCommentSays(String page, @TempDir Path folder)
       throws IOException {
     if (page.equals("docs/device.md")) {
