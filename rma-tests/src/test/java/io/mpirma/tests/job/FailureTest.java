@@ -39,7 +39,7 @@ class FailureTest {
               try (Mpi mpi = Mpi.init();
                   Window.OfLong window = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
                 Communicator world = mpi.world();
-                Hooks.printAfter(world.rank() == 2 ? late + late / 2 : 0, "hook " + world.rank());
+                Hooks.printAfter(world.rank() == 2 ? 2 * late : 0, "hook " + world.rank());
                 window.put(world.rank(), 0, 40 + world.rank());
                 Executors.newFixedThreadPool(1).execute(() -> {}); // It would keep the JVM alive.
                 try {
