@@ -55,11 +55,6 @@ final class EngineDrain implements Teardown {
   }
 
   @Override
-  public void markUnfinished() {
-    engine.confined.stop();
-  }
-
-  @Override
   public void fail() {
     failRequests(group.runtime().failure().exception());
   }
@@ -82,7 +77,6 @@ final class EngineDrain implements Teardown {
   }
 
   private void failRequests(Throwable cause) {
-    engine.confined.stop();
     pending.stop(cause);
     progress.wake(true);
   }

@@ -1,7 +1,6 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.channel.Channel;
-import io.mpirma.internal.channel.ConfinedWrites;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Awaited;
@@ -33,7 +32,6 @@ final class EngineTask implements Progress.Task {
   final EndedRequests ended;
   final Meter meter;
   final SharedFlushes flushes = new SharedFlushes();
-  final ConfinedWrites confined = new ConfinedWrites();
   final Outgoing outgoing;
   final Incoming incoming;
   final Reductions reductions;

@@ -10,6 +10,7 @@ import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,12 +25,18 @@ import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
  * A neighbour exchange that is set up once and triggered each iteration: {@link #start}, the
  * caller's own work, {@link #await}. It is not collective; its messages are ordinary ones of its
  * engine, and follow that class's rules for buffers. One thread at a time may use it.
+ *
+ * <p>It also receives into a segment of a confined arena. That costs one more copy, which {@link
+ * #await} makes, on the arena's thread.
  */
 @InheritableMustCall("close")
 public final class Exchange implements AutoCloseable {
   private record Out(int rank, int tag, Supplier<CompletableFuture<?>> send) {}
 
   private record In(int rank, int tag, Lent buffer) {}
+
+  /** No other thread may write a confined segment, so its message lands beside it. */
+  private record Staged(MemorySegment landing, MemorySegment confined) {}
 
   /**
    * Lists what an exchange sends and receives. Each call checks its arguments as the engine does.
@@ -38,6 +45,7 @@ public final class Exchange implements AutoCloseable {
     private final ProgressEngine engine;
     private final List<Out> sends = new ArrayList<>();
     private final List<In> receives = new ArrayList<>();
+    private final List<Staged> staged = new ArrayList<>();
 
     private Builder(ProgressEngine engine) {
       this.engine = engine;
@@ -67,7 +75,12 @@ public final class Exchange implements AutoCloseable {
      */
     public Builder receive(int rank, int tag, MemorySegment buffer) {
       engine.checkMessage("receive", rank, tag, buffer);
-      receives.add(new In(rank, tag, new Loan(buffer, engine.task().confined)));
+      MemorySegment landing = buffer;
+      if (Loan.isConfined(buffer)) {
+        landing = Arena.ofAuto().allocate(buffer.byteSize());
+        staged.add(new Staged(landing, buffer));
+      }
+      receives.add(new In(rank, tag, new Loan(landing)));
       return this;
     }
 
@@ -101,7 +114,7 @@ public final class Exchange implements AutoCloseable {
 
     /** {@return the exchange, to be closed before its engine} */
     public Exchange build() {
-      return new Exchange(engine, List.copyOf(sends), List.copyOf(receives));
+      return new Exchange(engine, List.copyOf(sends), List.copyOf(receives), List.copyOf(staged));
     }
   }
 
@@ -115,6 +128,7 @@ public final class Exchange implements AutoCloseable {
   private final ProgressEngine engine;
   private final List<Out> sends;
   private final List<In> receives;
+  private final List<Staged> staged;
 
   // The last round.
   private final List<Receive<Receipt>> incoming = new ArrayList<>();
@@ -123,10 +137,11 @@ public final class Exchange implements AutoCloseable {
   private final CallStack opened = CallStack.current();
   private State state = State.READY;
 
-  private Exchange(ProgressEngine engine, List<Out> sends, List<In> receives) {
+  private Exchange(ProgressEngine engine, List<Out> sends, List<In> receives, List<Staged> staged) {
     this.engine = engine;
     this.sends = sends;
     this.receives = receives;
+    this.staged = staged;
   }
 
   /**
@@ -179,7 +194,15 @@ public final class Exchange implements AutoCloseable {
     if (!waiter().await(this::isRoundOver, awaited("await"))) {
       throw new RmaException(describeWait("await") + Waiter.GIVES_UP);
     }
+    copyStaged("await");
     state = State.READY;
+  }
+
+  private void copyStaged(String call) {
+    for (Staged message : staged) {
+      Loan.check(call, message.confined(), true);
+      message.confined().copyFrom(message.landing());
+    }
   }
 
   /**
@@ -195,10 +218,11 @@ public final class Exchange implements AutoCloseable {
     state = State.CLOSED;
     try {
       try {
-        if (started
-            && !byException
-            && !waiter().awaitInClose(this::isRoundOver, awaited("close"))) {
-          throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
+        if (started && !byException) {
+          if (!waiter().awaitInClose(this::isRoundOver, awaited("close"))) {
+            throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
+          }
+          copyStaged("close");
         }
       } finally {
         releaseBuffers(byException);

@@ -36,8 +36,10 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * <p><b>Buffers.</b> An array or heap segment that is only read is copied, and may be reused as
  * soon as the call returns. Leave a native segment, and anything that is written, alone until the
  * future completes. If its arena is closed meanwhile, what is read is still delivered, and a
- * request that writes fails. A request on a native segment, or one that writes, ignores {@code
- * orTimeout}. Only a receive can be cancelled; a send or put that times out still takes place.
+ * request that writes fails. One that writes refuses a segment of a confined arena, with {@link
+ * IllegalArgumentException}: use {@link java.lang.foreign.Arena#ofShared()}. A request on a native
+ * segment, or one that writes, ignores {@code orTimeout}. Only a receive can be cancelled; a send
+ * or put that times out still takes place.
  *
  * <p><b>Callbacks</b> run on the progress thread, or on one that ends the future or finds it
  * complete. They may submit requests, and one that throws fails only its own stage. They must not
@@ -218,8 +220,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> put(
       Window<T> window, int rank, long index, T source) {
-    return submit(
-        QueuedOperation.put(task.confined, Internals.storage(window), rank, index, source));
+    return submit(QueuedOperation.put(Internals.storage(window), rank, index, source));
   }
 
   /**
@@ -233,8 +234,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> put(
       Window<?> window, int rank, long index, MemorySegment source) {
-    return submit(
-        QueuedOperation.put(task.confined, Internals.storage(window), rank, index, source));
+    return submit(QueuedOperation.put(Internals.storage(window), rank, index, source));
   }
 
   /**
@@ -249,8 +249,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> get(
       Window<T> window, int rank, long index, T destination) {
-    return submit(
-        QueuedOperation.get(task.confined, Internals.storage(window), rank, index, destination));
+    return submit(QueuedOperation.get(Internals.storage(window), rank, index, destination));
   }
 
   /**
@@ -264,8 +263,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> get(
       Window<?> window, int rank, long index, MemorySegment destination) {
-    return submit(
-        QueuedOperation.get(task.confined, Internals.storage(window), rank, index, destination));
+    return submit(QueuedOperation.get(Internals.storage(window), rank, index, destination));
   }
 
   /**
@@ -282,9 +280,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> fetchAdd(
       Window<T> window, int rank, long index, T deltas, T previous) {
-    return submit(
-        QueuedOperation.add(
-            task.confined, Internals.storage(window), rank, index, deltas, previous));
+    return submit(QueuedOperation.add(Internals.storage(window), rank, index, deltas, previous));
   }
 
   /**
@@ -320,11 +316,11 @@ public final class ProgressEngine implements AutoCloseable {
   public CompletableFuture<@Nullable Void> allReduce(
       RmaElement<?> element, MemorySegment values, Reduction reduction) {
     ElementType type = typeOf(element);
-    long fault = Arguments.check(type, values, true);
+    long fault = Arguments.checkWrittenLater(type, values);
     if (fault != 0) {
       return task.submit(new Reduce(task, null, on -> on.refuseAllReduce(fault)));
     }
-    Buffer buffer = new Buffer(values, true, task.confined);
+    Buffer buffer = new Buffer(values, true);
     return task.submit(
         new Reduce(
             task,
@@ -380,7 +376,8 @@ public final class ProgressEngine implements AutoCloseable {
 
   private CompletableFuture<Receipt> receiveInto(int source, int tag, MemorySegment into) {
     Loan.check("receive", into, true);
-    return task.submit(Receive.into(task, source, tag, new Loan(into, task.confined)));
+    Loan.refuseConfined("receive", into);
+    return task.submit(Receive.into(task, source, tag, new Loan(into)));
   }
 
   EngineTask task() {

@@ -83,7 +83,7 @@ final class Receive<T> extends Request<T> {
     Lent into = destination;
     if (into == null) {
       byte[] data = new byte[message.bytes];
-      destination = new Loan(MemorySegment.ofArray(data), engine.confined);
+      destination = new Loan(MemorySegment.ofArray(data));
       return result.apply(message, data);
     }
     if (message.bytes > into.bytes()) {

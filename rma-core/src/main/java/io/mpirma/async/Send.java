@@ -72,7 +72,7 @@ final class Send extends Request<@Nullable Void> {
     if (onDevice != null) {
       data = new DeviceLoan(onDevice).hold("send");
     } else {
-      data = Loan.isFixed(segment) ? new Loan(segment, engine.confined) : new Snapshot(segment);
+      data = Loan.isFixed(segment) ? new Loan(segment) : new Snapshot(segment);
     }
   }
 

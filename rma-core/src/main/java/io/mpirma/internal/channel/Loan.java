@@ -9,6 +9,11 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** A caller's segment for the length of a request, whatever becomes of its arena. */
 public final class Loan implements Lent {
+  /** What is wrong with such a segment, for a message. */
+  public static final String CONFINED =
+      "a segment of a confined arena, which could be closed while another thread writes to it;"
+          + " use Arena.ofShared()";
+
   // The JDK has a class of scope for each kind of arena, and no other way to ask for the kind.
   private static final Class<?> GLOBAL = Arena.global().scope().getClass();
   private static final Class<?> AUTOMATIC = Arena.ofAuto().scope().getClass();
@@ -19,18 +24,24 @@ public final class Loan implements Lent {
   private static final Thread STRANGER = new Thread(() -> {});
 
   private final MemorySegment segment;
-  private final ConfinedWrites confined;
   private boolean lost;
 
-  /**
-   * On a thread that may use the segment. Unless its memory {@link #isFixed}, only that thread may
-   * read it.
-   */
-  public Loan(MemorySegment segment, ConfinedWrites confined) {
+  /** If the segment {@link #isConfined}, only its own thread may use this. */
+  public Loan(MemorySegment segment) {
     this.segment = segment;
-    this.confined = confined;
-    if (!segment.isAccessibleBy(STRANGER)) {
-      confined.protect(segment);
+  }
+
+  public static boolean isConfined(MemorySegment segment) {
+    return !segment.isAccessibleBy(STRANGER);
+  }
+
+  /**
+   * For a segment that another thread will write. Nothing can hold a confined arena open, so its
+   * close would free the memory under that write.
+   */
+  public static void refuseConfined(String call, MemorySegment segment) {
+    if (isConfined(segment)) {
+      throw new IllegalArgumentException(call + " was given " + CONFINED);
     }
   }
 
@@ -69,10 +80,6 @@ public final class Loan implements Lent {
 
   @Override
   public void write(long from, long offset, long bytes) {
-    if (!segment.isAccessibleBy(Thread.currentThread())) {
-      lost |= !confined.write(from, segment, offset, bytes);
-      return;
-    }
     try {
       MemorySegment.copy(ALL, from, segment, offset, bytes);
     } catch (IllegalStateException _) {
@@ -84,8 +91,7 @@ public final class Loan implements Lent {
   public void requireAlive() {
     if (lost || !segment.scope().isAlive()) {
       throw new IllegalStateException(
-          "the arena of a pending request's segment was closed, or an exception closed its engine;"
-              + " open the arena before the engine");
+          "the arena of a pending request's segment was closed; open the arena before the engine");
     }
   }
 

@@ -2,6 +2,7 @@ package io.mpirma.internal.collective;
 
 import io.mpirma.RankException;
 import io.mpirma.Reduction;
+import io.mpirma.internal.channel.Loan;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ public final class Arguments {
     READ_ONLY,
     CLOSED,
     CONFINED,
+    CONFINED_AND_WRITTEN_LATER,
     COUNTS,
     OVERLAP
   }
@@ -84,6 +86,14 @@ public final class Arguments {
       return faulty(Fault.CLOSED);
     }
     return segment.isAccessibleBy(Thread.currentThread()) ? 0 : faulty(Fault.CONFINED);
+  }
+
+  /** Of a segment that another thread will write. */
+  public static long checkWrittenLater(@Nullable ElementType type, MemorySegment segment) {
+    long fault = check(type, segment, true);
+    return fault == 0 && Loan.isConfined(segment)
+        ? faulty(Fault.CONFINED_AND_WRITTEN_LATER)
+        : fault;
   }
 
   static long checkSlice(long offset, long count, long length) {
@@ -196,6 +206,7 @@ public final class Arguments {
       case READ_ONLY -> "a read-only segment";
       case CLOSED -> "a segment whose arena is closed";
       case CONFINED -> "a segment confined to another thread";
+      case CONFINED_AND_WRITTEN_LATER -> Loan.CONFINED;
       case COUNTS ->
           "bad counts; it needs one of 0 or more for each of the "
               + ranks

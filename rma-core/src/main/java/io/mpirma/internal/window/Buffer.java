@@ -2,7 +2,6 @@ package io.mpirma.internal.window;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
-import io.mpirma.internal.channel.ConfinedWrites;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.ffi.Memory;
 import java.lang.foreign.MemorySegment;
@@ -18,9 +17,9 @@ public final class Buffer {
   private final boolean inPlace;
   private long copy;
 
-  public Buffer(MemorySegment data, boolean mayLend, ConfinedWrites confined) {
+  public Buffer(MemorySegment data, boolean mayLend) {
     this.data = data;
-    this.loan = new Loan(data, confined);
+    this.loan = new Loan(data);
     this.inPlace = mayLend && Loan.isFixed(data);
   }
 

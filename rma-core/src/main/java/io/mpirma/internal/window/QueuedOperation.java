@@ -1,6 +1,6 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.channel.ConfinedWrites;
+import io.mpirma.internal.channel.Loan;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -18,42 +18,36 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  */
 public record QueuedOperation(
     Operation kind, Storage storage, int rank, long at, @Nullable Buffer in, @Nullable Buffer out) {
-  public static QueuedOperation put(
-      ConfinedWrites confined, Storage storage, int rank, long index, Object source) {
+  public static QueuedOperation put(Storage storage, int rank, long index, Object source) {
     return new QueuedOperation(
         Operation.PUT,
         storage,
         rank,
         check(true, storage, rank, index, source),
-        wrap(source, confined),
+        wrap(source),
         null);
   }
 
-  public static QueuedOperation get(
-      ConfinedWrites confined, Storage storage, int rank, long index, Object destination) {
+  public static QueuedOperation get(Storage storage, int rank, long index, Object destination) {
     long at = check(false, storage, rank, index, destination);
+    Loan.refuseConfined("get", view(destination));
 
     // Never MPI's to write: after a failed flush, nothing tells when it has stopped doing so.
-    Buffer out = new Buffer(view(destination), storage.isDirect(rank), confined);
+    Buffer out = new Buffer(view(destination), storage.isDirect(rank));
     return new QueuedOperation(Operation.GET, storage, rank, at, null, out);
   }
 
   public static QueuedOperation add(
-      ConfinedWrites confined,
-      Storage storage,
-      int rank,
-      long index,
-      Object deltas,
-      Object previous) {
+      Storage storage, int rank, long index, Object deltas, Object previous) {
     long at = storage.checkAdd(rank, index, deltas, previous);
-    Buffer in = wrap(deltas, confined);
+    Buffer in = wrap(deltas);
     return new QueuedOperation(
         Operation.ADD,
         storage,
         rank,
         at,
         in,
-        new Buffer(Bits.view(previous).asSlice(0, in.bytes()), true, confined));
+        new Buffer(Bits.view(previous).asSlice(0, in.bytes()), true));
   }
 
   private static long check(boolean put, Storage storage, int rank, long index, Object data) {
@@ -62,8 +56,8 @@ public record QueuedOperation(
         : storage.checkArray(put ? "put" : "get", rank, index, data, 0, Array.getLength(data));
   }
 
-  private static Buffer wrap(Object data, ConfinedWrites confined) {
-    return new Buffer(view(data), true, confined);
+  private static Buffer wrap(Object data) {
+    return new Buffer(view(data), true);
   }
 
   private static MemorySegment view(Object data) {

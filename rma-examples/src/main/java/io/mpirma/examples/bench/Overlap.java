@@ -34,7 +34,7 @@ public final class Overlap {
   public static void run(Bench bench, int size, boolean bursts) {
     bench.requireTwoRanks();
     Arena arena = Arena.ofAuto();
-    try (Arena confined = Arena.ofConfined();
+    try (Arena closeable = Arena.ofShared();
         ProgressEngine engine = ProgressEngine.start(bench.world())) {
       MemorySegment out = arena.allocate(size, 4096).fill((byte) 7);
       MemorySegment in = arena.allocate(size, 4096);
@@ -56,8 +56,8 @@ public final class Overlap {
       overlap.bandwidth("4 at a time", out, arena.allocate(4L * size, 4096), 4);
       overlap.bandwidth(
           "closeable arena",
-          confined.allocate(size, 4096).copyFrom(out),
-          confined.allocate(size, 4096),
+          closeable.allocate(size, 4096).copyFrom(out),
+          closeable.allocate(size, 4096),
           1);
       overlap.besideAWait(out, in.fill((byte) 0));
       overlap.manyPending();

@@ -37,7 +37,7 @@ final class SmallMessages {
         .table("small messages", "C: MPI_Send and MPI_Recv; MPI_Isend, MPI_Irecv and MPI_Waitall");
     report("one way, with join", ball.length, trips.medians());
 
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       MemorySegment out = arena.allocate(HALO_BYTES, 64).fill((byte) 3);
       MemorySegment in = arena.allocate(HALO_BYTES, 64);
       try (Exchange halo =

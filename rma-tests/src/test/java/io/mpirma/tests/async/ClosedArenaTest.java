@@ -2,9 +2,15 @@ package io.mpirma.tests.async;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
 
+import io.mpirma.Reduction;
+import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.async.Exchange;
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.async.Receipt;
 import io.mpirma.tests.rig.Access;
@@ -13,9 +19,11 @@ import io.mpirma.tests.rig.Ranks;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
-import java.util.Arrays;
+import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -33,9 +41,10 @@ class ClosedArenaTest {
         world -> {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             CompletableFuture<Receipt> orphaned;
-            try (Arena arena = confined ? Arena.ofConfined() : Arena.ofShared()) {
+            try (Arena arena = confined ? Arena.ofConfined() : Arena.ofShared();
+                Arena shared = Arena.ofShared()) {
               var _ = engine.send(0, 0, arena.allocate(bytes).fill((byte) 7));
-              orphaned = engine.receive(0, 1, arena.allocate(BYTES));
+              orphaned = engine.receive(0, 1, shared.allocate(BYTES));
             }
             var _ = engine.send(0, 1, new byte[bytes]);
             assertThatThrownBy(orphaned::join).hasMessageContaining("arena");
@@ -73,29 +82,103 @@ class ClosedArenaTest {
   }
 
   @Test
-  void aConfinedArenaThatClosesUnderAWriteLendsItsMemoryToNoOther() {
+  void everyRequestThatWritesLaterRefusesAConfinedSegment() {
+    Ranks.run(
+        2,
+        world -> {
+          try (Arena arena = Arena.ofConfined();
+              Window.OfLong window = Window.allocate(world, RmaElement.INT64, 1);
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            MemorySegment confined = arena.allocate(8).fill((byte) 1);
+            MemorySegment reduced = world.rank() == 1 ? confined : Arena.ofAuto().allocate(8);
+            assertThatThrownBy(engine.allReduce(RmaElement.INT8, reduced, Reduction.MIN)::join)
+                .cause()
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContainingAll("rank 1", "Arena.ofShared()");
+            var _ = engine.send(world.rank(), 0, new byte[8]);
+            for (Supplier<?> request :
+                List.<Supplier<?>>of(
+                    () -> engine.receive(world.rank(), 0, confined),
+                    () -> engine.receiveAny(0, confined),
+                    () -> engine.get(window, 0, 0, confined))) {
+              assertThatIllegalArgumentException()
+                  .isThrownBy(request::get)
+                  .withMessageContaining("Arena.ofShared()");
+            }
+            assertThat(engine.receiveAny(0).join().data()).hasSize(8);
+            assertThat(confined.toArray(JAVA_BYTE)).containsOnly(1);
+          }
+        });
+  }
+
+  @Test
+  void aSharedArenaMayCloseWhileAMessageLands() {
     Ranks.run(
         1,
         world -> {
-          byte[] message = new byte[96 << 10];
-          Arrays.fill(message, (byte) 7);
-          MemorySegment zeros = MemorySegment.ofArray(new byte[message.length]);
+          MemorySegment ones = Arena.ofAuto().allocate(4 << 20).fill((byte) 1);
           try (ProgressEngine engine = ProgressEngine.start(world)) {
-            for (int round = 0; round < 300; round++) {
+            for (int round = 0; round < 10; round++) {
               CompletableFuture<Receipt> receive;
-              try (Arena arena = Arena.ofConfined()) {
-                MemorySegment into = arena.allocate(message.length);
+              try (Arena arena = Arena.ofShared()) {
+                MemorySegment into = arena.allocate(BYTES);
                 receive = engine.receive(0, 0, into);
-                var _ = engine.send(0, 0, message);
+                var _ = engine.send(0, 0, ones);
                 while (into.get(JAVA_BYTE, 0) == 0) {
                   VarHandle.fullFence();
                 }
               }
-              try (Arena next = Arena.ofConfined()) {
-                MemorySegment reused = next.allocate(message.length);
-                receive.handle((_, _) -> true).join();
-                assertThat(reused.mismatch(zeros)).isEqualTo(-1);
-              }
+              assertThat(receive.handle((got, e) -> String.valueOf(e == null ? got.length() : e)))
+                  .succeedsWithin(Duration.ofSeconds(30), STRING)
+                  .containsAnyOf("4194304", "arena");
+            }
+          }
+        });
+  }
+
+  @Test
+  void anExchangeWritesAConfinedSegmentOnlyWhenItsRoundIsAwaited() {
+    Ranks.run(
+        1,
+        world -> {
+          byte[] out = {1};
+          try (Arena arena = Arena.ofConfined();
+              ProgressEngine engine = ProgressEngine.start(world)) {
+            MemorySegment in = arena.allocate(1);
+            try (Exchange exchange =
+                Exchange.builder(engine)
+                    .send(0, 0, MemorySegment.ofArray(out))
+                    .receive(0, 0, in)
+                    .build()) {
+              exchange.start();
+              engine.quiesce();
+              assertThat(in.get(JAVA_BYTE, 0)).isZero();
+              exchange.await();
+              assertThat(in.get(JAVA_BYTE, 0)).isOne();
+              out[0] = 2;
+              exchange.start();
+            }
+            assertThat(in.get(JAVA_BYTE, 0)).isEqualTo((byte) 2);
+          }
+        });
+  }
+
+  @Test
+  void anExchangeWhoseConfinedArenaClosedInARoundFailsInAwait() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            Exchange exchange;
+            try (Arena arena = Arena.ofConfined()) {
+              MemorySegment both = arena.allocate(BYTES);
+              exchange = Exchange.builder(engine).send(0, 0, both).receive(0, 0, both).build();
+              exchange.start();
+            }
+            try (exchange) {
+              assertThatIllegalStateException()
+                  .isThrownBy(exchange::await)
+                  .withMessageContaining("arena is closed");
             }
           }
         });

@@ -122,7 +122,7 @@ class EngineCloseTest {
             .run(
                 () -> {
                   try (Mpi mpi = Mpi.init();
-                      Arena arena = Arena.ofConfined();
+                      Arena arena = Arena.ofShared();
                       ProgressEngine engine = ProgressEngine.start(mpi.world())) {
                     int peer = 1 - mpi.world().rank();
                     MemorySegment out = arena.allocate(1 << 20);

@@ -80,7 +80,7 @@ class MessageTest {
     Ranks.run(
         4,
         world -> {
-          try (Arena arena = Arena.ofConfined();
+          try (Arena arena = Arena.ofShared();
               ProgressEngine engine = ProgressEngine.start(world)) {
             var _ = engine.send(0, 3, arena.allocate(8L + world.rank()).fill((byte) world.rank()));
             if (world.rank() == 0) {

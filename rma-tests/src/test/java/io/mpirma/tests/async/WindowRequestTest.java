@@ -155,7 +155,7 @@ class WindowRequestTest {
     Ranks.run(
         2,
         world -> {
-          try (Arena arena = Arena.ofConfined();
+          try (Arena arena = Arena.ofShared();
               Window.OfLong window = access.longs(world, 1000);
               ProgressEngine engine = ProgressEngine.start(world)) {
             long[] expected = LongStream.range(0, 1000).toArray();

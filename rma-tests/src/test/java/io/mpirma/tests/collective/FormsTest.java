@@ -174,7 +174,7 @@ class FormsTest {
         ranks,
         world -> {
           int me = world.rank();
-          try (Arena arena = Arena.ofConfined();
+          try (Arena arena = Arena.ofShared();
               ProgressEngine engine = ProgressEngine.start(world)) {
             List<Runnable> checks = new ArrayList<>();
             for (int length : LENGTHS) {
