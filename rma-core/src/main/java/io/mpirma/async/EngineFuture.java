@@ -10,10 +10,12 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -203,6 +205,36 @@ final class EngineFuture<T> extends Stage<T> {
   @Override
   public boolean completeExceptionally(Throwable cause) {
     return endFromOutside(Ending.VALUE, () -> super.completeExceptionally(cause));
+  }
+
+  /** The JDK's own sets the result without a call of {@link #complete}. */
+  @Override
+  public CompletableFuture<T> completeAsync(Supplier<? extends T> supplier, Executor executor) {
+    CompletableFuture<T> supplied = new CompletableFuture<>();
+    var _ =
+        supplied.handle(
+            (value, cause) -> cause == null ? complete(value) : completeExceptionally(cause));
+    whenDone(() -> supplied.cancel(false)); // A supplier that is too late does not run.
+    var _ = supplied.completeAsync(supplier, executor);
+    return this;
+  }
+
+  @Override
+  public void obtrudeValue(T value) {
+    requireEnded(complete(value));
+    super.obtrudeValue(value);
+  }
+
+  @Override
+  public void obtrudeException(Throwable cause) {
+    requireEnded(completeExceptionally(cause));
+    super.obtrudeException(cause);
+  }
+
+  private void requireEnded(boolean justNow) {
+    if (!justNow && request != null && !isDone()) {
+      throw new IllegalStateException(request + " is under way, and its future cannot be forced");
+    }
   }
 
   private boolean endFromOutside(Ending how, BooleanSupplier end) {

@@ -156,9 +156,12 @@ public final class ProgressEngine implements AutoCloseable {
   }
 
   /**
-   * Receives a message of any size. Until a message is matched to it, the receive can be withdrawn
-   * with {@code cancel} or {@code orTimeout}; after that, those have no effect. It is withdrawn too
-   * when every stage that depends on it has been cancelled or has timed out. No message is lost.
+   * Receives a message of any size. A message goes to the oldest matching receive that has not been
+   * withdrawn, whether or not anything still waits for that future.
+   *
+   * <p>Until a message is matched to it, {@code cancel} or {@code orTimeout} withdraws the receive;
+   * after that, those have no effect. It is withdrawn too when every stage that its future's
+   * methods made has been cancelled or has timed out, unless one is a {@code copy()}.
    *
    * @param source the sender
    * @param tag the tag

@@ -16,6 +16,19 @@ abstract class Stage<T> extends CompletableFuture<T> {
     this.demand = demand;
   }
 
+  /** A copy is there to shield its source, so it wants the result for good. */
+  @Override
+  public CompletableFuture<T> copy() {
+    demand.count(1);
+    return super.copy();
+  }
+
+  @Override
+  public CompletionStage<T> minimalCompletionStage() {
+    demand.count(1);
+    return super.minimalCompletionStage();
+  }
+
   private static <R> CompletableFuture<R> alsoOn(
       CompletionStage<?> other, CompletableFuture<R> stage) {
     if (other instanceof Stage<?> source && stage instanceof Stage<?> dependent) {
@@ -32,7 +45,7 @@ abstract class Stage<T> extends CompletableFuture<T> {
         CompletionStage<R> made = fn.apply(argument);
         if (made instanceof Stage<?> source && !demand.tryDependOn(source.demand)) {
           // It ended while the function ran. So does this stage, in its place.
-          source.copy().cancel(false);
+          source.thenRun(() -> {}).cancel(false);
         }
         return made;
       };

@@ -2,6 +2,7 @@ package io.mpirma.tests.async;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
@@ -10,6 +11,8 @@ import io.mpirma.internal.progress.Progress;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Threads;
 import java.io.Serializable;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -38,7 +41,7 @@ class DerivedStageTest {
           }
           return stage;
         },
-        engine -> engine.receive(0, 2).thenCombine(engine.receive(0, 1).copy(), (_, _) -> 1),
+        engine -> engine.receive(0, 2).thenCombine(engine.receive(0, 1), (_, _) -> 1),
         engine -> {
           CompletableFuture<?> stage = engine.receive(0, 2).thenCompose(_ -> engine.receiveAny(1));
           var _ = engine.send(0, 2, new byte[0]);
@@ -101,6 +104,72 @@ class DerivedStageTest {
             assertThat(receive.thenRun(() -> {}).cancel(false)).isTrue();
             var _ = engine.send(0, 1, MessageTest.number(1));
             assertThat(patient.join()).isOne();
+          }
+        });
+  }
+
+  @Test
+  void aCopyLeavesTheReceiveToItsOtherUsers() {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            CompletableFuture<Delivery> receive = engine.receive(0, 1);
+            assertThatThrownBy(receive.copy().orTimeout(1, TimeUnit.MILLISECONDS)::join)
+                .hasCauseInstanceOf(TimeoutException.class);
+            assertThat(receive.copy().thenRun(() -> {}).cancel(false)).isTrue();
+            CompletableFuture<Delivery> viewed = engine.receive(0, 1);
+            var view = viewed.minimalCompletionStage();
+            assertThat(viewed.thenRun(() -> {}).cancel(false)).isTrue();
+            assertThat(List.of(receive, viewed)).noneMatch(CompletableFuture::isDone);
+            var _ = engine.send(0, 1, MessageTest.number(1));
+            var _ = engine.send(0, 1, MessageTest.number(2));
+            assertThat(MessageTest.numberIn(receive.join())).isOne();
+            assertThat(MessageTest.numberIn(view.toCompletableFuture().join())).isEqualTo(2);
+          }
+        });
+  }
+
+  interface Ending extends Serializable {
+    void end(CompletableFuture<?> future);
+  }
+
+  private static List<Ending> endings() {
+    return List.of(
+        future -> future.completeAsync(() -> null, Runnable::run).isDone(),
+        future ->
+            future
+                .completeAsync(
+                    () -> {
+                      throw new ArithmeticException();
+                    },
+                    Runnable::run)
+                .isDone(),
+        future -> future.obtrudeValue(null),
+        future -> future.obtrudeException(new ArithmeticException()));
+  }
+
+  @ParameterizedTest
+  @MethodSource("endings")
+  void noMethodEndsARequestThatStillHasItsBuffer(Ending ending) {
+    Ranks.run(
+        1,
+        world -> {
+          try (ProgressEngine engine = ProgressEngine.start(world)) {
+            byte[] buffer = new byte[1];
+            CompletableFuture<?> receive = engine.receive(0, 1, MemorySegment.ofArray(buffer));
+            ending.end(receive);
+            assertThat(receive).isDone();
+            var _ = engine.send(0, 1, new byte[] {7});
+            engine.quiesce();
+            assertThat(buffer).containsExactly(0);
+            assertThat(engine.receive(0, 1).join().data()).containsExactly(7);
+
+            CompletableFuture<?> send = engine.send(0, 2, Arena.ofAuto().allocate(1 << 20));
+            Throwable refusal = catchThrowable(() -> ending.end(send));
+            assertThat(send).as("after %s", refusal).isNotDone();
+            engine.receive(0, 2).join();
+            send.join();
           }
         });
   }
