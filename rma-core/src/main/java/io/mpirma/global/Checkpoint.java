@@ -1,280 +1,198 @@
 package io.mpirma.global;
 
-import static io.mpirma.internal.ffi.Memory.ALL;
-
 import io.mpirma.RmaElement;
 import io.mpirma.RmaException;
-import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.window.ElementKind;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermission;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
-/**
- * Saves and loads a grid, within a collective. Each rank moves its own block, and every step fails
- * on all ranks or on none.
- */
+/** Saves and loads a grid, within a collective. Every step fails on all ranks or on none. */
 final class Checkpoint {
-  private static final int BUFFER_BYTES = 1 << 20;
   private static final String SHARED =
       "; all ranks must pass one path, in a folder that they share";
 
   private final Group group;
   private final RmaElement<?> element;
-  private final ElementKind kind;
+  private final NpyType type;
   private final long[] shape;
-  private final GridBlock own;
+  private final Patches patches;
 
   private interface Step {
     void run() throws IOException;
   }
 
-  Checkpoint(Group group, RmaElement<?> element, long[] shape, GridBlock own) {
+  Checkpoint(Group group, RmaElement<?> element, long[] shape, Patches patches) {
     this.group = group;
     this.element = element;
-    this.kind = ElementKind.of(element.name());
+    this.type = NpyType.of(element);
     this.shape = shape;
-    this.own = own;
+    this.patches = patches;
   }
 
-  static String reason(Exception e) {
+  static String reason(Throwable e) {
     return switch (e) {
       case NoSuchFileException missing -> "there is no " + missing.getFile();
       case AccessDeniedException denied -> "there is no permission for " + denied.getFile();
+      case Error error -> error.toString();
       default -> Objects.requireNonNullElse(e.getMessage(), e.toString());
     };
   }
 
+  /** An {@link Error} is told to the peers as any failure is, and then goes on its way. */
   private void together(String call, Path path, Step step) {
-    group.together(
-        () -> {
-          try {
-            Objects.requireNonNull(path, "the path is null");
-            step.run();
-          } catch (IOException | RuntimeException e) {
-            throw new RmaException(
-                "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)), e);
-          }
-        },
-        message -> new UncheckedIOException(message, new IOException(message)));
-  }
-
-  /** A link is followed, so that the file that it names is the one replaced. */
-  private static Path target(Path path) throws IOException {
-    if (!Files.exists(path)) {
-      return path.toAbsolutePath();
-    } else if (!Files.isRegularFile(path)) {
-      throw new IOException("it is not a plain file");
+    List<Error> errors = new ArrayList<>(1);
+    try {
+      group.together(
+          () -> {
+            try {
+              Objects.requireNonNull(path, "the path is null");
+              step.run();
+            } catch (IOException | RuntimeException | Error e) {
+              if (e instanceof Error error) {
+                errors.add(error);
+              }
+              throw new RmaException(
+                  "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)), e);
+            }
+          },
+          message -> new UncheckedIOException(message, new IOException(message)));
+    } catch (RuntimeException e) {
+      if (errors.isEmpty()) {
+        throw e;
+      }
+      throw errors.getFirst();
     }
-    return path.toRealPath();
   }
 
   void save(Path path) {
     boolean first = group.rank() == 0;
     long mark = group.agreement().max(ThreadLocalRandom.current().nextLong())[0];
-    byte[] header = NpyHeader.encode(element, shape);
-    int cellsAt = header.length;
-    List<Path> fresh = new ArrayList<>();
+    List<PartFile> part = new ArrayList<>(1);
     try {
       together(
           "save",
           path,
           () -> {
-            Path target = target(path);
-            fresh.add(
-                target.resolveSibling(
-                    ".%08x-%x.part"
-                        .formatted(String.valueOf(target.getFileName()).hashCode(), mark)));
             if (first) {
-              create(fresh.getFirst(), target, header);
+              part.add(new PartFile(path, mark));
+              part.getFirst().create(toSave().fileBytes());
             }
           });
       together(
           "save",
           path,
           () -> {
-            try (FileChannel file = FileChannel.open(fresh.getFirst(), StandardOpenOption.WRITE)) {
-              move(true, file, cellsAt, false, ByteOrder.LITTLE_ENDIAN);
-              file.force(true);
-            } catch (NoSuchFileException e) {
-              throw new IOException("it does not see the file that rank 0 has begun" + SHARED, e);
+            if (!first) {
+              part.add(new PartFile(path, mark)); // After rank 0, so as to see all that it saw.
             }
+            write(part.getFirst().path);
           });
       together(
           "save",
           path,
           () -> {
             if (first) {
-              replace(fresh.getFirst(), target(path));
+              part.getFirst().replaceTarget();
             }
           });
-    } finally {
+    } catch (RuntimeException | Error e) {
       if (first) {
-        fresh.forEach(part -> part.toFile().delete());
+        part.forEach(PartFile::discard);
       }
+      throw e;
     }
+    SharedPaths.refresh(part.getFirst().folder); // For the program's own look at the new file.
   }
 
-  private static void create(Path part, Path target, byte[] header) throws IOException {
-    Path folder = Invariant.present(target.getParent());
-    if (!Files.isDirectory(folder)) {
-      throw new NoSuchFileException("folder " + folder);
-    }
-    Files.write(part, header, StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
-    // No more readable than the old file; but the ranks must write it even if that is read-only.
-    copyPermissions(target, part, PosixFilePermission.OWNER_WRITE);
+  private Stretches toSave() {
+    return new Stretches(group, patches, shape, NpyHeader.of(type, shape), type);
   }
 
-  private static void copyPermissions(Path from, Path to, PosixFilePermission... extra)
-      throws IOException {
-    if (Files.exists(from)) {
-      Set<PosixFilePermission> permissions = new HashSet<>(Files.getPosixFilePermissions(from));
-      permissions.addAll(List.of(extra));
-      Files.setPosixFilePermissions(to, permissions);
-    }
-  }
-
-  private static void replace(Path part, Path target) throws IOException {
-    copyPermissions(target, part);
-    Files.move(part, target, StandardCopyOption.ATOMIC_MOVE);
-    try (FileChannel folder = FileChannel.open(Invariant.present(target.getParent()))) {
-      folder.force(true);
+  private void write(Path part) throws IOException {
+    try (var file = new UninterruptibleFile(part, StandardOpenOption.WRITE)) {
+      toSave().write(file);
+      file.force();
+    } catch (NoSuchFileException e) {
+      throw new IOException("it does not see the file that rank 0 has begun" + SHARED, e);
     }
   }
 
   void load(Path path) {
     long[] stamp = new long[1];
-    together(
-        "load",
-        path,
-        () -> {
-          try (FileChannel file = FileChannel.open(path)) {
-            var _ = check(file);
-            stamp[0] = Files.getLastModifiedTime(path).to(TimeUnit.NANOSECONDS);
-          } catch (NoSuchFileException e) {
-            throw new IOException("there is no such file" + (group.rank() == 0 ? "" : SHARED), e);
-          }
-        });
+    together("load", path, reading(path, (_, _) -> stamp[0] = stampOf(path)));
     long first = group.agreement().sum(group.rank() == 0 ? stamp[0] : 0)[0];
+    together("load", path, () -> requireSame(stamp[0], first));
     together(
         "load",
         path,
-        () -> {
-          if (stamp[0] != first) {
-            throw new IOException("it sees another file than rank 0" + SHARED);
-          }
-        });
-    together(
-        "load",
-        path,
-        () -> {
-          try (FileChannel file = FileChannel.open(path)) {
-            NpyHeader header = check(file);
-            move(false, file, header.bytes(), header.fortran(), header.order());
-          }
-        });
+        reading(
+            path,
+            (file, stretches) -> {
+              requireSame(stampOf(path), first); // Another job may have saved since.
+              stretches.read(file, type, ElementKind.of(element.name()));
+            }));
   }
 
-  private NpyHeader check(FileChannel file) throws IOException {
-    NpyHeader header = NpyHeader.read(file);
-    long bytes = header.bytes() + LongStream.of(shape).reduce(kind.bytes(), (a, b) -> a * b);
-    if (!header.type().equals(NpyHeader.typeOf(element))) {
-      throw new IOException(
-          "its type is %s, but the grid's %s is %s"
-              .formatted(header.type(), element, NpyHeader.typeOf(element)));
-    } else if (!header.shape().equals(LongStream.of(shape).boxed().toList())) {
-      throw new IOException(
-          "its shape is " + header.shape() + ", but the grid's " + Arrays.toString(shape));
-    } else if (file.size() < bytes) {
-      throw new IOException("it is cut short: it has " + file.size() + " of " + bytes + " bytes");
+  private static long stampOf(Path path) throws IOException {
+    return Files.getLastModifiedTime(path).to(TimeUnit.NANOSECONDS);
+  }
+
+  private static void requireSame(long stamp, long first) throws IOException {
+    if (stamp != first) {
+      throw new IOException("it sees another file than rank 0 did" + SHARED);
     }
-    return header;
   }
 
-  /** With the file's slowest axis first. */
-  private static long[] inFileOrder(long[] byAxis, boolean fortran) {
-    return IntStream.range(0, byAxis.length)
-        .mapToLong(axis -> byAxis[fortran ? byAxis.length - 1 - axis : axis])
-        .toArray();
+  private interface Reader {
+    void read(UninterruptibleFile file, Stretches stretches) throws IOException;
   }
 
-  private void move(boolean save, FileChannel file, long cellsAt, boolean fortran, ByteOrder order)
-      throws IOException {
-    int size = kind.bytes();
-    long[] extents = inFileOrder(own.box.extents(), fortran);
-    long[] inMemory = inFileOrder(own.strides, fortran);
-    long[] inFile = StridedCopy.packed(inFileOrder(shape, fortran), size);
-    long[] packed = StridedCopy.packed(extents, size);
-    StridedCopy copy =
-        new StridedCopy(kind, extents, save ? inMemory : packed, save ? packed : inMemory);
-    long cells = own.address + own.offsetOf(own.box);
-    long start =
-        cellsAt
-            + own.box.offsetIn(
-                Box.of(new long[shape.length], shape), 0, inFileOrder(inFile, fortran));
-    // The bytes that lie together in the file too.
-    int split =
-        IntStream.range(0, shape.length)
-            .filter(axis -> packed[axis] == inFile[axis])
-            .findFirst()
-            .orElseThrow();
-    long run = packed[split] * extents[split];
-
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment buffer = arena.allocate(Math.min(BUFFER_BYTES, copy.cells * size));
-      for (long done = 0, total = copy.cells * size; done < total; done += BUFFER_BYTES) {
-        long bytes = Math.min(BUFFER_BYTES, total - done);
-        if (save) {
-          copy.run(false, ALL, cells, buffer, -done, done / size, bytes / size);
-        }
-        for (long at = done, piece; at < done + bytes; at += piece) {
-          piece = Math.min(run - at % run, done + bytes - at);
-          long position = start;
-          for (int axis = 0; axis < extents.length; axis++) {
-            position += at / packed[axis] % extents[axis] * inFile[axis];
-          }
-          transfer(save, file, position, buffer.asSlice(at - done, piece).asByteBuffer());
-        }
-        if (!save) {
-          if (order != ByteOrder.nativeOrder()) {
-            MemorySegment.copy(
-                buffer, kind.layout().withOrder(order), 0, buffer, kind.layout(), 0, bytes / size);
-          }
-          copy.run(false, buffer, -done, ALL, cells, done / size, bytes / size);
-        }
+  /** Opens the file, and checks that it fits the grid. */
+  private Step reading(Path path, Reader reader) {
+    return () -> {
+      try (UninterruptibleFile file = SharedPaths.open(path)) {
+        reader.read(file, toLoad(file));
+      } catch (NoSuchFileException e) {
+        throw new IOException("there is no such file" + (group.rank() == 0 ? "" : SHARED), e);
       }
-    }
+    };
   }
 
-  private static void transfer(boolean save, FileChannel file, long position, ByteBuffer bytes)
-      throws IOException {
-    if (!save) {
-      NpyHeader.fill(file, position, bytes);
+  private Stretches toLoad(UninterruptibleFile file) throws IOException {
+    NpyHeader header = NpyHeader.read(file);
+    NpyType stored =
+        NpyType.named(header.type())
+            .filter(type::holds)
+            .orElseThrow(
+                () ->
+                    new IOException(
+                        "its type is %s, and the grid's %s (%s) cannot hold every value of that"
+                            .formatted(header.type(), element, type)));
+    if (!Arrays.equals(header.gridShape(), shape)) {
+      throw new IOException(
+          "its shape is %s%s, but the grid's %s"
+              .formatted(
+                  Arrays.toString(header.gridShape()),
+                  header.isComplex() ? ", with a last axis for the parts of a complex number" : "",
+                  Arrays.toString(shape)));
     }
-    while (bytes.hasRemaining()) {
-      file.write(bytes, position + bytes.position());
+    Stretches stretches = new Stretches(group, patches, shape, header, stored);
+    if (file.size() < stretches.fileBytes()) {
+      throw new IOException(
+          "it is cut short: it has " + file.size() + " of " + stretches.fileBytes() + " bytes");
     }
+    return stretches;
   }
 }

@@ -10,7 +10,6 @@ import io.mpirma.internal.window.Bounds;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -114,14 +113,14 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
   }
 
   /**
-   * {@return the shape of the array in a file}
+   * {@return the shape of the grid that a file loads into} Complex numbers add a last axis of 2.
    *
    * @param path a {@code .npy} file
    * @throws UncheckedIOException if it cannot be read, or is of another format
    */
   public static long[] shapeOf(Path path) {
-    try (FileChannel file = FileChannel.open(path)) {
-      return NpyHeader.read(file).shape().stream().mapToLong(Long::longValue).toArray();
+    try (UninterruptibleFile file = SharedPaths.open(path)) {
+      return NpyHeader.read(file).gridShape();
     } catch (IOException e) {
       throw new UncheckedIOException("cannot read " + path + ": " + Checkpoint.reason(e), e);
     }
@@ -294,18 +293,21 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
 
   /**
    * Collective. Writes the grid as one {@code .npy} file of NumPy. An older file is replaced only
-   * once the new one is whole and on disk.
+   * once the new one is whole and on disk. That keeps its permissions, and its group and owner
+   * where the user may set them. Links are followed, also to a file that is not there yet. An
+   * interrupt is ignored, and stays set.
    *
    * @param path the same on every rank, in a folder that they share
-   * @throws UncheckedIOException on every rank, with the cause
+   * @throws UncheckedIOException on every rank, with the cause; an older file is then unchanged
    */
   public void save(Path path) {
     storage.checkpoint(Collective.SAVE_GRID, checkpoint -> checkpoint.save(path));
   }
 
   /**
-   * Collective. Reads a {@code .npy} file of this type and shape, in either order of axes and of
-   * bytes. The ghosts stay as they are.
+   * Collective. Reads a {@code .npy} file of this shape, in either order of axes and of bytes. The
+   * grid's type must hold every value of the file's. Booleans become 0 and 1, and complex numbers
+   * need a last axis of 2. The ghosts stay as they are. An interrupt is ignored, and stays set.
    *
    * @param path the same on every rank, in a folder that they share
    * @throws UncheckedIOException on every rank, with the cause; the grid is unchanged, unless the

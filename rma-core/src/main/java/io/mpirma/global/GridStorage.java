@@ -107,7 +107,7 @@ final class GridStorage implements Teardown {
       resource.collectively(
           call,
           () -> {
-            action.accept(new Checkpoint(group, element, layout.shape, own));
+            action.accept(new Checkpoint(group, element, layout.shape, patches));
             return true;
           });
     } finally {

@@ -1,15 +1,14 @@
 package io.mpirma.global;
 
-import io.mpirma.RmaElement;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
@@ -26,17 +25,21 @@ record NpyHeader(String type, ByteOrder order, boolean fortran, List<Long> shape
   private static final int ALIGNMENT = 64;
   private static final int LONGEST = 1 << 20;
 
-  static String typeOf(RmaElement<?> element) {
-    return Character.toLowerCase(element.name().charAt(0)) + "" + element.byteSize();
+  /** Of a file that is to be written. */
+  static NpyHeader of(NpyType type, long[] shape) {
+    List<Long> lengths = LongStream.of(shape).boxed().toList();
+    String name = type.toString();
+    return new NpyHeader(
+        name, ByteOrder.LITTLE_ENDIAN, false, lengths, encode(type, shape).remaining());
   }
 
   /** Version 1, as NumPy writes it. */
-  static byte[] encode(RmaElement<?> element, long[] shape) {
+  static ByteBuffer encode(NpyType type, long[] shape) {
     String text =
         "{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"
             .formatted(
-                element.byteSize() == 1 ? "|" : "<",
-                typeOf(element),
+                type.bytes == 1 ? "|" : "<",
+                type,
                 LongStream.of(shape).mapToObj(Long::toString).collect(Collectors.joining(", ")),
                 shape.length == 1 ? "," : "");
     int before = MAGIC.length() + 4;
@@ -46,10 +49,29 @@ record NpyHeader(String type, ByteOrder order, boolean fortran, List<Long> shape
         .put((MAGIC + "\1\0").getBytes(StandardCharsets.ISO_8859_1))
         .putShort((short) padded.length())
         .put(padded.getBytes(StandardCharsets.ISO_8859_1))
-        .array();
+        .flip();
   }
 
-  static NpyHeader read(FileChannel file) throws IOException {
+  boolean isComplex() {
+    return type.startsWith("c");
+  }
+
+  /** A complex number takes a last axis of 2. */
+  long[] gridShape() {
+    return LongStream.concat(
+            shape.stream().mapToLong(Long::longValue),
+            isComplex() ? LongStream.of(2) : LongStream.empty())
+        .toArray();
+  }
+
+  /** The axes of {@link #gridShape}. A complex number's parts are neighbours in either order. */
+  int[] slowestAxisFirst() {
+    return IntStream.range(0, gridShape().length)
+        .map(axis -> fortran && axis < shape.size() ? shape.size() - 1 - axis : axis)
+        .toArray();
+  }
+
+  static NpyHeader read(UninterruptibleFile file) throws IOException {
     ByteBuffer start = read(file, 0, (int) Math.min(file.size(), MAGIC.length() + 6));
     String magic = StandardCharsets.ISO_8859_1.decode(start.duplicate()).toString();
     if (!magic.startsWith(MAGIC) && !MAGIC.startsWith(magic)) {
@@ -90,17 +112,10 @@ record NpyHeader(String type, ByteOrder order, boolean fortran, List<Long> shape
     return String.valueOf(found.group(1));
   }
 
-  private static ByteBuffer read(FileChannel file, long position, int bytes) throws IOException {
+  private static ByteBuffer read(UninterruptibleFile file, long position, int bytes)
+      throws IOException {
     ByteBuffer buffer = ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    fill(file, position, buffer);
+    file.read(position, buffer);
     return buffer.flip();
-  }
-
-  static void fill(FileChannel file, long position, ByteBuffer buffer) throws IOException {
-    while (buffer.hasRemaining()) {
-      if (file.read(buffer, position + buffer.position()) < 0) {
-        throw new IOException("it is cut short");
-      }
-    }
   }
 }
