@@ -20,6 +20,7 @@ import io.mpirma.ring.Lane;
 import io.mpirma.ring.Ring;
 import io.mpirma.tests.rig.Cause;
 import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Marker;
 import io.mpirma.tests.rig.OnTimeAndLate;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Scratch;
@@ -34,6 +35,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -46,6 +48,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the peers of a failed rank see, and what is no failure. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -61,10 +65,22 @@ class ToldTest {
     assertThat(told.getStackTrace()).anyMatch(frame -> frame.getMethodName().equals("assertTold"));
   }
 
-  @OnTimeAndLate
+  /** Returns once each of {@code count} threads has been seen asleep. */
+  private static void awaitAsleep(List<Thread> threads, int count) throws InterruptedException {
+    for (int i = 0; i < count; i++) {
+      while (threads.size() <= i || threads.get(i).getState() == Thread.State.RUNNABLE) {
+        Thread.sleep(1);
+      }
+    }
+  }
+
+  /** Rank 1 fails as rank 0's waits begin, or when all of them are asleep. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
   @Tag(Setup.EACH_BUILD)
   @SuppressWarnings("LockNotBeforeTry") // Its holder dies.
-  void everyWaitAndEveryLaterOperationThrows(long late) {
+  void everyWaitAndEveryLaterOperationThrows(boolean late) {
+    Marker mayFail = new Marker();
     Run.Result result =
         Cause.assertEndsTheJob(
             Job.of(2),
@@ -86,7 +102,9 @@ class ToldTest {
                 ring.send(1, new byte[1]);
               }
               world.barrier();
-              Thread.sleep(world.rank() * late);
+              if (world.rank() == 1) {
+                mayFail.await();
+              }
               Cause.throwOn(1, world);
               Exchange exchange =
                   Exchange.builder(engine).receive(1, 2, MemorySegment.NULL).build();
@@ -102,7 +120,18 @@ class ToldTest {
                       () -> engine.receive(1, 0).thenRun(() -> {}).join(),
                       () -> engine.receiveAny(1).get(),
                       exchange::await);
-              Threads.start(Thread.ofVirtual(), waits.size(), i -> assertTold(waits.get(i))).join();
+              List<Thread> waiting = new CopyOnWriteArrayList<>();
+              Threads told =
+                  Threads.start(
+                      Thread.ofVirtual(),
+                      waits.size(),
+                      i -> {
+                        waiting.add(Thread.currentThread());
+                        assertTold(waits.get(i));
+                      });
+              awaitAsleep(waiting, late ? waits.size() : 0);
+              mayFail.set();
+              told.join();
               long[] own = new long[1];
               List<ThrowingCallable> later =
                   List.of(
@@ -129,14 +158,17 @@ class ToldTest {
   }
 
   /** The barrier pairs with its peer's, which then closes healthily. */
-  @OnTimeAndLate
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
   @Tag(Setup.LONG)
-  void aWaitInAFinallyBlockWaitsAndWarnsWithItsLine(long late) {
+  void aWaitInAFinallyBlockWaitsAndWarnsWithItsLine(boolean late) {
+    Marker warned = new Marker();
     String log = Scratch.file("log").toString();
     Run.Result result =
         Cause.assertEndsTheJob(
             Job.of(2),
             () -> {
+              warned.setWhenSaid("an exception is passing through a finally");
               try (Mpi mpi = Mpi.init();
                   BufferedWriter out = Files.newBufferedWriter(Path.of(log + mpi.world().rank()))) {
                 Threads.start(
@@ -146,7 +178,9 @@ class ToldTest {
                           try {
                             out.write("a result");
                             Cause.throwOn(1, mpi.world());
-                            Thread.sleep(late);
+                            if (late) {
+                              warned.await();
+                            }
                           } finally {
                             mpi.world().barrier();
                           }
@@ -156,27 +190,35 @@ class ToldTest {
             });
     assertThat(List.of(Path.of(log + 0), Path.of(log + 1)))
         .allSatisfy(it -> assertThat(it).hasContent("a result"));
-    if (late > 0) {
+    if (late) {
       assertThat(result.err())
           .containsPattern("an exception is passing .* at ToldTest.java:[0-9]+");
     }
   }
 
-  @OnTimeAndLate
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
   @Tag(Setup.LONG)
-  void ranksThatAllThrowAllFinishTheirHandlers(long late) {
+  void ranksThatAllThrowAllFinishTheirHandlers(boolean late) {
+    Marker awaited = new Marker();
+    List<Marker> allocated = List.of(new Marker(), new Marker());
     Run.Result result =
         Job.of(2)
             .run(
                 () -> {
+                  awaited.setWhenSaid("the job waits for rank 0");
                   int rank = -1;
                   try (Mpi mpi = Mpi.init();
                       Window.OfLong _ = Window.allocate(mpi.world(), RmaElement.INT64, 1)) {
                     rank = mpi.world().rank();
+                    allocated.get(rank).set();
+                    allocated.get(1 - rank).await(); // Or the news could overtake it.
                     Cause.throwOn(rank, mpi.world());
                   } catch (ArithmeticException e) {
                     if (rank == 0) {
-                      Thread.sleep(late);
+                      if (late) {
+                        awaited.await();
+                      }
                       System.out.println("saved");
                       System.exit(75);
                     }
@@ -235,8 +277,12 @@ class ToldTest {
                     return true;
                   };
               Communicator world = Mpi.init().world();
-              Thread.currentThread().setUncaughtExceptionHandler((_, e) -> e.printStackTrace());
-              Thread.sleep(500);
+              Thread main = Thread.currentThread();
+              Thread.UncaughtExceptionHandler own = (_, e) -> e.printStackTrace();
+              main.setUncaughtExceptionHandler(own);
+              while (own.equals(main.getUncaughtExceptionHandler())) {
+                Thread.sleep(1); // The library puts its handler in front again.
+              }
               var _ = Executors.newFixedThreadPool(1).submit(save);
               Cause.throwOn(0, world);
             });
@@ -302,6 +348,7 @@ class ToldTest {
   @Test
   @Tag(Setup.LONG)
   void anExitKeepsItsStatusFromASignalHandlerAndUnderNewLogSettings() {
+    Marker started = new Marker();
     Run.Result result =
         Job.of(2)
             .run(
@@ -309,11 +356,13 @@ class ToldTest {
                   try (Mpi mpi = Mpi.init()) {
                     java.util.logging.LogManager.getLogManager().readConfiguration();
                     if (mpi.world().rank() == 1) {
+                      started.await();
                       Thread.ofPlatform()
                           .name("SIGUSR1 handler")
                           .start(() -> System.exit(75))
                           .join();
                     }
+                    started.set();
                     assertTold(mpi.world()::barrier);
                     System.out.println("told");
                   }

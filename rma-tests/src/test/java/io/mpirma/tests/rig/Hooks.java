@@ -3,9 +3,13 @@ package io.mpirma.tests.rig;
 import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 
-/** Shutdown hooks that take their time. */
+/** A rank's shutdown hooks. */
 public final class Hooks {
   private Hooks() {}
+
+  public static void add(Runnable hook) {
+    Runtime.getRuntime().addShutdownHook(new Thread(hook));
+  }
 
   public static void printAfter(long millis, String line) {
     Callable<Boolean> hook =
@@ -14,6 +18,6 @@ public final class Hooks {
           System.out.println(line);
           return true;
         };
-    Runtime.getRuntime().addShutdownHook(new Thread(new FutureTask<>(hook)));
+    add(new FutureTask<>(hook));
   }
 }
