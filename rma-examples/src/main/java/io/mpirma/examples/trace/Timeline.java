@@ -3,6 +3,7 @@ package io.mpirma.examples.trace;
 import com.google.gson.stream.JsonWriter;
 import io.mpirma.examples.Refusal;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,6 +11,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.LongSummaryStatistics;
@@ -28,10 +30,17 @@ public final class Timeline {
     }
   }
 
+  private static final byte[] RECORDING_MAGIC = {'F', 'L', 'R', 0};
+
   private Timeline() {}
 
   @SuppressWarnings("required.method.not.called") // The writer's methods return the writer itself.
   public static void merge(List<Path> files, Path target) throws IOException {
+    if (isRecording(target)) {
+      throw new Refusal(
+          "--output names the JSON file to write, and %s is for a recording. Try: timeline --output trace.json *.jfr"
+              .formatted(target));
+    }
     List<RankRecording> recordings = open(files);
     ReferenceClock clock = new ReferenceClock(recordings.getFirst());
     List<Aligned> ranks = new ArrayList<>();
@@ -59,6 +68,18 @@ public final class Timeline {
     }
     totals.print();
     System.out.println("wrote " + target + ", which Perfetto opens");
+  }
+
+  /** By its name too, since a rank that is still running has written nothing yet. */
+  private static boolean isRecording(Path file) throws IOException {
+    if (file.toString().endsWith(".jfr")) {
+      return true;
+    } else if (!Files.isRegularFile(file)) {
+      return false;
+    }
+    try (InputStream bytes = Files.newInputStream(file)) {
+      return Arrays.equals(bytes.readNBytes(RECORDING_MAGIC.length), RECORDING_MAGIC);
+    }
   }
 
   /** In rank order. A job that failed may have only some. */

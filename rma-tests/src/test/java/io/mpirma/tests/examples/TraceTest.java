@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
+import jdk.jfr.Recording;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -239,6 +240,23 @@ class TraceTest {
     Job.unlaunched()
         .example("timeline", "missing.jfr")
         .assertFailure("missing.jfr", "no recording");
+  }
+
+  @Test
+  void aTimelineIsNeverWrittenOverARecording() throws IOException {
+    Path renamed = folder.resolve("rank0");
+    try (Recording recording = new Recording()) {
+      recording.start();
+      recording.dump(renamed);
+    }
+    Path ofARunningRank = Files.createFile(folder.resolve("rank1.jfr"));
+    for (Path output : List.of(renamed, ofARunningRank)) {
+      byte[] before = Files.readAllBytes(output);
+      Job.unlaunched()
+          .example("timeline", "--output", output.toString(), renamed.toString())
+          .assertFailure("--output names the JSON file to write, and " + output);
+      assertThat(output).hasBinaryContent(before);
+    }
   }
 
   @Test
