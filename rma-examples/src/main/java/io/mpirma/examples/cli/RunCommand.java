@@ -1,6 +1,7 @@
 package io.mpirma.examples.cli;
 
 import io.mpirma.examples.Refusal;
+import io.mpirma.internal.ffi.Exec;
 import io.mpirma.junit.internal.launcher.Mpiexec;
 import java.io.File;
 import java.io.IOException;
@@ -53,20 +54,14 @@ final class RunCommand implements Subcommand {
   @SuppressWarnings("initialization.field.uninitialized") // Picocli sets it.
   CommandSpec spec;
 
+  /**
+   * The launcher takes this process's place, and so gets each signal exactly once. As a child it
+   * would get a terminal's both directly and from here, and take the second for "kill at once".
+   */
   @Override
   public int execute() {
     try {
-      ProcessBuilder builder = new ProcessBuilder(command()).inheritIO();
-      builder.environment().putAll(Mpiexec.environment());
-      Process launcher = builder.start();
-      Runtime.getRuntime()
-          .addShutdownHook(
-              new Thread(
-                  () -> {
-                    launcher.destroy();
-                    launcher.onExit().join();
-                  }));
-      return launcher.onExit().join().exitValue();
+      throw Exec.replaceThisProcess(command(), Mpiexec.environment());
     } catch (Refusal | IOException | URISyntaxException e) {
       System.err.println(e.getMessage());
       return 2;

@@ -101,9 +101,11 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideInAPackage("io.mpirma.examples..")
-        // These read the runtime's state, keep it out of C's way, and guard the JVM's signals.
+        // These read the runtime's state, become the launcher, keep the runtime out of C's way,
+        // and guard the JVM's signals.
         .and()
-        .haveNameNotMatching(".*\\.(Doctor|Baseline|PresentBindings|HeatKernel|BareCuda)(\\$.*)?")
+        .haveNameNotMatching(
+            ".*\\.(Doctor|RunCommand|Baseline|PresentBindings|HeatKernel|BareCuda)(\\$.*)?")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.mpirma.internal..")
