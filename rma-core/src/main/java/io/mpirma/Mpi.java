@@ -50,6 +50,10 @@ public final class Mpi implements AutoCloseable {
    * <p>If an exception has caused this call, the rank has failed: see {@link RankFailedException}.
    * Once any rank has, it does not wait, and leaves MPI to the end of the process.
    *
+   * <p>SIGTERM, SIGINT and SIGHUP are no failure: everything works until this JVM's shutdown hooks
+   * have ended. A hook that waits for this call, or makes it, lets the job end in order. MPI is
+   * then finalized as the ranks' processes end, which they do together.
+   *
    * @throws CollectiveMismatchException on every rank, if one is in another collective
    */
   @Override

@@ -2,7 +2,8 @@ package io.mpirma;
 
 /**
  * A rank has failed, or an exception has ended its part of a batch, a ring or a collective. That
- * rank's own output has the cause.
+ * rank's own output has the cause. A rank that got a signal has failed only if its shutdown hooks
+ * ended before it had closed MPI; the message then names the signal.
  *
  * <p>Once a rank has failed, every wait, pending future and later operation throws this, on every
  * rank. Only {@code close()} and reads of the rank's own memory go on working. No process ends

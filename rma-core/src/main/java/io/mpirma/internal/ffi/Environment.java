@@ -94,7 +94,7 @@ public final class Environment {
   }
 
   /** Undoes {@link #onFinalize}, so that MPI can be finalized when the JVM has gone. */
-  static void finalizeWithoutJava() {
+  public static void finalizeWithoutJava() {
     finalizing = () -> {};
     DELETE_ATTR.call(Handles.SELF, finalizingKey);
   }

@@ -41,8 +41,8 @@ public final class ProcessExit {
     return thenMpi("MPI_Barrier", comm);
   }
 
+  /** It may run only after {@link Environment#finalizeWithoutJava}. */
   public ProcessExit finalizeMpi() {
-    Environment.finalizeWithoutJava();
     return thenMpi("MPI_Finalize", 0);
   }
 
@@ -51,14 +51,25 @@ public final class ProcessExit {
     return then("pause", 0);
   }
 
+  /**
+   * Hands these steps to the C library now, and returns a list that runs them all as one step. It
+   * is for a list that is installed when the JVM may halt at any moment, which would leave only its
+   * last steps. Install another list straight after this call, or they run at any exit.
+   */
+  public ProcessExit reserve() {
+    long owner = Memory.allocate(1); // Any address that is no library's.
+    install(owner);
+    return new ProcessExit().then("__cxa_finalize", owner);
+  }
+
   /** Ends with the status that was given to {@code exit}. */
   public void keepStatus() {
     Downcall.invoke(Libc.link("on_exit", JAVA_INT, 2), Libc.symbol("_exit").address(), 0);
-    install();
+    install(0);
   }
 
   public void exit(int status) {
-    then("_exit", status).install();
+    then("_exit", status).install(0);
   }
 
   /**
@@ -82,10 +93,10 @@ public final class ProcessExit {
     return this;
   }
 
-  private void install() {
+  private void install(long owner) {
     MethodHandle atExit = Libc.link("__cxa_atexit", JAVA_INT, 3);
     for (Step step : steps.reversed()) {
-      Downcall.invoke(atExit, step.function().address(), step.argument(), 0);
+      Downcall.invoke(atExit, step.function().address(), step.argument(), owner);
     }
   }
 }

@@ -17,7 +17,8 @@ record Ballot(long claim, boolean failed, boolean programFinalizes, boolean abse
   enum Reason {
     FOLLOWS_A_FAILURE,
     SYSTEM_EXIT,
-    DIED
+    DIED,
+    SIGNAL
   }
 
   static final long NO_CLAIM = 0;

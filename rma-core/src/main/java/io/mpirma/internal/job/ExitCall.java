@@ -12,9 +12,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * A call of {@code System.exit}. A shutdown hook cannot see its status, but {@link Runtime#exit}
- * logs it to the logger {@code java.lang.Runtime}.
+ * logs it to the logger {@code java.lang.Runtime}. So does a signal, which is no such call.
  *
- * @param status what the process would exit with
+ * @param status what the program asked for
  * @param place the caller
  */
 record ExitCall(int status, String place) {
@@ -23,6 +23,18 @@ record ExitCall(int status, String place) {
   /** Empty too if the program has sent the JDK's logs elsewhere. */
   static Optional<ExitCall> made() {
     return Optional.ofNullable(first);
+  }
+
+  /** A call by which the program chose a failing status. */
+  static Optional<ExitCall> failing() {
+    return made().filter(it -> it.status != 0);
+  }
+
+  /** Exits for a program that cannot get to its end. The status is then no choice of its own. */
+  static void makeOnItsBehalf() {
+    first = new ExitCall(0, "the library");
+    // From a thread of its own, since the exit does not return.
+    Thread.ofPlatform().name("mpi-rma-exit").start(() -> System.exit(1));
   }
 
   /** Again from time to time, since the program may configure its loggers anew. */
@@ -56,7 +68,10 @@ record ExitCall(int status, String place) {
     private static void note(LogRecord record) {
       Matcher status = Pattern.compile("-?[0-9]+$").matcher(String.valueOf(record.getMessage()));
       Throwable trace = record.getThrown();
-      if (first == null && trace != null && status.find()) {
+      if (first == null
+          && trace != null
+          && !ExitSignal.isInHandler(trace.getStackTrace())
+          && status.find()) {
         String place =
             Stream.of(trace.getStackTrace())
                 .filter(frame -> !frame.getClassName().startsWith("java.lang."))

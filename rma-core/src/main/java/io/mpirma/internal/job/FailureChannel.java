@@ -8,7 +8,9 @@ import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.ProcessExit;
 import io.mpirma.internal.ffi.Requests;
 import io.mpirma.internal.progress.Network;
+import io.mpirma.internal.progress.StopSignal;
 import java.util.BitSet;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
@@ -22,11 +24,21 @@ final class FailureChannel {
    * What a rank knows.
    *
    * @param failed the first rank to fail, in the world
+   * @param signal what stopped it with MPI still running, if that is how it failed
    * @param someoneLeft whether any rank has got to its end
    */
-  record Notice(int failed, boolean someoneLeft) {
+  record Notice(int failed, Optional<StopSignal> signal, boolean someoneLeft) {
+    static Notice of(int word) {
+      int cause = word >> 1;
+      return new Notice(
+          cause >> StopSignal.BITS,
+          StopSignal.numbered(cause % (1 << StopSignal.BITS)),
+          (word & 1) != 0);
+    }
+
     int word() {
-      return failed << 1 | (someoneLeft ? 1 : 0);
+      int cause = failed << StopSignal.BITS | signal.map(it -> it.number).orElse(0);
+      return cause << 1 | (someoneLeft ? 1 : 0);
     }
   }
 
@@ -57,7 +69,7 @@ final class FailureChannel {
     for (int peer; (peer = transport.next()) != Transport.NOBODY; ) {
       int word = Frame.word(transport.peek(peer));
       transport.release(peer);
-      heard.accept(new Notice(word >> 1, (word & 1) != 0));
+      heard.accept(Notice.of(word));
     }
   }
 

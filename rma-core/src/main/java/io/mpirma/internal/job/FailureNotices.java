@@ -5,6 +5,7 @@ import io.mpirma.internal.job.FailureChannel.Notice;
 import io.mpirma.internal.progress.Failure;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Tells the other ranks of a failure, and this rank's resources. Any thread may call it. */
@@ -50,13 +51,13 @@ final class FailureNotices {
     if (!failure.hasHappened() && cause == self) {
       Log.say("rank " + self + " has failed: " + how);
     }
-    learn(new Notice(cause, false));
+    learn(new Notice(cause, Optional.empty(), false));
   }
 
   /** This rank has got to its end. That matters only once a rank has failed. */
   synchronized void leave() {
     if (failure.hasHappened()) {
-      learn(new Notice(failure.rank(), true));
+      learn(new Notice(failure.rank(), failure.signal(), true));
     }
   }
 
@@ -67,11 +68,12 @@ final class FailureNotices {
   }
 
   private void learn(Notice notice) {
-    boolean first = failure.record(notice.failed());
+    boolean first = failure.record(notice.failed(), notice.signal());
     if (first || (notice.someoneLeft() && !someoneLeft)) {
       someoneLeft = notice.someoneLeft();
       if (!stopped) {
-        channels.forEach(channel -> channel.tell(new Notice(failure.rank(), someoneLeft)));
+        channels.forEach(
+            channel -> channel.tell(new Notice(failure.rank(), failure.signal(), someoneLeft)));
       }
     }
     if (first) {

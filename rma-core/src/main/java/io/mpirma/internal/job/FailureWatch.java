@@ -73,7 +73,7 @@ final class FailureWatch implements Runnable {
   }
 
   private void look(long now) {
-    if (main.hasDied() && !end.hasBegun() && areThreadsIdle()) {
+    if (main.hasDied() && !isEnding() && areThreadsIdle()) {
       Log.say(
           "rank "
               + runtime.rank
@@ -85,31 +85,34 @@ final class FailureWatch implements Runnable {
       awaitedSince = now;
       return;
     }
-    if (end.isWaitingForPeers()) {
+    if (end.state() == JobEnd.State.VOTING) {
       awaitedSince = now;
     } else if (!warned && now - awaitedSince > WARN_NANOS) {
       warned = true;
       Log.say(
-          "rank %d has failed, and the job waits for rank %d to finish its handlers and shutdown"
-                  .formatted(runtime.failure().rank(), runtime.rank)
+          "%s, and the job waits for rank %d to finish its handlers and shutdown"
+                  .formatted(runtime.failure().describe(), runtime.rank)
               + " hooks. -Dio.mpirma.closeTimeout=SECONDS bounds that.");
     }
     if (now - waitingSince > Settings.closeTimeoutNanos()) {
       Log.say("rank " + runtime.rank + " has waited for the job's end" + Waiter.GIVES_UP);
       Comms.abort(Handles.WORLD, 1);
     }
-    if (!end.hasBegun() && isStuckInBindings()) {
+    if (!isEnding() && isStuckInBindings()) {
       Log.say(
-          "rank %d is stuck in a call of the Open MPI bindings, since rank %d has failed; it exits"
-              .formatted(runtime.rank, runtime.failure().rank()));
+          "rank %d is stuck in a call of the Open MPI bindings, since %s; it exits"
+              .formatted(runtime.rank, runtime.failure().describe()));
       exit();
     }
   }
 
-  /** From a thread of its own, since the exit does not return. */
+  private boolean isEnding() {
+    return end.state() != JobEnd.State.RUNNING || ExitCall.made().isPresent();
+  }
+
   private void exit() {
-    end.exitOnItsBehalf();
-    Thread.ofPlatform().name("mpi-rma-exit").start(() -> System.exit(1));
+    runtime.claim.failTheJob();
+    ExitCall.makeOnItsBehalf();
   }
 
   /** Whether the threads that keep the JVM alive have only been waiting for work. */

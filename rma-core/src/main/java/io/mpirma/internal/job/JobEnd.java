@@ -2,14 +2,18 @@ package io.mpirma.internal.job;
 
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.HostPipe;
 import io.mpirma.internal.ffi.McaVariable;
 import io.mpirma.internal.ffi.ProcessExit;
 import io.mpirma.internal.ffi.Vote;
 import io.mpirma.internal.job.Ballot.Reason;
+import io.mpirma.internal.job.FailureChannel.Notice;
 import io.mpirma.internal.progress.Failure;
+import io.mpirma.internal.progress.StopSignal;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.SilentExit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -18,28 +22,53 @@ import java.util.concurrent.TimeUnit;
  * How the ranks end together, whether by finalizing MPI or by the JVM's exit. A launcher kills the
  * job at the first failing exit, so each rank casts a {@link Ballot}, waits for the outcome, and
  * then meets the others in a barrier. At an exit, that barrier comes after the last shutdown hook.
+ *
+ * <p>Every field is written under this object's monitor, which its holder keeps while it waits for
+ * the peers. So only {@link #state} is read without it.
  */
 final class JobEnd {
+  enum State {
+    RUNNING,
+
+    /** A close of MPI or the JVM's exit has begun, and no step is set for the exit. */
+    ENDING,
+
+    /** It waits for the peers' ballots, and then goes back to the state that it came from. */
+    VOTING,
+
+    /**
+     * The JVM's exit found MPI open and the job healthy. The library works on while the program's
+     * hooks run. Java cannot tell when they end, so the exit is set to fail the job, unless a close
+     * of MPI replaces those steps first.
+     */
+    AWAITING_HOOKS,
+
+    /** A rank has failed, and the exit is set to meet the peers and fail. */
+    EXIT_FAILS,
+
+    /** MPI is finalized, or the exit is set to do that. */
+    ENDED
+  }
+
   private final MpiRuntime runtime;
   private final FailureNotices notices;
   private final Failure failure;
-  private final MainThread main;
+  private final StatusClaim claim;
   private final boolean owner;
 
+  private volatile State state = State.RUNNING;
+
   /** Empty until this rank has cast its ballot. */
-  private volatile Optional<Ballot> own = Optional.empty();
+  private Optional<Ballot> own = Optional.empty();
 
-  private List<Vote> votes = List.of();
-  private volatile boolean waiting;
-  private volatile boolean begun;
-  private volatile boolean onItsBehalf;
-  private volatile boolean failsTheJob;
-  private volatile boolean closed;
+  /** One for each channel that has this rank's ballot. */
+  private final List<Vote> votes = new ArrayList<>();
 
-  /** Whether steps are set for the exit, which would call an MPI that is finalized. */
-  private boolean exitUsesMpi;
+  /** From {@link State#AWAITING_HOOKS} on: the signal, if one began the exit. */
+  private Optional<StopSignal> signal = Optional.empty();
 
-  private boolean ended;
+  /** In {@link State#AWAITING_HOOKS}: what the exit does if the program closes MPI in time. */
+  private ProcessExit afterClose = new ProcessExit();
 
   /** The job's claim when the program finalized MPI, which its own end may yet outrank. */
   private long afterFinalize = Ballot.NO_CLAIM;
@@ -47,11 +76,15 @@ final class JobEnd {
   private HostPipe pipe = HostPipe.NONE;
 
   JobEnd(
-      MpiRuntime runtime, FailureNotices notices, Failure failure, MainThread main, boolean owner) {
+      MpiRuntime runtime,
+      FailureNotices notices,
+      Failure failure,
+      StatusClaim claim,
+      boolean owner) {
     this.runtime = runtime;
     this.notices = notices;
     this.failure = failure;
-    this.main = main;
+    this.claim = claim;
     this.owner = owner;
   }
 
@@ -64,102 +97,116 @@ final class JobEnd {
     }
   }
 
-  boolean hasBegun() {
-    return begun;
+  State state() {
+    return state;
   }
 
-  boolean isWaitingForPeers() {
-    return waiting;
-  }
-
-  /** The next {@code System.exit} is the library's, and its status no choice of the program. */
-  void exitOnItsBehalf() {
-    onItsBehalf = true;
-    begun = true;
-  }
-
-  /** The program has closed its {@code Mpi}, which could not be finalized. */
-  void noteClosed(boolean asFailure) {
-    closed = true;
-    failsTheJob |= asFailure;
-  }
-
-  /**
-   * Before {@code MPI_Finalize}. Returns false if that is better left to the exit, since a rank has
-   * failed; but the program's own call cannot be stopped.
-   */
-  synchronized boolean finalizing(boolean byProgram) {
-    begun = true;
-    if (ended) {
-      return byProgram;
+  /** For {@code Mpi.close()}. It leaves MPI to the exit if a rank has failed, or is exiting. */
+  synchronized void close(Runnable finalizeMpi) {
+    if (state == State.ENDED) {
+      return;
     }
-    Ballot outcome =
-        vote(
-            new Ballot(
-                Ballot.claim(Reason.FOLLOWS_A_FAILURE, failsTheJob ? 1 : 0),
-                failure.hasHappened(),
-                byProgram,
-                false));
-    if (outcome.failed() && !byProgram) {
-      return false;
+    Ballot outcome = voteToFinalize(false);
+    if (outcome.failed()) {
+      // The ballot may have overtaken the notice, which the exit goes by.
+      Waiter.awaitLocally(
+          () -> {
+            notices.poll();
+            return failure.hasHappened();
+          });
+      return;
     }
-    ended = true;
-    if (outcome.status() == 0) {
-      runtime.blockingCalls.awaitStarted();
+    runtime.noteFinalized();
+    if (outcome.absent() && !outcome.programFinalizes()) {
+      // That rank's status, such as a signal's, would have the launcher cut its peers' hooks short.
+      finalizeInExit(
+          state == State.AWAITING_HOOKS ? afterClose : meeting(new ProcessExit()).finalizeMpi());
+    } else {
+      meetToFinalize(outcome);
+      finalizeMpi.run();
     }
-    notices.channels().forEach(channel -> Comms.barrier(channel.comm));
-    runtime.stop();
-    if (outcome.failed() || exitUsesMpi) {
+  }
+
+  /** At the start of the program's own {@code MPI_Finalize}, which cannot be stopped. */
+  synchronized void programFinalizes() {
+    if (state != State.ENDED) {
+      meetToFinalize(voteToFinalize(true));
+    }
+  }
+
+  /** A {@link FailureChannel} may have been added, even while the hooks run. */
+  synchronized void coverChannels() {
+    if (state == State.AWAITING_HOOKS && votes.size() < notices.channels().size()) {
+      awaitHooks();
+    }
+  }
+
+  private void begin() {
+    if (state == State.RUNNING) {
+      state = State.ENDING;
+    }
+  }
+
+  private Ballot voteToFinalize(boolean byProgram) {
+    begin();
+    return vote(new Ballot(claim.soFar(), failure.hasHappened(), byProgram, false));
+  }
+
+  private void meetToFinalize(Ballot outcome) {
+    int status = outcome.failed() ? outcome.status() : 0;
+    // First, since the hooks may end at any moment, and the old steps have a barrier of their own.
+    if (outcome.failed() || state != State.ENDING) {
       ProcessExit exit = bounded();
       pipe.awaitIn(exit);
-      if (outcome.status() == 0) {
+      if (status == 0) {
         exit.keepStatus();
       } else {
         // The ranks that exit do not finalize, so this one must not wait for them.
         McaVariable.named("async_mpi_finalize").ifPresent(McaVariable::switchOn);
-        exit.exit(outcome.status());
+        exit.exit(status);
         afterFinalize = outcome.claim();
       }
     }
-    return true;
+    if (status == 0) {
+      runtime.blockingCalls.awaitStarted();
+    }
+    notices.channels().forEach(channel -> Comms.barrier(channel.comm));
+    runtime.stop();
+    state = State.ENDED;
+  }
+
+  private void finalizeInExit(ProcessExit finalizing) {
+    runtime.blockingCalls.awaitStarted();
+    runtime.stop();
+    Environment.finalizeWithoutJava();
+    pipe.awaitIn(finalizing);
+    finalizing.keepStatus();
+    state = State.ENDED;
   }
 
   private synchronized void exiting() {
-    begun = true;
-    if (ended) {
-      if (afterFinalize != 0) {
+    if (state == State.ENDED) {
+      if (afterFinalize != Ballot.NO_CLAIM) {
         ProcessExit exit = bounded();
         pipe.awaitIn(exit);
-        exit.exit(Ballot.status(Math.max(afterFinalize, claim(ExitCall.made(), false))));
+        exit.exit(Ballot.status(Math.max(afterFinalize, claim.atExit(false))));
       }
       return;
-    } else if (ExitCall.made().isEmpty()
-        && Thread.getAllStackTraces().keySet().stream()
-            .anyMatch(it -> it.getName().matches("SIG.* handler"))) {
-      new ProcessExit().keepStatus(); // The launcher is ending the job.
-      return;
     }
-    Optional<ExitCall> call = ExitCall.made().filter(_ -> !onItsBehalf);
-    call.filter(it -> it.status() != 0)
+    begin();
+    ExitCall.failing()
         .ifPresent(
             it -> notices.fail("it called System.exit(" + it.status() + ") at " + it.place()));
     notices.poll();
-    boolean leftOpen = owner ? !closed : !runtime.resources.inClosingOrder().isEmpty();
+    signal = ExitSignal.received();
+    boolean leftOpen =
+        signal.isPresent()
+            || (owner ? claim.isRunning() : !runtime.resources.inClosingOrder().isEmpty());
     if (failure.hasHappened()) {
-      exitTogether(vote(new Ballot(claim(call, leftOpen), true, false, false)));
-    } else if (leftOpen) {
-      exitUnlessAHookCloses(call);
+      exitTogether(vote(new Ballot(claim.atExit(leftOpen), true, false, false)));
+    } else if (leftOpen || owner) {
+      awaitHooks();
     }
-  }
-
-  private long claim(Optional<ExitCall> call, boolean leftOpen) {
-    if (main.hasDiedOfItsOwn()) {
-      return Ballot.claim(Reason.DIED, 1);
-    } else if (call.filter(it -> it.status() != 0).isPresent()) {
-      return Ballot.claim(Reason.SYSTEM_EXIT, call.orElseThrow().status());
-    }
-    return Ballot.claim(
-        Reason.FOLLOWS_A_FAILURE, main.hasDied() || onItsBehalf || failsTheJob || leftOpen ? 1 : 0);
   }
 
   private void exitTogether(Ballot outcome) {
@@ -167,12 +214,7 @@ final class JobEnd {
     // An MPI that the program started may yet be finalized by a hook of its own.
     boolean mayFinalize = owner || outcome.programFinalizes();
     if (outcome.status() == 0 && !outcome.absent() && mayFinalize && runtime.reachesTheWorld()) {
-      // Launchers give 0 only to a job that has finalized.
-      runtime.blockingCalls.awaitStarted();
-      runtime.stop();
-      ended = true;
-      pipe.awaitIn(exit.finalizeMpi());
-      exit.keepStatus();
+      finalizeInExit(exit.finalizeMpi()); // Launchers give 0 only to a job that has finalized.
       return;
     }
     pipe.awaitIn(exit);
@@ -180,27 +222,31 @@ final class JobEnd {
       exit.awaitKill(); // That rank has yet to show its exception, and then ends the job.
     }
     SilentExit.fail(exit, Math.max(outcome.status(), 1));
+    state = State.EXIT_FAILS;
   }
 
-  /** A shutdown hook of the program, which runs beside ours, may yet close MPI. */
-  private void exitUnlessAHookCloses(Optional<ExitCall> call) {
-    cast(new Ballot(Ballot.NO_CLAIM, false, false, true));
-    ProcessExit exit =
-        bounded()
-            .say(
-                "mpi-rma: rank %d %s with MPI still running; close Mpi first, with try-with-resources"
-                    .formatted(
-                        runtime.rank,
-                        call.map(it -> "called System.exit at " + it.place())
-                            .orElse("ended its main method")));
-    notices
-        .channels()
-        .forEach(it -> it.tellIn(exit, new FailureChannel.Notice(runtime.rank, true)));
-    SilentExit.fail(meeting(exit), 1);
+  /** This rank cannot wait for the outcome, so a signal's claim outranks all that it might hold. */
+  private void awaitHooks() {
+    int status = signal.map(StopSignal::status).orElse(0);
+    cast(new Ballot(Ballot.claim(Reason.SIGNAL, status), false, false, true));
+    afterClose = meeting(new ProcessExit()).finalizeMpi().reserve();
+    ProcessExit exit = bounded().say("mpi-rma: rank " + runtime.rank + " " + howItLeftMpiOpen());
+    notices.channels().forEach(it -> it.tellIn(exit, new Notice(runtime.rank, signal, true)));
+    SilentExit.fail(meeting(exit), Math.max(status, 1));
+    state = State.AWAITING_HOOKS;
+  }
+
+  private String howItLeftMpiOpen() {
+    return signal
+        .map(it -> "got " + it + ", and its shutdown hooks ended with MPI still running")
+        .orElse(
+            ExitCall.made()
+                    .map(it -> "called System.exit at " + it.place())
+                    .orElse("ended its main method")
+                + " with MPI still running; close Mpi first, with try-with-resources");
   }
 
   private ProcessExit meeting(ProcessExit exit) {
-    exitUsesMpi = true;
     notices.channels().forEach(channel -> exit.barrier(channel.comm));
     return exit;
   }
@@ -215,23 +261,28 @@ final class JobEnd {
 
   /** Only a rank's first ballot counts. */
   private Ballot cast(Ballot ballot) {
-    if (own.isEmpty()) {
-      own = Optional.of(ballot);
-      votes = notices.channels().stream().map(channel -> ballot.cast(channel.comm)).toList();
-    }
-    return own.orElseThrow();
+    Ballot counted = own.orElse(ballot);
+    own = Optional.of(counted);
+    notices.channels().stream()
+        .skip(votes.size())
+        .forEach(channel -> votes.add(counted.cast(channel.comm)));
+    return counted;
   }
 
   private Ballot vote(Ballot ballot) {
     boolean first = own.isEmpty();
     Ballot counted = cast(ballot);
-    waiting = true;
-    Waiter.awaitLocally(
-        () -> {
-          notices.leave();
-          return votes.stream().filter(Vote::isDone).count() == votes.size();
-        });
-    waiting = false;
+    State from = state;
+    state = State.VOTING;
+    try {
+      Waiter.awaitLocally(
+          () -> {
+            notices.leave();
+            return votes.stream().filter(Vote::isDone).count() == votes.size();
+          });
+    } finally {
+      state = from;
+    }
     Ballot outcome = counted.with(votes);
     if (first
         && outcome.failed()

@@ -23,6 +23,7 @@ public final class MpiRuntime {
   final int rank = Comms.rank(Handles.WORLD);
   final OpenResources resources = new OpenResources();
   final FailureNotices notices;
+  final StatusClaim claim;
   final JobEnd end;
   final PendingCloses closes;
   final BlockingCalls blockingCalls;
@@ -45,7 +46,8 @@ public final class MpiRuntime {
     this.main =
         new MainThread(
             () -> told.fail("the thread that started MPI has died of the exception below"));
-    this.end = new JobEnd(this, told, failure, main, owner);
+    this.claim = new StatusClaim(main);
+    this.end = new JobEnd(this, told, failure, claim, owner);
     this.closes = new PendingCloses(waiter);
     this.blockingCalls = new BlockingCalls(waiter);
   }
@@ -66,10 +68,10 @@ public final class MpiRuntime {
     if (!Environment.isInitialized()) {
       throw new IllegalStateException("MPI is not running; call Mpi.init() first");
     }
-    if (Environment.isFinalized()) {
+    MpiRuntime runtime = current;
+    if (Environment.isFinalized() || (runtime != null && runtime.finalized)) {
       throw new IllegalStateException("MPI was finalized, and a process can start it only once");
     }
-    MpiRuntime runtime = current;
     if (runtime == null) {
       Settings.validate();
       StolenSignals.reclaim();
@@ -92,14 +94,6 @@ public final class MpiRuntime {
     return runtime;
   }
 
-  /** Finalizes MPI with {@code finish}, unless a rank fails first. */
-  void finalizeTogether(Runnable finish) {
-    if (end.finalizing(false)) {
-      finalized = true;
-      finish.run();
-    }
-  }
-
   /** At the start of {@code MPI_Finalize}. No exception may leave it. */
   private void finalizing() {
     if (finalized) {
@@ -117,12 +111,12 @@ public final class MpiRuntime {
       resources.inClosingOrder().forEach(Resource::announce);
       Resource.closeAll(resources.inClosingOrder());
     } catch (RuntimeException e) {
-      end.noteClosed(true);
+      claim.failTheJob();
       notices.fail("MPI.Finalize() could not close what was left open: " + e);
     }
     closes.awaitAll();
-    var _ = end.finalizing(true);
-    finalized = true;
+    end.programFinalizes();
+    noteFinalized();
   }
 
   /** Keeps this library's own threads out of MPI from now on. Only once. */
@@ -183,6 +177,11 @@ public final class MpiRuntime {
         && !resource.group.breakage().isBroken()
         && !failure.isOutOfStep()
         && !failure.hasHappened();
+  }
+
+  /** For the program, MPI has ended; the call itself may be left to the exit. */
+  void noteFinalized() {
+    finalized = true;
   }
 
   boolean isFinalized() {

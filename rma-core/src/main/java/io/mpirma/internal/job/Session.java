@@ -83,11 +83,14 @@ public final class Session {
     runtime.closes.awaitAll();
     boolean broken =
         !runtime.failure().hasHappened() && (!agreed || runtime.failure().isOutOfStep());
-    runtime.end.noteClosed(broken && !world.group().breakage().isByException());
+    if (broken && !world.group().breakage().isByException()) {
+      runtime.claim.failTheJob();
+    }
+    runtime.claim.noteClosed();
     if (broken) {
       runtime.notices.fail("it leaves MPI unfinalized, because a collective failed");
     } else if (!runtime.failure().hasHappened()) {
-      runtime.finalizeTogether(finalizeMpi);
+      runtime.end.close(finalizeMpi);
     }
   }
 }

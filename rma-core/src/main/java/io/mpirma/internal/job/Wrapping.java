@@ -23,16 +23,20 @@ final class Wrapping {
   /** Collective. */
   Group makeGroup() {
     long _ = max(0); // All ranks come first, so that none holds the lock while it waits for hours.
-    return ConcurrentAllocation.inTurn(
-        this::max,
-        () ->
-            runtime.blockingCalls.run(
-                handle,
-                () ->
-                    connect(
-                        Comms.withErrorsReturned(handle, () -> new Group(runtime, handle, null))),
-                () -> wait,
-                this::giveUp));
+    Group group =
+        ConcurrentAllocation.inTurn(
+            this::max,
+            () ->
+                runtime.blockingCalls.run(
+                    handle,
+                    () ->
+                        connect(
+                            Comms.withErrorsReturned(
+                                handle, () -> new Group(runtime, handle, null))),
+                    () -> wait,
+                    this::giveUp));
+    runtime.end.coverChannels();
+    return group;
   }
 
   /** Sees to it that its ranks hear of each other's failure. Listening takes a thread. */

@@ -1,13 +1,16 @@
 package io.mpirma.internal.progress;
 
 import io.mpirma.RankFailedException;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.Optional;
 
 /** What this process knows of a failure in its job. Ranks are those of the world. */
 public final class Failure {
   public static final int NOBODY = -1;
 
-  private final AtomicInteger first = new AtomicInteger(NOBODY);
+  private volatile int first = NOBODY;
+
+  /** Set before {@link #first}. */
+  private volatile Optional<StopSignal> signal = Optional.empty();
 
   /** The rank whose exception has spoiled a call of this one, which has not recovered since. */
   private volatile int suspect = NOBODY;
@@ -15,16 +18,31 @@ public final class Failure {
   private volatile boolean outOfStep;
 
   public boolean hasHappened() {
-    return first.get() != NOBODY;
+    return first != NOBODY;
   }
 
   public int rank() {
-    return first.get();
+    return first;
+  }
+
+  /** What stopped that rank with MPI still running, if that is how it failed. */
+  public Optional<StopSignal> signal() {
+    return signal;
   }
 
   /** Returns whether it is the first. */
-  public boolean record(int rank) {
-    return first.compareAndSet(NOBODY, rank);
+  public synchronized boolean record(int rank, Optional<StopSignal> stoppedBy) {
+    if (hasHappened()) {
+      return false;
+    }
+    signal = stoppedBy;
+    first = rank;
+    return true;
+  }
+
+  /** Once it has happened. */
+  public String describe() {
+    return "rank " + first + signal.map(it -> " was stopped by " + it).orElse(" has failed");
   }
 
   public void check() {
@@ -36,7 +54,9 @@ public final class Failure {
   /** A new one each time, so that it shows the frames of the thread that throws it. */
   public RankFailedException exception() {
     return new RankFailedException(
-        rank(), "rank " + rank() + " has failed; its own output has the cause");
+        rank(),
+        describe()
+            + (signal.isEmpty() ? "; its own output has the cause" : " before it had closed MPI"));
   }
 
   /** For work that an exception on {@code rank} left unfinished. That rank may yet catch it. */

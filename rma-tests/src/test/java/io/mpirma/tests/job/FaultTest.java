@@ -10,6 +10,7 @@ import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Marker;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.io.Serializable;
@@ -54,9 +55,11 @@ class FaultTest {
   @Test
   @Tag(Setup.EACH_BUILD)
   void aRankThatThrowsDuringAllocationIsHeardThoughItUnwindsSlowly() {
+    Marker peerIsTold = new Marker();
     job()
         .run(
             () -> {
+              peerIsTold.setWhenSaid("RankFailedException");
               boolean culprit = false;
               try (Mpi mpi = Mpi.init()) {
                 culprit = mpi.world().rank() == 1;
@@ -64,7 +67,9 @@ class FaultTest {
                         mpi.world(), RmaElement.INT8, Long.parseLong(culprit ? "ten" : "10"))
                     .close();
               } finally {
-                Thread.sleep(culprit ? 1500 : 0);
+                if (culprit) {
+                  peerIsTold.await();
+                }
               }
             })
         .assertFailure("NumberFormatException: For input string: \"ten\"", "RankFailedException");
@@ -106,6 +111,8 @@ class FaultTest {
     // first.
     assertThat(result.err() + result.out())
         .containsAnyOf("Killed", "EXIT CODE: 9", "Socket closed");
+    // The launcher stops the survivor with SIGTERM.
+    assertThat(result.err()).doesNotContain("System.exit", "rank 0 has failed");
   }
 
   @Test
