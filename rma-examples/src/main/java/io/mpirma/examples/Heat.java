@@ -10,6 +10,7 @@ import io.mpirma.global.GlobalGrid;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A 2-D stencil on a grid, whose ghost update overlaps the update of the inner cells. */
@@ -17,10 +18,12 @@ public final class Heat {
   private Heat() {}
 
   /**
-   * Goes on from {@code checkpoint} if that exists, and saves there. Returns false, on rank 0,
-   * unless the result equals the serial one bit for bit.
+   * Goes on from {@code checkpoint} if that exists, and saves there: after the last step, or as
+   * soon as {@code stop} says so on any rank. Returns false, on rank 0, if the result of all steps
+   * differs from the serial one in any bit.
    */
-  public static boolean run(Communicator world, int size, int steps, @Nullable Path checkpoint) {
+  public static boolean run(
+      Communicator world, int size, int steps, @Nullable Path checkpoint, BooleanSupplier stop) {
     try (GlobalGrid<double[]> even = plate(world, size);
         GlobalGrid<double[]> odd = plate(world, size)) {
       if (checkpoint != null
@@ -34,8 +37,18 @@ public final class Heat {
 
       long start = System.nanoTime();
       Box own = even.box(world.rank());
-      for (int step = 0; step < steps; step++) {
-        step(step % 2 == 0 ? even : odd, step % 2 == 0 ? odd : even, own);
+      for (int done = 1; done <= steps; done++) {
+        GlobalGrid<double[]> next = done % 2 == 0 ? even : odd;
+        step(done % 2 == 0 ? odd : even, next, own);
+        // The ranks agree on it, so that all of them save the same step.
+        if (checkpoint != null && world.allReduce(stop.getAsBoolean() ? 1 : 0, Reduction.MAX) > 0) {
+          next.save(checkpoint);
+          if (world.rank() == 0) {
+            System.out.printf(
+                "stopped after step %d of %d, and saved %s%n", done, steps, checkpoint);
+          }
+          return true;
+        }
       }
       long nanos = System.nanoTime() - start;
 

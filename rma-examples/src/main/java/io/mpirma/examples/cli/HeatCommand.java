@@ -11,6 +11,7 @@ import io.mpirma.examples.device.Devices;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.checkerframework.checker.nullness.qual.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -29,8 +30,31 @@ final class HeatCommand extends MpiCommand {
   @Option(
       names = "--checkpoint",
       paramLabel = "FILE",
-      description = "Go on from this .npy file if it exists, and save there.")
+      description =
+          "Go on from this .npy file if it exists, and save there: at the end, or at SIGTERM.")
   @Nullable Path checkpoint;
+
+  private volatile boolean stop;
+
+  /** At a signal, a hook keeps the JVM alive until the ranks have saved and closed MPI. */
+  @Override
+  public int execute() {
+    CompletableFuture<Boolean> closed = new CompletableFuture<>();
+    if (checkpoint != null) {
+      Runtime.getRuntime()
+          .addShutdownHook(
+              new Thread(
+                  () -> {
+                    stop = true;
+                    closed.join();
+                  }));
+    }
+    try {
+      return super.execute();
+    } finally {
+      closed.complete(true);
+    }
+  }
 
   @Override
   boolean run(Mpi mpi, Optional<Bindings> bindings) {
@@ -40,7 +64,7 @@ final class HeatCommand extends MpiCommand {
     }
     if (!device) {
       try {
-        return Heat.run(world, size, steps, checkpoint);
+        return Heat.run(world, size, steps, checkpoint, () -> stop);
       } catch (UncheckedIOException e) {
         throw new Refusal(String.valueOf(e.getMessage()));
       }

@@ -20,7 +20,7 @@ abstract class MpiCommand implements Subcommand {
   abstract boolean run(Mpi mpi, Optional<Bindings> bindings);
 
   @Override
-  public final int execute() {
+  public int execute() {
     Optional<Bindings> bindings = noBindings ? Optional.empty() : Bindings.find();
     try (Mpi mpi = bindings.isPresent() ? bindings.get().init() : Mpi.init()) {
       try {

@@ -79,6 +79,15 @@ public final class Run {
     return child.process();
   }
 
+  /** Returns once the running process has printed {@code text}. */
+  public void awaitOutput(String text, Duration limit) throws InterruptedException {
+    while (!read(out).contains(text)) {
+      if (process().waitFor(Duration.ofMillis(10)) || System.nanoTime() - start > limit.toNanos()) {
+        throw new AssertionError(command + " did not print " + text + "\n" + dumpAndKill());
+      }
+    }
+  }
+
   public Result await(Duration limit) {
     if (!child.endsWithin(limit)) {
       throw new AssertionError(command + " did not end within " + limit + "\n" + dumpAndKill());
