@@ -174,6 +174,11 @@ final class Inbox {
     }
   }
 
+  /** How many messages have been delivered or lost. */
+  long passed() {
+    return passed.get();
+  }
+
   /** Whether the source has closed, and all that it sent has been delivered or lost. */
   boolean isExhausted() {
     if (wire.sourceState() == Wire.OPEN || !reading.tryTake()) {

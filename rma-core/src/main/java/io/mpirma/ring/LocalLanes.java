@@ -17,6 +17,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 final class LocalLanes {
   final Resource resource;
   final Storage storage;
+  final UnreadMessages unread;
 
   /** By origin. */
   final Inbox[] inboxes;
@@ -37,11 +38,15 @@ final class LocalLanes {
     String name = "Ring[%s, %d lane(s)]".formatted(safe ? "safe" : "raw", lanes.size());
     NetworkLanes far = safe && !storage.isAllDirect() ? new NetworkLanes(group) : null;
     this.network = far;
+    this.unread = new UnreadMessages(group);
     List<Inbox> incoming = new ArrayList<>();
     // At once, so that Mpi.close frees the window if there is no heap for the lanes' buffers.
     this.resource =
         Resource.open(
-            group, Collective.CLOSE_RING, _ -> name, new Closing(incoming, outboxes, storage, far));
+            group,
+            Collective.CLOSE_RING,
+            _ -> name,
+            new Closing(incoming, outboxes, storage, far, safe ? unread : null));
     this.rank = group.rank();
     this.from = new @Nullable Inbox[group.size()];
     this.to = new @Nullable Outbox[group.size()];
@@ -76,14 +81,20 @@ final class LocalLanes {
     private final List<Outbox> outboxes;
     private final Storage storage;
     private final @Nullable NetworkLanes network;
+
+    /** Null for a raw ring. */
+    private final @Nullable UnreadMessages unread;
+
     private long state = Wire.CLOSED;
 
     Closing(
         List<Inbox> inboxes,
         List<Outbox> outboxes,
         Storage storage,
-        @Nullable NetworkLanes network) {
+        @Nullable NetworkLanes network,
+        @Nullable UnreadMessages unread) {
       this.network = network;
+      this.unread = unread;
       this.inboxes = inboxes;
       this.outboxes = outboxes;
       this.storage = storage;
@@ -121,7 +132,11 @@ final class LocalLanes {
 
     @Override
     public boolean settle() {
-      return network == null || network.settle();
+      boolean settled = network == null || network.settle();
+      if (settled && unread != null) {
+        unread.count(inboxes, outboxes, state == Wire.CLOSED_BY_EXCEPTION);
+      }
+      return settled;
     }
 
     @Override
@@ -130,6 +145,9 @@ final class LocalLanes {
         network.end(true);
       }
       storage.free();
+      if (unread != null) {
+        unread.requireNone();
+      }
     }
 
     @Override

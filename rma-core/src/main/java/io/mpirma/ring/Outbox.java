@@ -105,6 +105,11 @@ final class Outbox {
     lock.close();
   }
 
+  /** Once it is closed. */
+  long sent() {
+    return sent;
+  }
+
   /** Tells the destination that nothing more is coming. The window must still be open. */
   void announceClose(long state) {
     wire.announceSource(state);

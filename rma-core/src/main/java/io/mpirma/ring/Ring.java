@@ -369,6 +369,16 @@ public final class Ring implements AutoCloseable {
     }
   }
 
+  /**
+   * Says that this rank means to leave messages unread, so that {@link #close} drops those without
+   * an exception, also ones that are sent later. It is not collective and frees no slot, and this
+   * rank may still read. A raw ring does not need it.
+   */
+  public void discard() {
+    checkOpen("discard");
+    lanes.unread.allow();
+  }
+
   /** {@return whether this ring is safe, and not raw} */
   public boolean isSafe() {
     return safe;
@@ -398,9 +408,12 @@ public final class Ring implements AutoCloseable {
   }
 
   /**
-   * Collective. Fails the sends that wait on this rank or for it, and frees the slots with any
-   * unread messages. A second call does nothing.
+   * Collective. Fails the sends that wait on this rank or for it, and frees the slots. A second
+   * call does nothing.
    *
+   * @throws IllegalStateException on every rank, after closing, if a rank of a safe ring has left
+   *     messages unread and has not called {@link #discard}
+   * @throws io.mpirma.RankFailedException in its place, if an exception closed that rank's ring
    * @throws io.mpirma.CollectiveMismatchException on every rank, if one is in another collective
    */
   @Override

@@ -26,12 +26,14 @@ import org.junit.jupiter.api.Test;
 
 @Tag(Setup.MATRIX)
 class BlockedSenderTest {
-  /** A lane of one slot from rank 0 to rank 1, which is taken. */
+  /** A lane of one slot from rank 0 to rank 1, which is taken and may stay unread. */
   private static Ring full(Communicator world, Access access) {
     access.select();
     Ring ring = Ring.safe(world, List.of(new Lane(0, 1, 1, 1)));
     if (world.rank() == 0) {
       ring.send(1, bytes(1));
+    } else {
+      ring.discard();
     }
     world.barrier();
     return ring;

@@ -77,6 +77,7 @@ class RingProperties {
                 Ring raw = Ring.raw(world, lanes)) {
               new Model(world, safe, lanes).replay(steps);
               new Model(world, raw, lanes).replay(steps);
+              safe.discard();
             }
           }
         });

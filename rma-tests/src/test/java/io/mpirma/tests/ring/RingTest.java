@@ -221,6 +221,7 @@ class RingTest {
               IntStream.range(0, 4).mapToObj(i -> new Lane(i / 2, i % 2, 2, 1 << 20)).toList();
           for (Executor closer : List.<Executor>of(Runnable::run, Thread.ofPlatform()::start)) {
             Ring ring = Ring.safe(world, lanes);
+            ring.discard();
             List.of(0, 0, 1, 1).forEach(rank -> ring.send(rank, bytes(1)));
             world.barrier();
             assertThat(
