@@ -14,6 +14,7 @@ import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.window.Storage;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
@@ -184,6 +185,21 @@ final class BatchRun implements Teardown, Progress.Task {
     if (cause != null) {
       throw new RmaException("a batch could not receive its updates: " + cause.getMessage(), cause);
     }
+  }
+
+  /** Collective. Runs the body and closes, so it need not infer whether an exception is passing. */
+  <B> void closeAfter(Consumer<? super B> body, B batch) {
+    try {
+      body.accept(batch);
+    } catch (Throwable e) {
+      try {
+        resource.closeAfter(e);
+      } catch (RuntimeException later) {
+        e.addSuppressed(later);
+      }
+      throw e;
+    }
+    close();
   }
 
   /** Collective. */

@@ -13,6 +13,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.time.Duration;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import java.util.function.DoublePredicate;
 import java.util.function.Function;
 import java.util.function.LongPredicate;
@@ -287,7 +288,24 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
     }
 
     /**
-     * Collective. Opens a batch, the fast way to make many scattered updates.
+     * Collective. Runs a batch, the fast way to make many scattered updates. Returns once every
+     * rank's updates have been applied.
+     *
+     * @param reduction how each update is combined with its element; the same on every rank
+     * @param body makes this rank's updates, on this thread; what it throws is thrown on
+     * @throws IllegalArgumentException on every rank, if one's reduction is wrong or differs
+     * @throws io.mpirma.RankFailedException if a rank has failed, or another rank's body threw
+     */
+    @SuppressWarnings(
+        "required.method.not.called") // Its run is closed, which is all that it holds.
+    public void batch(Reduction reduction, Consumer<? super OfLong.Batch> body) {
+      OfLong.Batch batch = batch(reduction);
+      batch.run.closeAfter(body, batch);
+    }
+
+    /**
+     * Collective. Opens a batch that the caller closes. Prefer {@link #batch(Reduction, Consumer)},
+     * which always sees an exception.
      *
      * @param reduction how each update is combined with its element; the same on every rank
      * @return the batch, to be closed
@@ -322,8 +340,12 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
        * Collective. Returns once every rank's updates have been applied. A second call does
        * nothing.
        *
-       * @throws io.mpirma.RankFailedException if a rank has failed, or an exception closed its
-       *     batch
+       * <p>It tells the peers of an exception only where the bytecode shows that one is passing.
+       * That fails after a {@code catch}, and may under a Java agent or in another language: the
+       * batch then looks complete to them. The form of {@code batch} that takes a body has no such
+       * gap.
+       *
+       * @throws io.mpirma.RankFailedException if a rank has failed, or has told of an exception
        */
       @Override
       public void close() {
@@ -429,7 +451,25 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
     }
 
     /**
-     * Collective. Opens a batch, the fast way to make many scattered updates.
+     * Collective. Runs a batch, the fast way to make many scattered updates. Returns once every
+     * rank's updates have been applied.
+     *
+     * @param reduction how each update is combined with its element; the same on every rank; not a
+     *     bitwise one
+     * @param body makes this rank's updates, on this thread; what it throws is thrown on
+     * @throws IllegalArgumentException on every rank, if one's reduction is wrong or differs
+     * @throws io.mpirma.RankFailedException if a rank has failed, or another rank's body threw
+     */
+    @SuppressWarnings(
+        "required.method.not.called") // Its run is closed, which is all that it holds.
+    public void batch(Reduction reduction, Consumer<? super OfDouble.Batch> body) {
+      OfDouble.Batch batch = batch(reduction);
+      batch.run.closeAfter(body, batch);
+    }
+
+    /**
+     * Collective. Opens a batch that the caller closes. Prefer {@link #batch(Reduction, Consumer)},
+     * which always sees an exception.
      *
      * @param reduction how each update is combined with its element; the same on every rank; not a
      *     bitwise one
@@ -465,8 +505,12 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
        * Collective. Returns once every rank's updates have been applied. A second call does
        * nothing.
        *
-       * @throws io.mpirma.RankFailedException if a rank has failed, or an exception closed its
-       *     batch
+       * <p>It tells the peers of an exception only where the bytecode shows that one is passing.
+       * That fails after a {@code catch}, and may under a Java agent or in another language: the
+       * batch then looks complete to them. The form of {@code batch} that takes a body has no such
+       * gap.
+       *
+       * @throws io.mpirma.RankFailedException if a rank has failed, or has told of an exception
        */
       @Override
       public void close() {

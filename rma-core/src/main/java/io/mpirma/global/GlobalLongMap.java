@@ -13,6 +13,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.OptionalLong;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
@@ -198,7 +199,23 @@ public final class GlobalLongMap implements AutoCloseable {
   }
 
   /**
-   * Collective. Opens a batch, the fast way to make many adds.
+   * Collective. Runs a batch, the fast way to make many adds. Returns once every rank's adds have
+   * been applied.
+   *
+   * @param body makes this rank's adds, on this thread; what it throws is thrown on
+   * @throws IllegalStateException on every rank, if a new key did not fit; all other adds have been
+   *     applied
+   * @throws io.mpirma.RankFailedException if a rank has failed, or another rank's body threw
+   */
+  @SuppressWarnings("required.method.not.called") // Its run is closed, which is all that it holds.
+  public void batch(Consumer<? super Batch> body) {
+    Batch batch = batch();
+    batch.run.closeAfter(body, batch);
+  }
+
+  /**
+   * Collective. Opens a batch that the caller closes. Prefer {@link #batch(Consumer)}, which always
+   * sees an exception.
    *
    * @return the batch, to be closed
    */
@@ -247,9 +264,13 @@ public final class GlobalLongMap implements AutoCloseable {
     /**
      * Collective. Returns once every rank's adds have been applied. A second call does nothing.
      *
+     * <p>It tells the peers of an exception only where the bytecode shows that one is passing. That
+     * fails after a {@code catch}, and may under a Java agent or in another language: the batch
+     * then looks complete to them. The form of {@code batch} that takes a body has no such gap.
+     *
      * @throws IllegalStateException on every rank, if a new key did not fit; all other adds have
      *     been applied
-     * @throws io.mpirma.RankFailedException if a rank has failed, or an exception closed its batch
+     * @throws io.mpirma.RankFailedException if a rank has failed, or has told of an exception
      */
     @Override
     public void close() {

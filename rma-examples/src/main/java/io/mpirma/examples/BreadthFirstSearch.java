@@ -35,15 +35,17 @@ public final class BreadthFirstSearch {
       long reached = 0;
       for (long frontier = 1; frontier > 0; ) {
         reached += frontier;
-        try (GlobalArray.OfLong.Batch batch = labels.batch(Reduction.MIN)) {
-          for (long edge : edges) {
-            if (high(own[(int) (high(edge) - first)]) == level) {
-              batch.update(low(edge), pair(level + 1, high(edge)));
-            }
-          }
-        }
-        labels.get(first, own);
         long next = ++level;
+        labels.batch(
+            Reduction.MIN,
+            batch -> {
+              for (long edge : edges) {
+                if (high(own[(int) (high(edge) - first)]) == next - 1) {
+                  batch.update(low(edge), pair(next, high(edge)));
+                }
+              }
+            });
+        labels.get(first, own);
         frontier =
             world.allReduce(
                 LongStream.of(own).filter(label -> high(label) == next).count(), Reduction.SUM);

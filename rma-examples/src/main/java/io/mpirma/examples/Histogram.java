@@ -14,9 +14,10 @@ public final class Histogram {
   /** Returns false, on rank 0, unless the table equals the serial one. */
   public static boolean run(Communicator world, int bins, int samplesPerRank) {
     try (GlobalArray.OfLong table = GlobalArray.ofLong(world, bins)) {
-      try (GlobalArray.OfLong.Batch batch = table.batch(Reduction.SUM)) {
-        samples(world.rank(), samplesPerRank, bins).forEach(bin -> batch.update(bin, 1));
-      }
+      table.batch(
+          Reduction.SUM,
+          batch ->
+              samples(world.rank(), samplesPerRank, bins).forEach(bin -> batch.update(bin, 1)));
       if (world.rank() != 0) {
         return true;
       }

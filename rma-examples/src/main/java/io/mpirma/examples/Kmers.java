@@ -23,9 +23,8 @@ public final class Kmers {
     }
     try (GlobalLongMap counts = GlobalLongMap.create(world, GENOME)) {
       long start = System.nanoTime();
-      try (GlobalLongMap.Batch batch = counts.batch()) {
-        forEachKmer(genome, world.rank(), readsPerRank, kmer -> batch.addTo(kmer, 1));
-      }
+      counts.batch(
+          batch -> forEachKmer(genome, world.rank(), readsPerRank, kmer -> batch.addTo(kmer, 1)));
       double seconds = (double) (System.nanoTime() - start) / 1e9;
 
       long[] best = new long[2]; // A count, and its k-mer.

@@ -27,13 +27,15 @@ public final class RandomAccess {
       world.barrier();
 
       long start = System.nanoTime();
-      try (GlobalArray.OfLong.Batch batch = table.batch(Reduction.XOR)) {
-        long random = power(4 * first);
-        for (long i = 0; i < 4L * own.length; i++) {
-          random = next(random);
-          batch.update(random & (size - 1), random);
-        }
-      }
+      table.batch(
+          Reduction.XOR,
+          batch -> {
+            long random = power(4 * first);
+            for (long i = 0; i < 4L * own.length; i++) {
+              random = next(random);
+              batch.update(random & (size - 1), random);
+            }
+          });
       double nanos = (double) (System.nanoTime() - start);
 
       // The same updates again must undo the first. Each rank makes those of its block by itself.

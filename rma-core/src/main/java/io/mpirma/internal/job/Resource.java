@@ -76,6 +76,11 @@ public final class Resource {
     }
   }
 
+  /** As {@link #close}, for a caller that has caught the exception which causes it. */
+  public void closeAfter(Throwable cause) {
+    end(Optional.of(CallStack.origin(cause)));
+  }
+
   /** Closes every one, and then throws the first exception. */
   static void closeAll(List<Resource> all) {
     RuntimeException failure = null;

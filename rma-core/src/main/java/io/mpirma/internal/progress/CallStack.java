@@ -66,16 +66,33 @@ public final class CallStack {
         StackFrame frame = now.frames.get(i);
         int depth = now.possibleCalls(i).stream().mapToInt(Call::rethrowDepth).min().orElse(0);
         if (depth > 0 && depth > depthIn(frame)) {
-          return Optional.of(
-              frame.getFileName() == null
-                  ? frame.getClassName() + "." + frame.getMethodName()
-                  : frame.getFileName() + ":" + frame.getLineNumber());
+          return Optional.of(place(frame.toStackTraceElement()));
         }
       }
     } catch (VirtualMachineError _) {
       // It is short of stack or heap, and that error must not replace the one that is passing.
     }
     return Optional.empty();
+  }
+
+  /** The file and line of the program from which an exception came. */
+  public static String origin(Throwable thrown) {
+    try {
+      for (StackTraceElement frame : thrown.getStackTrace()) {
+        if (!NOT_THE_PROGRAMS.matcher(frame.getClassName()).matches()) {
+          return place(frame);
+        }
+      }
+    } catch (VirtualMachineError _) {
+      // As in exceptionSince.
+    }
+    return "an unknown line";
+  }
+
+  private static String place(StackTraceElement frame) {
+    return frame.getFileName() == null
+        ? frame.getClassName() + "." + frame.getMethodName()
+        : frame.getFileName() + ":" + frame.getLineNumber();
   }
 
   /** How deep in its handlers the method of {@code later} was, at most. */

@@ -50,11 +50,13 @@ public final class BatchSpeed {
   }
 
   private void update(GlobalArray.OfLong table, int buckets) {
-    try (GlobalArray.OfLong.Batch batch = table.batch(Reduction.XOR)) {
-      for (int turn = 0; turn < buckets; turn++) {
-        state = fill(batch, state, table.length());
-      }
-    }
+    table.batch(
+        Reduction.XOR,
+        batch -> {
+          for (int turn = 0; turn < buckets; turn++) {
+            state = fill(batch, state, table.length());
+          }
+        });
   }
 
   private static long fill(GlobalArray.OfLong.Batch batch, long from, long length) {
@@ -173,11 +175,12 @@ public final class BatchSpeed {
     }
 
     private void addGlobally() {
-      try (GlobalLongMap.Batch batch = map.batch()) {
-        for (int i = bench.rank(); i < keys; i += bench.ranks()) {
-          batch.addTo(key(i), 1);
-        }
-      }
+      map.batch(
+          batch -> {
+            for (int i = bench.rank(); i < keys; i += bench.ranks()) {
+              batch.addTo(key(i), 1);
+            }
+          });
     }
 
     private void addSerially() {

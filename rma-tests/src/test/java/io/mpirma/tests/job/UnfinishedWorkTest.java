@@ -7,6 +7,7 @@ import io.mpirma.Communicator;
 import io.mpirma.RankFailedException;
 import io.mpirma.Reduction;
 import io.mpirma.global.GlobalArray;
+import io.mpirma.global.GlobalLongMap;
 import io.mpirma.ring.Lane;
 import io.mpirma.ring.Message;
 import io.mpirma.ring.Ring;
@@ -17,6 +18,7 @@ import io.mpirma.tests.rig.Setup;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -75,6 +77,49 @@ class UnfinishedWorkTest {
           assertNamesRank1(inRing, world);
           assertThat(taken).hasSize(world.rank() == 0 ? 2 : 0);
           world.barrier();
+        });
+  }
+
+  /** No frame of the program is in a handler as these close, so bytecode could not tell. */
+  @Test
+  void thePeersOfABatchWhoseBodyThrewAreTold() {
+    Ranks.run(
+        3,
+        world -> {
+          try (GlobalArray.OfLong longs = GlobalArray.ofLong(world, 1);
+              GlobalArray.OfDouble doubles = GlobalArray.ofDouble(world, 1);
+              GlobalLongMap map = GlobalLongMap.create(world, 1)) {
+            List<Consumer<Runnable>> batches =
+                List.of(
+                    rest ->
+                        longs.batch(
+                            Reduction.SUM,
+                            batch -> {
+                              batch.update(0, 1);
+                              rest.run();
+                            }),
+                    rest ->
+                        doubles.batch(
+                            Reduction.SUM,
+                            batch -> {
+                              batch.update(0, 1);
+                              rest.run();
+                            }),
+                    rest ->
+                        map.batch(
+                            batch -> {
+                              batch.addTo(0, 1);
+                              rest.run();
+                            }));
+            for (Consumer<Runnable> batch : batches) {
+              assertNamesRank1(
+                  catchThrowable(() -> batch.accept(() -> Cause.throwOn(1, world))), world);
+              batch.accept(() -> {});
+            }
+            assertThat(longs.get(0)).isEqualTo(6);
+            assertThat(doubles.get(0)).isEqualTo(6);
+            assertThat(map.get(0)).hasValue(6);
+          }
         });
   }
 
