@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
+import java.io.File;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -89,24 +91,36 @@ class FlowTest {
 
   /**
    * A send completes once the channel has its data, so those that have are what the receiver holds.
+   * The receiver deletes {@code inLibrary} once it has left that, and works while {@code busy}
+   * exists.
    */
-  private static void floodAndBeHeldBack(ProgressEngine engine) throws InterruptedException {
+  private static void floodAndBeHeldBack(ProgressEngine engine, File inLibrary, File busy)
+      throws InterruptedException {
+    LimitTest.workWhileItExists(inLibrary);
     send(engine, 0, FLOOD, 2000);
-    Thread.sleep(1_500);
-    assertThat(engine.traffic().get(1).bytesSent()).isBetween(1L << 20, 70L << 20);
+    while (engine.traffic().get(1).bytesSent() < 50 << 20) {
+      Thread.sleep(5);
+    }
+    Thread.sleep(LimitTest.HELD_MILLIS); // Time to pass the limit, were there none.
+    long sent = engine.traffic().get(1).bytesSent();
+    assertThat(busy.delete()).isTrue();
+    assertThat(sent).isLessThan(70 << 20);
   }
 
   @Test
   @Tag(Setup.LONG)
   void aSlowReceiverHoldsNoMoreThanTheLimit() {
+    File inLibrary = Scratch.file("library").toFile();
+    File busy = Scratch.file("busy").toFile();
     Ranks.run(
         2,
         world -> {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
-              floodAndBeHeldBack(engine);
+              floodAndBeHeldBack(engine, inLibrary, busy);
             } else {
-              Thread.sleep(3_000);
+              assertThat(inLibrary.delete()).isTrue();
+              LimitTest.workWhileItExists(busy);
               receiveInOrder(engine, 0, FLOOD);
             }
           }
@@ -116,6 +130,8 @@ class FlowTest {
   @Test
   @Tag(Setup.LONG)
   void aStandingReceiveDoesNotLiftASlowReceiversLimit() {
+    File inLibrary = Scratch.file("library").toFile();
+    File busy = Scratch.file("busy").toFile();
     Ranks.run(
         2,
         world -> {
@@ -123,19 +139,22 @@ class FlowTest {
             if (world.rank() == 0) {
               engine.send(1, 0, new byte[8]).join();
               world.barrier();
-              floodAndBeHeldBack(engine);
+              floodAndBeHeldBack(engine, inLibrary, busy);
             } else {
-              // It catches up with a backlog, computes, and then takes the next one slowly.
-              Thread.sleep(100);
+              // It catches up with a backlog, and then takes the next one slowly and with no wait.
+              world.barrier();
               engine.receive(0, 0).join();
               var standing = engine.receive(0, 1);
-              world.barrier();
-              Thread.sleep(1_500);
-              for (int i = 0; i < FLOOD; i++) {
-                Thread.sleep(i < 6 ? 300 : 0);
+              assertThat(inLibrary.delete()).isTrue();
+              int taken = 0;
+              for (; busy.exists(); taken++) {
+                var _ = engine.receive(0, 0);
+                Thread.sleep(100);
+              }
+              for (; taken < FLOOD; taken++) {
                 engine.receive(0, 0).join();
               }
-              standing.cancel(false);
+              assertThat(standing.cancel(false)).isTrue();
             }
           }
         });

@@ -33,10 +33,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class LimitTest {
-  private static final int HELD_MILLIS = 300;
+  static final int HELD_MILLIS = 300;
 
   /** Keeps a rank at work, as the library sees it, until a peer deletes the file. */
-  private static void workWhileItExists(File file) throws InterruptedException {
+  static void workWhileItExists(File file) throws InterruptedException {
     while (file.exists()) {
       Thread.sleep(5);
     }

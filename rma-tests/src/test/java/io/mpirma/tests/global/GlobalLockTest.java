@@ -3,26 +3,61 @@ package io.mpirma.tests.global;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.mpirma.Reduction;
 import io.mpirma.async.ProgressEngine;
 import io.mpirma.global.GlobalArray;
 import io.mpirma.global.GlobalLock;
+import io.mpirma.internal.progress.Waiter;
 import io.mpirma.tests.rig.Access;
 import io.mpirma.tests.rig.OnEachGlobalPath;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
+import java.io.File;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @SuppressWarnings("LockNotBeforeTry") // The tests hold it across steps.
 class GlobalLockTest {
+  /** A thread that is known to wait in the queue of ranks, which only its stack shows. */
+  private record Asker(Thread thread, Threads outcome) {
+    static Asker queued(Threads.Work ask) throws InterruptedException {
+      CompletableFuture<Thread> started = new CompletableFuture<>();
+      Threads outcome =
+          Threads.start(
+              Thread.ofPlatform(),
+              1,
+              number -> {
+                started.complete(Thread.currentThread());
+                ask.run(number);
+              });
+      Thread thread = started.join();
+      while (thread.isAlive() && !waitsInQueue(thread.getStackTrace())) {
+        Thread.sleep(1);
+      }
+      return new Asker(thread, outcome);
+    }
+
+    private static boolean waitsInQueue(StackTraceElement[] frames) {
+      return IntStream.range(1, frames.length)
+          .anyMatch(
+              i ->
+                  frames[i].getClassName().endsWith(".RankQueue")
+                      && frames[i - 1].getClassName().equals(Waiter.class.getName()));
+    }
+  }
+
   /** Half of the threads give up after a moment and try again, so nodes are left and passed. */
   @OnEachGlobalPath
   @Tag(Setup.MATRIX)
@@ -69,19 +104,40 @@ class GlobalLockTest {
             if (me == 0) {
               lock.lock();
             }
-            // A rank that has timed out keeps its place until it is passed.
-            for (int asker : new int[] {3, 1, 2}) {
+            // A rank that has given up keeps its place until it is passed.
+            for (int next : new int[] {3, 1, 2}) {
               world.barrier();
-              assertThat(me == asker && lock.tryLock(20, TimeUnit.MILLISECONDS)).isFalse();
+              if (me == next) {
+                Asker asker =
+                    Asker.queued(
+                        _ ->
+                            assertThatThrownBy(lock::lockInterruptibly)
+                                .isInstanceOf(InterruptedException.class));
+                asker.thread().interrupt();
+                asker.outcome().join();
+                assertThat(lock.tryLock(1, TimeUnit.MILLISECONDS)).isFalse();
+              }
+            }
+            // They ask again in the other order.
+            List<Asker> again = new ArrayList<>();
+            for (int next : new int[] {2, 3}) {
+              world.barrier();
+              if (me == next) {
+                again.add(
+                    Asker.queued(
+                        _ -> {
+                          lock.lock();
+                          order.put(0, 10 * order.get(0) + me);
+                          lock.unlock();
+                        }));
+              }
             }
             world.barrier();
             if (me == 0) {
-              Thread.sleep(300);
               lock.unlock();
-            } else if (me != 1) {
-              lock.lock();
-              order.put(0, 10 * order.get(0) + me);
-              lock.unlock();
+            }
+            for (Asker asker : again) {
+              asker.outcome().join();
             }
             world.barrier();
             assertThat(order.get(0)).isEqualTo(32);
@@ -130,6 +186,7 @@ class GlobalLockTest {
   @Test
   @SuppressWarnings("try") // The early close is the case under test.
   void closingItEndsAnotherThreadsWaitAndLeavesThePeersTheLock() {
+    File waiting = Scratch.file("waiting").toFile();
     Ranks.run(
         2,
         world -> {
@@ -137,16 +194,17 @@ class GlobalLockTest {
             assertThat(world.rank() == 0 || lock.tryLock()).isTrue();
             world.barrier();
             if (world.rank() == 0) {
-              Threads waiter =
-                  Threads.start(
-                      Thread.ofPlatform(),
-                      1,
-                      _ -> assertThatThrownBy(lock::lock).hasMessageContaining("closed"));
-              Thread.sleep(200);
+              Asker waiter =
+                  Asker.queued(
+                      _ -> {
+                        Throwable thrown = catchThrowable(lock::lock);
+                        assertThat(waiting.delete()).isTrue();
+                        assertThat(thrown).hasMessageContaining("closed");
+                      });
               lock.close();
-              waiter.join();
+              waiter.outcome().join();
             } else {
-              Thread.sleep(600);
+              Waiter.awaitLocally(() -> !waiting.exists());
               lock.unlock();
               assertThat(lock.tryLock(5, TimeUnit.SECONDS)).isTrue();
             }
