@@ -96,13 +96,13 @@ class ClosedArenaTest {
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageContainingAll("rank 1", "Arena.ofShared()");
             var _ = engine.send(world.rank(), 0, new byte[8]);
-            for (Supplier<?> request :
-                List.<Supplier<?>>of(
+            for (Supplier<CompletableFuture<?>> request :
+                List.<Supplier<CompletableFuture<?>>>of(
                     () -> engine.receive(world.rank(), 0, confined),
                     () -> engine.receiveAny(0, confined),
                     () -> engine.get(window, 0, 0, confined))) {
               assertThatIllegalArgumentException()
-                  .isThrownBy(request::get)
+                  .isThrownBy(() -> request.get().join())
                   .withMessageContaining("Arena.ofShared()");
             }
             assertThat(engine.receiveAny(0).join().data()).hasSize(8);
