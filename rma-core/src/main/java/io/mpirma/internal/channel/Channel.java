@@ -3,7 +3,6 @@ package io.mpirma.internal.channel;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import io.mpirma.RmaException;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.ffi.Mappings;
@@ -20,8 +19,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * One thread at a time may use it, and no call waits.
  *
  * <p>A stream starts on the {@link Transport}. Within a host, a sender that keeps using it makes a
- * {@link FrameRing} in shared memory, and says so in its last frame there. So opening a channel
- * costs nothing, and a rank has memory only for the peers that it talks to.
+ * {@link FrameRing} in shared memory and offers it. Once the receiver has mapped it, the sender
+ * says so in its last frame on the transport. So opening a channel costs nothing, and a rank has
+ * memory only for the peers that it talks to.
  */
 public final class Channel {
   public static final int NOBODY = Transport.NOBODY;
@@ -50,6 +50,10 @@ public final class Channel {
   private final @Nullable FrameRing[] writers;
   private final @Nullable FrameRing[] readers;
 
+  // Rings that have been offered, and are not in use. A receiver may never be able to map one.
+  private final @Nullable FrameRing[] offeredWriters;
+  private final @Nullable FrameRing[] offeredReaders;
+
   /** For each peer, counting up to {@link #FRAMES_BEFORE_RING}; -1 once it can have no ring. */
   private final byte[] uses;
 
@@ -73,6 +77,8 @@ public final class Channel {
             LARGEST_RING);
     this.writers = new @Nullable FrameRing[topology.size()];
     this.readers = new @Nullable FrameRing[topology.size()];
+    this.offeredWriters = new @Nullable FrameRing[topology.size()];
+    this.offeredReaders = new @Nullable FrameRing[topology.size()];
     this.uses = new byte[topology.size()];
   }
 
@@ -105,7 +111,7 @@ public final class Channel {
   public long reserve(int peer, int bytes) {
     FrameRing ring = writers[peer];
     if (ring == null && wantsRing(peer, bytes)) {
-      ring = makeRing(peer);
+      ring = moveToRing(peer);
     }
     return ring == null ? transport.reserve(peer, bytes) : polled(ring.reserve(bytes));
   }
@@ -114,35 +120,48 @@ public final class Channel {
     return peer == rank
         || (mayShare(peer)
             && uses[peer] >= 0
-            && (uses[peer] == FRAMES_BEFORE_RING || bytes >= BYTES_BEFORE_RING));
+            && (uses[peer] == FRAMES_BEFORE_RING
+                || offeredWriters[peer] != null
+                || bytes >= BYTES_BEFORE_RING));
   }
 
   /** Returns null if the pair stays on the transport, for now or for good. */
-  private @Nullable FrameRing makeRing(int peer) {
+  private @Nullable FrameRing moveToRing(int peer) {
+    FrameRing offered = offeredWriters[peer];
     if (peer == rank) {
       ownMemory = Memory.allocate(memoryBytes());
       writers[peer] = FrameRing.writer(ownMemory, ringBytes);
-      listenTo(peer, ownMemory);
-      return writers[peer];
+      listenTo(peer, FrameRing.reader(ownMemory, ringBytes));
+    } else if (offered == null) {
+      offerRing(peer);
+    } else if (offered.hasReader() && transport.reserve(peer, 0) != 0) {
+      transport.send(peer, Frame.SWITCH, 0);
+      sent++;
+      writers[peer] = offered;
+      offeredWriters[peer] = null;
     }
-    long notice = transport.reserve(peer, SharedBlock.WORDS * Long.BYTES);
-    if (notice == 0) {
-      return null;
+    return writers[peer];
+  }
+
+  private void offerRing(int peer) {
+    long offer = transport.reserve(peer, SharedBlock.WORDS * Long.BYTES);
+    if (offer == 0) {
+      return;
     }
     SharedBlock block = Settings.direct() ? SharedBlock.allocate(memoryBytes()) : SharedBlock.NONE;
     long memory = block.map(memoryBytes());
     if (memory == 0) {
       uses[peer] = -1;
-      return null;
+      return;
     }
-    writers[peer] = FrameRing.writer(memory, ringBytes);
-    MemorySegment.copy(block.words(), 0, ALL, JAVA_LONG_UNALIGNED, notice, SharedBlock.WORDS);
-    transport.send(peer, Frame.SWITCH, SharedBlock.WORDS * Long.BYTES);
-    return writers[peer];
+    offeredWriters[peer] = FrameRing.writer(memory, ringBytes);
+    MemorySegment.copy(block.words(), 0, ALL, JAVA_LONG_UNALIGNED, offer, SharedBlock.WORDS);
+    transport.send(peer, Frame.OFFER, SharedBlock.WORDS * Long.BYTES);
+    sent++;
   }
 
-  private void listenTo(int peer, long memory) {
-    readers[peer] = FrameRing.reader(memory, ringBytes);
+  private void listenTo(int peer, FrameRing ring) {
+    readers[peer] = ring;
     sources = Arrays.copyOf(sources, sources.length + 1);
     sources[sources.length - 1] = peer;
   }
@@ -184,18 +203,18 @@ public final class Channel {
 
   private long peekTransport(int peer) {
     long frame = transport.peek(peer);
-    if (frame == 0 || Frame.word(frame) != Frame.SWITCH) {
+    if (frame == 0 || Frame.word(frame) >= Frame.LEAST_WORD) {
       return frame;
-    }
-    long[] words = ALL.asSlice(frame, Frame.bytes(frame)).toArray(JAVA_LONG_UNALIGNED);
-    long memory = SharedBlock.of(words, 0).map(memoryBytes());
-    if (memory == 0) {
-      throw new RmaException(
-          "rank %d cannot map the memory of rank %d; it may be out of file descriptors or mappings. -Dio.mpirma.direct=false uses MPI instead"
-              .formatted(rank, peer));
+    } else if (Frame.word(frame) == Frame.SWITCH) {
+      listenTo(peer, Invariant.present(offeredReaders[peer]));
+      offeredReaders[peer] = null;
+    } else {
+      long[] words = ALL.asSlice(frame, Frame.bytes(frame)).toArray(JAVA_LONG_UNALIGNED);
+      long memory = SharedBlock.of(words, 0).map(memoryBytes());
+      offeredReaders[peer] = memory == 0 ? null : FrameRing.reader(memory, ringBytes);
     }
     transport.release(peer);
-    listenTo(peer, memory);
+    received++;
     return peek(peer);
   }
 
@@ -268,7 +287,10 @@ public final class Channel {
 
   /** The bytes of this rank's rings. */
   public long mappedBytes() {
-    return Stream.of(writers, readers).flatMap(Stream::of).filter(Objects::nonNull).count()
+    return Stream.of(writers, readers, offeredWriters, offeredReaders)
+            .flatMap(Stream::of)
+            .filter(Objects::nonNull)
+            .count()
         * memoryBytes();
   }
 
@@ -277,8 +299,8 @@ public final class Channel {
     transport.free();
     Memory.free(ownMemory);
     for (int peer = 0; peer < readers.length; peer++) {
-      FrameRing writer = writers[peer];
-      FrameRing reader = readers[peer];
+      FrameRing writer = writers[peer] != null ? writers[peer] : offeredWriters[peer];
+      FrameRing reader = readers[peer] != null ? readers[peer] : offeredReaders[peer];
       if (peer != rank && writer != null) {
         Mappings.unmap(writer.control, memoryBytes(), false);
       }

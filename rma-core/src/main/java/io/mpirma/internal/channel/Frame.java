@@ -12,9 +12,12 @@ public final class Frame {
   public static final int HEADER = 8;
 
   /** The words below this are the channel's own. */
-  static final int LEAST_WORD = Integer.MIN_VALUE + 2;
+  static final int LEAST_WORD = Integer.MIN_VALUE + 3;
 
-  /** Later frames of this pair come through the ring that this one names. */
+  /** It names a ring, which its receiver is to map if it can. */
+  static final int OFFER = LEAST_WORD - 3;
+
+  /** Later frames of this pair come through that ring. */
   static final int SWITCH = LEAST_WORD - 1;
 
   /** It only fills a ring to its end. */

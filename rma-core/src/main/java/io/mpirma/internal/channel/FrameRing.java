@@ -12,7 +12,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * writer's credit.
  *
  * <pre>
- * control  0 bytes consumed   128 salt
+ * control  0 bytes consumed   128 salt   136 whether a reader has mapped it
  * frame    0 stamp   8 header   16 bytes ...; padded to whole cache lines
  * </pre>
  *
@@ -24,6 +24,7 @@ final class FrameRing {
 
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
   private static final int SALT = 128;
+  private static final int HAS_READER = 136;
   private static final int DATA = Long.BYTES + Frame.HEADER;
   private static final int LINE = 64;
 
@@ -55,7 +56,12 @@ final class FrameRing {
   }
 
   static FrameRing reader(long memory, int capacity) {
+    LONGS.setOpaque(ALL, memory + HAS_READER, 1L);
     return new FrameRing(memory, capacity);
+  }
+
+  boolean hasReader() {
+    return (long) LONGS.getOpaque(ALL, control + HAS_READER) != 0;
   }
 
   /** So that four fit at once. */
