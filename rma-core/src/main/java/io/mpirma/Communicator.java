@@ -8,6 +8,7 @@ import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Membership;
+import io.mpirma.internal.progress.BrokenProtocol;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Function;
@@ -245,6 +246,9 @@ public final class Communicator implements AutoCloseable {
     Group group = enter(Collective.REDUCE);
     try {
       group.inPlace().reduce(typeOf(element), root, values, reduction);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       group.leave();
     }
@@ -385,6 +389,9 @@ public final class Communicator implements AutoCloseable {
     Group group = enter(Collective.ALL_REDUCE);
     try {
       return group.inPlace().allReduce(type, bits, reduction);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       group.leave();
     }
@@ -395,6 +402,9 @@ public final class Communicator implements AutoCloseable {
     Group group = enter(Collective.ALL_REDUCE);
     try {
       group.inPlace().allReduce(typeOf(element), values, offset, count, reduction);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       group.leave();
     }
@@ -405,6 +415,9 @@ public final class Communicator implements AutoCloseable {
     Group group = enter(Collective.BROADCAST);
     try {
       group.inPlace().broadcast(typeOf(element), root, values, offset, count);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       group.leave();
     }
@@ -419,6 +432,9 @@ public final class Communicator implements AutoCloseable {
     Group group = enter(call);
     try {
       return body.apply(group.gathering());
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       group.leave();
     }

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Progress;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -17,6 +18,9 @@ final class EndedRequests {
   // Guarded by the pass: how many have ended, and the oldest as of a program's thread's last pass.
   private long count;
   private @Nullable Request<?> leftOver;
+
+  /** Guarded by the pass. It is tried again if there was no heap to complete it. */
+  private @Nullable Request<?> completing;
 
   EndedRequests(Progress progress, PendingRequests pending) {
     this.progress = progress;
@@ -38,7 +42,7 @@ final class EndedRequests {
    * thread completes futures there, as a callback may be attached at any moment.
    */
   boolean completeInPass(long now) {
-    Request<?> first = ended.peek();
+    Request<?> first = completing != null ? completing : ended.peek();
     if (first == null) {
       return false;
     } else if (!Progress.isBackgroundThread()) {
@@ -52,7 +56,11 @@ final class EndedRequests {
     }
 
     long end = count;
-    for (Request<?> request; count - end < MOST_IN_A_PASS && (request = ended.poll()) != null; ) {
+    for (Request<?> request;
+        count - end < MOST_IN_A_PASS
+            && (request = completing != null ? completing : ended.poll()) != null;
+        completing = null) {
+      completing = request;
       if (request.future().hasCallbacks()) {
         var _ = progress.mayBlock(now);
       }
@@ -65,17 +73,19 @@ final class EndedRequests {
   void completePlain() {
     for (Request<?> request;
         (request = ended.peek()) != null && !request.future().hasCallbacks(); ) {
-      if (ended.remove(request)) {
-        complete(request);
+      try {
+        if (ended.remove(request)) {
+          complete(request);
+        }
+      } catch (Error e) {
+        BrokenProtocol.cause = e;
+        throw e;
       }
     }
   }
 
   private void complete(Request<?> request) {
-    try {
-      request.completeFuture();
-    } finally {
-      pending.settled(request);
-    }
+    request.completeFuture();
+    pending.settled(request);
   }
 }

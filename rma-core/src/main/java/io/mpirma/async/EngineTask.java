@@ -4,6 +4,7 @@ import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.trace.Trace;
 import java.util.Queue;
@@ -72,20 +73,25 @@ final class EngineTask implements Progress.Task {
   }
 
   <T> CompletableFuture<T> submit(Request<T> request) {
-    boolean insidePass = progress.isInsidePass();
-    // Window operations wait for a pass, to share a flush.
-    if (request instanceof Transfer transfer) {
-      pending.admit(request, insidePass, whileFull);
-      Runnable step = () -> start(request);
-      execute(transfer.operation.mayBlock() ? new BlockingStep(step) : step);
-    } else if (!startAtOnce(request, insidePass)) {
-      pending.admit(request, insidePass, whileFull);
-      startOrQueue(request, insidePass);
+    try {
+      boolean insidePass = progress.isInsidePass();
+      // Window operations wait for a pass, to share a flush.
+      if (request instanceof Transfer transfer) {
+        pending.admit(request, insidePass, whileFull);
+        Runnable step = () -> start(request);
+        execute(transfer.operation.mayBlock() ? new BlockingStep(step) : step);
+      } else if (!startAtOnce(request, insidePass)) {
+        pending.admit(request, insidePass, whileFull);
+        startOrQueue(request, insidePass);
+      }
+      if (pending.failure() != null) {
+        progress.add(this); // It may have retired before this request came.
+      }
+      return request.future();
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
-    if (pending.failure() != null) {
-      progress.add(this); // It may have retired before this request came.
-    }
-    return request.future();
   }
 
   /** Takes the place of a pass, if nothing is ahead of the caller's request. */

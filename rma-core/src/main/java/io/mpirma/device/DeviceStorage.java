@@ -13,6 +13,7 @@ import io.mpirma.internal.device.Driver;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.RemoteCalls;
@@ -104,43 +105,53 @@ final class DeviceStorage implements Teardown {
   }
 
   void transfer(boolean put, int rank, long index, MemorySegment host) {
-    String call = put ? "put" : "get";
-    Loan.check(call, host, !put);
-    long at = check(call, rank, index, host.byteSize());
-    DeviceMemory part = parts[rank];
-    if (part == null) {
-      stage(put ? Flow.TO_TARGET : Flow.FROM_TARGET, rank, at, host, host);
-      return;
-    }
-    beginCopy(call);
     try {
-      part.transfer(call, put, at, host);
-    } finally {
-      copies.decrementAndGet();
+      String call = put ? "put" : "get";
+      Loan.check(call, host, !put);
+      long at = check(call, rank, index, host.byteSize());
+      DeviceMemory part = parts[rank];
+      if (part == null) {
+        stage(put ? Flow.TO_TARGET : Flow.FROM_TARGET, rank, at, host, host);
+        return;
+      }
+      beginCopy(call);
+      try {
+        part.transfer(call, put, at, host);
+      } finally {
+        copies.decrementAndGet();
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
   void transfer(boolean put, int rank, long index, DeviceRange buffer) {
-    String call = put ? "put" : "get";
-    if (!buffer.memory().device.equals(own.device)) {
-      throw new IllegalArgumentException(
-          call + " was given a buffer of another Device than the window's");
-    }
-    long at = check(call, rank, index, buffer.bytes());
-    DeviceMemory part = parts[rank];
-    if (part == null) {
-      stage(put, rank, at, new DeviceLoan(buffer).hold(call));
-      return;
-    }
-    beginCopy(call);
     try {
-      if (put) {
-        buffer.memory().copyTo(call, buffer.offset(), part, at, buffer.bytes());
-      } else {
-        part.copyTo(call, at, buffer.memory(), buffer.offset(), buffer.bytes());
+      String call = put ? "put" : "get";
+      if (!buffer.memory().device.equals(own.device)) {
+        throw new IllegalArgumentException(
+            call + " was given a buffer of another Device than the window's");
       }
-    } finally {
-      copies.decrementAndGet();
+      long at = check(call, rank, index, buffer.bytes());
+      DeviceMemory part = parts[rank];
+      if (part == null) {
+        stage(put, rank, at, new DeviceLoan(buffer).hold(call));
+        return;
+      }
+      beginCopy(call);
+      try {
+        if (put) {
+          buffer.memory().copyTo(call, buffer.offset(), part, at, buffer.bytes());
+        } else {
+          part.copyTo(call, at, buffer.memory(), buffer.offset(), buffer.bytes());
+        }
+      } finally {
+        copies.decrementAndGet();
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

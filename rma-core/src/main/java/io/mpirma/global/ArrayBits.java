@@ -10,6 +10,7 @@ import io.mpirma.internal.collective.Arithmetic;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.window.Bounds;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
@@ -153,11 +154,16 @@ final class ArrayBits {
     if (from < 0 || from > length - count) {
       throw outside(call, from, count);
     }
-    words.beginLongCall(call);
     try {
-      transferByOwner(put, from, array, offset, count);
-    } finally {
-      words.endLongCall();
+      words.beginLongCall(call);
+      try {
+        transferByOwner(put, from, array, offset, count);
+      } finally {
+        words.endLongCall();
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

@@ -8,6 +8,7 @@ import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
@@ -122,12 +123,17 @@ final class BatchRun implements Teardown, Progress.Task {
   }
 
   private void ship(int owner) {
-    full = owner;
-    Waiter waiter = group.runtime().waiter();
-    if (!waiter.await(shipped, whoWaits)) {
-      throw group.agreement().giveUp(whoWaits.describe());
+    try {
+      full = owner;
+      Waiter waiter = group.runtime().waiter();
+      if (!waiter.await(shipped, whoWaits)) {
+        throw group.agreement().giveUp(whoWaits.describe());
+      }
+      waiter.makeProgress();
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
-    waiter.makeProgress();
   }
 
   private boolean tryShip(int owner) {

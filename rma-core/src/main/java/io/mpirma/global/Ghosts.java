@@ -8,6 +8,7 @@ import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.window.ElementKind;
@@ -98,27 +99,32 @@ final class Ghosts implements Progress.Task {
 
   /** With {@code overlapping}, the caller will not wait at once. */
   void start(boolean overlapping) {
-    boolean needsHelp = false;
-    lock.lock();
     try {
-      requireOpen();
-      if (started) {
-        throw new IllegalStateException(
-            "the ghosts of " + name + " are being updated; call awaitGhosts() first");
+      boolean needsHelp = false;
+      lock.lock();
+      try {
+        requireOpen();
+        if (started) {
+          throw new IllegalStateException(
+              "the ghosts of " + name + " are being updated; call awaitGhosts() first");
+        }
+        started = true;
+        for (GhostLink link : links) {
+          link.start();
+          needsHelp |= !link.isSent() || !channel.isNear(link.peer);
+        }
+        for (Runnable copy : ownCopies) {
+          copy.run();
+        }
+      } finally {
+        lock.unlock();
       }
-      started = true;
-      for (GhostLink link : links) {
-        link.start();
-        needsHelp |= !link.isSent() || !channel.isNear(link.peer);
+      if (overlapping && needsHelp) {
+        group.runtime().progress().wake(true);
       }
-      for (Runnable copy : ownCopies) {
-        copy.run();
-      }
-    } finally {
-      lock.unlock();
-    }
-    if (overlapping && needsHelp) {
-      group.runtime().progress().wake(true);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -129,8 +135,13 @@ final class Ghosts implements Progress.Task {
   }
 
   void await() {
-    if (!group.runtime().waiter().await(isOver, whoWaits)) {
-      throw group.agreement().giveUp(whoWaits.describe());
+    try {
+      if (!group.runtime().waiter().await(isOver, whoWaits)) {
+        throw group.agreement().giveUp(whoWaits.describe());
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

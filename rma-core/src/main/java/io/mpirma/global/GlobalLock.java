@@ -3,6 +3,7 @@ package io.mpirma.global;
 import io.mpirma.Communicator;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.window.ElementKind;
 import java.util.concurrent.TimeUnit;
@@ -89,22 +90,27 @@ public final class GlobalLock implements Lock, AutoCloseable {
 
   /** Holding the local lock, which it gives up unless it gets the global one. */
   private boolean join(long limitNanos, boolean interruptible) {
-    boolean held = false;
     try {
-      held =
-          local.getHoldCount() > 1
-              || (!queue.closing
-                  && (limitNanos <= 0
-                      ? queue.tryAcquire()
-                      : queue.acquire(limitNanos, interruptible)));
-      if (!held && queue.closing) {
-        throw new IllegalStateException("lock on a closed " + words.name);
+      boolean held = false;
+      try {
+        held =
+            local.getHoldCount() > 1
+                || (!queue.closing
+                    && (limitNanos <= 0
+                        ? queue.tryAcquire()
+                        : queue.acquire(limitNanos, interruptible)));
+        if (!held && queue.closing) {
+          throw new IllegalStateException("lock on a closed " + words.name);
+        }
+        return held;
+      } finally {
+        if (!held) {
+          local.unlock();
+        }
       }
-      return held;
-    } finally {
-      if (!held) {
-        local.unlock();
-      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -115,16 +121,22 @@ public final class GlobalLock implements Lock, AutoCloseable {
    */
   @Override
   public void unlock() {
-    if (!local.isHeldByCurrentThread()) {
-      throw new IllegalMonitorStateException("this thread does not hold the GlobalLock");
-    }
     try {
-      if (local.getHoldCount() == 1) {
-        words.group.runtime().failure().check();
-        queue.release();
+      if (!local.isHeldByCurrentThread()) {
+        BrokenProtocol.check();
+        throw new IllegalMonitorStateException("this thread does not hold the GlobalLock");
       }
-    } finally {
-      local.unlock();
+      try {
+        if (local.getHoldCount() == 1) {
+          words.group.runtime().failure().check();
+          queue.release();
+        }
+      } finally {
+        local.unlock();
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

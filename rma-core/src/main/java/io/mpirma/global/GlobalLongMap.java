@@ -7,6 +7,7 @@ import io.mpirma.Communicator;
 import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
@@ -145,15 +146,20 @@ public final class GlobalLongMap implements AutoCloseable {
 
   /** Returns what the slot held; if that was nothing, it now holds the key. */
   private long tryInsert(int owner, long slot, long key, long value) {
-    words.beginLongCall("an insert");
     try {
-      long found = atomics.compareAndSwap(owner, slot, MapLayout.EMPTY, MapLayout.BUSY);
-      if (found == MapLayout.EMPTY) {
-        publish(owner, slot, key, value);
+      words.beginLongCall("an insert");
+      try {
+        long found = atomics.compareAndSwap(owner, slot, MapLayout.EMPTY, MapLayout.BUSY);
+        if (found == MapLayout.EMPTY) {
+          publish(owner, slot, key, value);
+        }
+        return found;
+      } finally {
+        words.endLongCall();
       }
-      return found;
-    } finally {
-      words.endLongCall();
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

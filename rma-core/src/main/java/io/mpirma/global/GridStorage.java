@@ -7,6 +7,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.window.Allocation;
@@ -82,11 +83,16 @@ final class GridStorage implements Teardown {
       return;
     }
     Span span = group.trace().begin(Trace.Kind.TRANSFER);
-    storage.hold();
     try {
-      patches.run(verb, patch, values);
-    } finally {
-      storage.release();
+      storage.hold();
+      try {
+        patches.run(verb, patch, values);
+      } finally {
+        storage.release();
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
     span.end(verb.call, Span.NO_PEER, count * kind.bytes());
   }

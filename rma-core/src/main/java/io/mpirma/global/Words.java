@@ -10,6 +10,7 @@ import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.ElementKind;
@@ -108,7 +109,7 @@ final class Words implements Teardown {
   }
 
   void checkUsable(String call) {
-    if (refusing) {
+    if (refusing || BrokenProtocol.exists()) {
       refuse(call);
     }
   }
@@ -118,7 +119,7 @@ final class Words implements Teardown {
     try {
       checkUsable(call);
     } catch (RankFailedException | IllegalStateException e) {
-      if (closed || !group.runtime().failure().hasHappened()) {
+      if (closed || !(group.runtime().failure().hasHappened() || BrokenProtocol.exists())) {
         throw e;
       }
     }
@@ -170,7 +171,7 @@ final class Words implements Teardown {
           check.run();
           refusing = true;
           VarHandle.fullFence();
-          Waiter.awaitLocally(() -> longCalls.get() == 0);
+          Waiter.awaitLock(() -> longCalls.get() == 0);
           storage.pause();
           try {
             long[] _ = group.agreement().max(0);

@@ -1,7 +1,9 @@
 package io.mpirma.ring;
 
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.BrokenProtocol;
 import java.util.concurrent.atomic.AtomicLong;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The receiving end of a lane. Any thread may call it. */
 final class Inbox {
@@ -34,6 +36,9 @@ final class Inbox {
 
   private long acknowledged;
 
+  /** It is the program's own, and leaves the lane whole. */
+  private @Nullable StackOverflowError handlersOverflow;
+
   Inbox(LaneLayout layout, Wire wire) {
     this.layout = layout;
     this.lane = layout.lane();
@@ -46,7 +51,19 @@ final class Inbox {
    * Delivers up to {@code most} of what has arrived, unless another call is doing so. With {@code
    * fresh}, each payload gets an array of its own, and the handler only keeps it.
    */
+  @SuppressWarnings("ReferenceEquality") // There may be no stack for a call.
   int drain(Ring.Handler handler, boolean fresh, int most) {
+    try {
+      return drainUnlessTaken(handler, fresh, most);
+    } catch (StackOverflowError e) {
+      if (e != handlersOverflow) {
+        BrokenProtocol.cause = e;
+      }
+      throw e;
+    }
+  }
+
+  private int drainUnlessTaken(Ring.Handler handler, boolean fresh, int most) {
     long next = passed.get() + 1;
     long stamp;
     try {
@@ -122,6 +139,9 @@ final class Inbox {
     reading.pause();
     try {
       handler.onMessage(lane.source(), sequence, data, length);
+    } catch (StackOverflowError e) {
+      handlersOverflow = e;
+      throw e;
     } finally {
       open = reading.resume();
     }
@@ -155,22 +175,27 @@ final class Inbox {
   }
 
   void acknowledge(long sequence) {
-    long received = passed.get();
-    if (sequence < 0 || sequence > received) {
-      throw new IllegalArgumentException(
-          "ack of sequence %d from rank %d, but only %d have been received"
-              .formatted(sequence, lane.source(), received));
-    }
-    if (!acknowledging.take()) {
-      throw new IllegalStateException("ack on a closed ring");
-    }
     try {
-      if (sequence > acknowledged) {
-        wire.acknowledge(sequence);
-        acknowledged = sequence;
+      long received = passed.get();
+      if (sequence < 0 || sequence > received) {
+        throw new IllegalArgumentException(
+            "ack of sequence %d from rank %d, but only %d have been received"
+                .formatted(sequence, lane.source(), received));
       }
-    } finally {
-      acknowledging.end();
+      if (!acknowledging.take()) {
+        throw new IllegalStateException("ack on a closed ring");
+      }
+      try {
+        if (sequence > acknowledged) {
+          wire.acknowledge(sequence);
+          acknowledged = sequence;
+        }
+      } finally {
+        acknowledging.end();
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

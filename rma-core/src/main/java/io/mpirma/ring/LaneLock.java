@@ -1,5 +1,6 @@
 package io.mpirma.ring;
 
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -26,7 +27,7 @@ final class LaneLock extends AtomicInteger {
 
   private boolean takeLater() {
     int[] found = new int[1];
-    Waiter.awaitLocally(
+    Waiter.awaitLock(
         () -> (found[0] = compareAndExchange(FREE, HELD)) == FREE || found[0] == CLOSED);
     return found[0] == FREE;
   }
@@ -51,6 +52,11 @@ final class LaneLock extends AtomicInteger {
   }
 
   void close() {
-    Waiter.awaitLocally(() -> compareAndSet(FREE, CLOSED) || compareAndSet(PAUSED, CLOSED));
+    // After an error it may stay held, but then the memory is never freed.
+    Waiter.awaitLocally(
+        () ->
+            compareAndSet(FREE, CLOSED)
+                || compareAndSet(PAUSED, CLOSED)
+                || BrokenProtocol.exists());
   }
 }

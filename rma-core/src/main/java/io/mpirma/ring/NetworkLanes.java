@@ -9,6 +9,7 @@ import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
 import java.lang.foreign.MemorySegment;
@@ -153,11 +154,16 @@ final class NetworkLanes implements Progress.Task {
 
   /** Takes what has come, up to the first whole message from afar. Returns whether anything had. */
   boolean receive() {
-    lock.lock();
     try {
-      return !ended && inUse && work();
-    } finally {
-      lock.unlock();
+      lock.lock();
+      try {
+        return !ended && inUse && work();
+      } finally {
+        lock.unlock();
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

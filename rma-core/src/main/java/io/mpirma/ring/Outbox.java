@@ -4,6 +4,7 @@ import io.mpirma.RmaException;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
@@ -52,19 +53,24 @@ final class Outbox {
 
   /** Returns the sequence, or 0 if the next slot is not yet acknowledged. */
   long trySend(Object payload, int offset, int length) {
-    if (!lock.take()) {
-      String event = "this rank closed the ring";
-      throw new IllegalStateException(full ? blocked(event) : notMade(event));
-    }
     try {
-      if (sent == lastPrepared && !prepare(length)) {
-        return 0;
+      if (!lock.take()) {
+        String event = "this rank closed the ring";
+        throw new IllegalStateException(full ? blocked(event) : notMade(event));
       }
-      wire.write(nextSlot, sent + 1, payload, offset, length);
-      nextSlot = layout.after(nextSlot);
-      return ++sent;
-    } finally {
-      lock.end();
+      try {
+        if (sent == lastPrepared && !prepare(length)) {
+          return 0;
+        }
+        wire.write(nextSlot, sent + 1, payload, offset, length);
+        nextSlot = layout.after(nextSlot);
+        return ++sent;
+      } finally {
+        lock.end();
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -149,16 +155,21 @@ final class Outbox {
 
   /** Whether a waiting send should look again: a slot is free, or it has to fail. */
   private boolean mayGoOn() {
-    if (Thread.currentThread().isInterrupted() || !lock.take()) {
-      return true;
-    }
     try {
-      if (sent == lastPermitted) {
-        readAcknowledged();
+      if (Thread.currentThread().isInterrupted() || !lock.take()) {
+        return true;
       }
-      return sent < lastPermitted;
-    } finally {
-      lock.end();
+      try {
+        if (sent == lastPermitted) {
+          readAcknowledged();
+        }
+        return sent < lastPermitted;
+      } finally {
+        lock.end();
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

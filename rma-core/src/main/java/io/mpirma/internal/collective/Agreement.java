@@ -264,7 +264,7 @@ public final class Agreement {
     try {
       awaited = done;
       ended = done.getAsBoolean() || wait.await(doneOrCancelled, whoWaits);
-    } catch (RuntimeException | Error e) {
+    } catch (RuntimeException e) {
       leaveBy(e);
       throw e;
     }

@@ -201,7 +201,7 @@ public final class InPlaceCollectives {
   private void afterAgreeing(Runnable move) {
     try {
       move.run();
-    } catch (IllegalStateException | OutOfMemoryError e) {
+    } catch (IllegalStateException e) {
       agreement.leaveBy(e);
       throw e;
     }

@@ -3,6 +3,7 @@ package io.mpirma.internal.job;
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.trace.Span;
 import java.util.Optional;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -106,6 +107,9 @@ abstract class Close {
       if (!group.runtime().failure().hasHappened() || isUnfinished()) {
         throw e;
       }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       if (stage == Stage.MEETING || stage == Stage.SETTLING) {
         group.leave();

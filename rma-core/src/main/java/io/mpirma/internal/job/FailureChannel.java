@@ -73,11 +73,12 @@ final class FailureChannel {
     }
   }
 
-  /** A rank sends two at most, so there is always credit. */
+  /** A rank has two to send at most, so a peer without credit has been sent them already. */
   void tell(Notice notice) {
     for (int peer : ahead) {
-      long _ = transport.reserve(peer, 0);
-      transport.send(peer, notice.word(), 0);
+      if (transport.reserve(peer, 0) != 0) {
+        transport.send(peer, notice.word(), 0);
+      }
     }
   }
 

@@ -2,6 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.job.FailureChannel.Notice;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Failure;
 import java.util.BitSet;
 import java.util.List;
@@ -22,6 +23,10 @@ final class FailureNotices {
 
   private volatile boolean someoneLeft;
   private boolean stopped;
+
+  // What is done, so that a step that ran out of heap is made again.
+  private int toldWord = -1;
+  private boolean resourcesRefuse;
 
   FailureNotices(int self, Failure failure, OpenResources resources) {
     this.self = self;
@@ -47,37 +52,54 @@ final class FailureNotices {
       return;
     }
     poll();
-    int cause = failure.causeFor(self);
+    fail(failure.causeFor(self), how);
+    passOn();
+  }
+
+  private void fail(int cause, String how) {
     if (!failure.hasHappened() && cause == self) {
       Log.say("rank " + self + " has failed: " + how);
     }
-    learn(new Notice(cause, Optional.empty(), false));
+    failure.record(cause, Optional.empty());
   }
 
   /** This rank has got to its end. That matters only once a rank has failed. */
   synchronized void leave() {
     if (failure.hasHappened()) {
-      learn(new Notice(failure.rank(), failure.signal(), true));
+      someoneLeft = true;
+      passOn();
     }
   }
 
   synchronized void poll() {
     if (!stopped) {
       channels.forEach(channel -> channel.poll(this::learn));
+      if (BrokenProtocol.exists() && !failure.hasHappened()) {
+        fail(self, BrokenProtocol.describe());
+      }
+      passOn();
     }
   }
 
   private void learn(Notice notice) {
-    boolean first = failure.record(notice.failed(), notice.signal());
-    if (first || (notice.someoneLeft() && !someoneLeft)) {
-      someoneLeft = notice.someoneLeft();
-      if (!stopped) {
-        channels.forEach(
-            channel -> channel.tell(new Notice(failure.rank(), failure.signal(), someoneLeft)));
-      }
+    failure.record(notice.failed(), notice.signal());
+    if (notice.someoneLeft()) {
+      someoneLeft = true;
     }
-    if (first) {
+  }
+
+  private void passOn() {
+    if (!failure.hasHappened()) {
+      return;
+    }
+    Notice notice = new Notice(failure.rank(), failure.signal(), someoneLeft);
+    if (!stopped && notice.word() != toldWord) {
+      channels.forEach(channel -> channel.tell(notice));
+      toldWord = notice.word();
+    }
+    if (!resourcesRefuse) {
       resources.inClosingOrder().forEach(Resource::fail);
+      resourcesRefuse = true;
     }
   }
 

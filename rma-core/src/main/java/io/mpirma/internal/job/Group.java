@@ -15,6 +15,7 @@ import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
@@ -23,7 +24,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -65,8 +66,8 @@ public final class Group {
 
   private final Map<Channel, Integer> channels = new HashMap<>();
 
-  /** Held from a collective's start to its end. It has no owner, as a close may change threads. */
-  private final AtomicBoolean entered = new AtomicBoolean();
+  /** The thread that is in a collective. Only its end clears this, so an error may leave it set. */
+  private final AtomicReference<@Nullable Thread> entered = new AtomicReference<>();
 
   /** Collective. Without a {@code parent}, it starts a family of its own. */
   Group(MpiRuntime runtime, long handle, @Nullable Group parent) {
@@ -239,6 +240,9 @@ public final class Group {
     try {
       agreement.agree(collective.word(serial));
       return body.get();
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       leave();
     }
@@ -301,6 +305,9 @@ public final class Group {
     enter(collective);
     try {
       agreement.agree(collective.word(0));
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       leave();
     }
@@ -340,7 +347,7 @@ public final class Group {
   }
 
   boolean isEntered() {
-    return entered.get();
+    return entered.get() != null;
   }
 
   /**
@@ -359,7 +366,12 @@ public final class Group {
   }
 
   boolean tryEnter(Collective collective) {
-    if (!entered.compareAndSet(false, true)) {
+    Thread other = entered.compareAndExchange(null, Thread.currentThread());
+    if (other != null) {
+      if (other.equals(Thread.currentThread()) && !BrokenProtocol.exists()) {
+        BrokenProtocol.cause = new InternalError("an error in this thread's last collective");
+      }
+      BrokenProtocol.check();
       return false;
     }
     try {
@@ -377,6 +389,6 @@ public final class Group {
 
   public void leave() {
     events.end();
-    entered.setRelease(false); // Release: the next collective sees all that this one did.
+    entered.setRelease(null); // Release: the next collective sees all that this one did.
   }
 }

@@ -3,6 +3,7 @@ package io.mpirma.internal.job;
 import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.quirk.ContextIds;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +33,9 @@ public record Membership(long handle, Group group, Resource resource) {
       return open(handle, new Wrapping(runtime, handle, call).makeGroup(), () -> {});
     } catch (MpiException e) {
       throw ContextIds.refusal(call, Comms.rank(handle), e);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

@@ -4,6 +4,7 @@ import io.mpirma.CollectiveMismatchException;
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.ffi.Environment;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import java.util.Collections;
 import java.util.List;
@@ -27,6 +28,9 @@ final class PendingCloses {
 
   /** Returns when the close has ended, or is pending. */
   void run(Close close) {
+    if (BrokenProtocol.exists()) {
+      close.group.runtime().notices.poll();
+    }
     List<Pending> earlier = before(close.group);
     Runnable wait =
         () -> {

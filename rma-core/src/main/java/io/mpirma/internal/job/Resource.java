@@ -2,6 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.CallStack;
 import io.mpirma.internal.progress.Waiter;
 import java.util.List;
@@ -19,7 +20,7 @@ public final class Resource {
   private final CallStack opened = CallStack.current();
   private final AtomicBoolean closed = new AtomicBoolean();
 
-  /** Whether it is closed or a rank has failed: one load, for the hot path. */
+  /** Whether it is closed or a rank has failed. */
   private volatile boolean refusing;
 
   /** Whether {@link #close} has nothing to wait for: the close has ended, or is pending. */
@@ -57,7 +58,7 @@ public final class Resource {
 
   /** Throws if a rank has failed, or else if this {@code thing} is closed. */
   public void checkOpen(String call, String thing) {
-    if (refusing) {
+    if (refusing || BrokenProtocol.exists()) {
       group.runtime().failure().check();
       throw new IllegalStateException(call + " on a closed " + thing);
     }
@@ -124,6 +125,9 @@ public final class Resource {
         teardown.markUnfinished();
       }
       group.runtime().closes.run(new ResourceClose(exception));
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     } finally {
       settled = true;
     }

@@ -30,14 +30,12 @@ public final class Failure {
     return signal;
   }
 
-  /** Returns whether it is the first. */
-  public synchronized boolean record(int rank, Optional<StopSignal> stoppedBy) {
-    if (hasHappened()) {
-      return false;
+  /** Only the first counts. */
+  public synchronized void record(int rank, Optional<StopSignal> stoppedBy) {
+    if (!hasHappened()) {
+      signal = stoppedBy;
+      first = rank;
     }
-    signal = stoppedBy;
-    first = rank;
-    return true;
   }
 
   /** Once it has happened. */
@@ -46,6 +44,7 @@ public final class Failure {
   }
 
   public void check() {
+    BrokenProtocol.check();
     if (hasHappened()) {
       throw exception();
     }

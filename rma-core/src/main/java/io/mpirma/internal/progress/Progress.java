@@ -98,7 +98,10 @@ public final class Progress {
 
   /** Nothing advances while a pass waits, so it may not. */
   public void requireOutsidePass(Object call) {
-    if (isInsidePass()) {
+    if (isInsidePass() && BrokenProtocol.exists() && !isBackgroundThread()) {
+      leave(); // The error kept this thread from leaving.
+    } else if (isInsidePass()) {
+
       throw new IllegalStateException(call + WOULD_BLOCK);
     }
   }
@@ -148,9 +151,15 @@ public final class Progress {
 
   /** Returns the nanoseconds until the next pass is due, or {@code ifTaken} if one is under way. */
   long pass(long now, long ifTaken) {
-    if (!tryEnter()) {
-      return ifTaken;
+    try {
+      return tryEnter() ? advanceTasks(now) : ifTaken;
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
+  }
+
+  private long advanceTasks(long now) {
     try {
       if (sentFor && isBackgroundThread()) {
         sentFor = false;

@@ -147,7 +147,11 @@ public final class Waiter {
         if (what != null) {
           warn(what, "");
         }
-        sleep.accept(limitNanos - (System.nanoTime() - start));
+        // An error may have lost the waking.
+        while (!done.getAsBoolean() && System.nanoTime() - start < limitNanos) {
+          BrokenProtocol.check();
+          sleep.accept(Math.min(limitNanos - (System.nanoTime() - start), WARN_NANOS));
+        }
       }
     } finally {
       waiting.decrementAndGet();
@@ -252,6 +256,15 @@ public final class Waiter {
         sleep(sleepAfter(waited));
       }
     }
+  }
+
+  /** As {@link #awaitLocally}, for a lock. Throws if an error may have left it held for ever. */
+  public static void awaitLock(BooleanSupplier tryLock) {
+    awaitLocally(
+        () -> {
+          BrokenProtocol.check();
+          return tryLock.getAsBoolean();
+        });
   }
 
   /** How long to sleep so as to add only a small part to a wait; 0 at first. */

@@ -7,6 +7,7 @@ import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Op;
 import io.mpirma.internal.ffi.PinnedTransfer;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.quirk.WrongSums;
 import java.lang.foreign.MemorySegment;
@@ -53,45 +54,34 @@ final class CallPath {
 
   // The machine is little-endian, so a narrow element is the first bytes of its word.
 
-  void store(int rank, long at, long bits) {
-    long slot = enter();
+  /**
+   * Returns what a get or an add has read. The machine is little-endian, so a narrow element is the
+   * first bytes of its word.
+   */
+  long scalar(Operation operation, int rank, long at, long bits) {
     try {
-      long word = slot + Slots.SCRATCH;
-      ALL.set(JAVA_LONG_UNALIGNED, word, bits);
-      OneSided.put(word, 1L << shift, rank, at, win);
-      OneSided.flush(rank, win);
-    } finally {
-      leave(slot);
-    }
-  }
-
-  long load(int rank, long at) {
-    long slot = enter();
-    try {
-      long word = slot + Slots.SCRATCH;
-      OneSided.get(word, 1L << shift, rank, at, win);
-      OneSided.flush(rank, win);
-      return ALL.get(JAVA_LONG_UNALIGNED, word);
-    } finally {
-      leave(slot);
-    }
-  }
-
-  long add(int rank, long at, long bits) {
-    long slot = enter();
-    try {
-      long delta = slot + Slots.SCRATCH;
-      long previous = delta + Long.BYTES;
-      ALL.set(JAVA_LONG_UNALIGNED, delta, bits);
-      if (fetchAndOp) {
-        OneSided.fetchAndOp(Op.SUM, delta, previous, datatype, rank, at, win);
-      } else {
-        OneSided.addAll(delta, previous, 1, datatype, rank, at, win);
+      long slot = enter();
+      try {
+        long in = slot + Slots.SCRATCH;
+        long out = in + Long.BYTES;
+        ALL.set(JAVA_LONG_UNALIGNED, in, bits);
+        if (operation == Operation.PUT) {
+          OneSided.put(in, 1L << shift, rank, at, win);
+        } else if (operation == Operation.GET) {
+          OneSided.get(out, 1L << shift, rank, at, win);
+        } else if (fetchAndOp) {
+          OneSided.fetchAndOp(Op.SUM, in, out, datatype, rank, at, win);
+        } else {
+          OneSided.addAll(in, out, 1, datatype, rank, at, win);
+        }
+        OneSided.flush(rank, win);
+        return ALL.get(JAVA_LONG_UNALIGNED, out);
+      } finally {
+        leave(slot);
       }
-      OneSided.flush(rank, win);
-      return ALL.get(JAVA_LONG_UNALIGNED, previous);
-    } finally {
-      leave(slot);
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -196,6 +186,8 @@ final class CallPath {
 
   /** Returns a slot, for one operation's calls. */
   long enter() {
+    BrokenProtocol.check(); // MPI may still be using a slot's memory.
+
     if (network == null) {
       return slots.claim();
     }

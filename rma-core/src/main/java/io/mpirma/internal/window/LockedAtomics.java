@@ -4,6 +4,7 @@ import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Arithmetic;
 import io.mpirma.internal.ffi.Op;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.BrokenProtocol;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -47,21 +48,27 @@ final class LockedAtomics implements WordAtomics {
 
   /** In one slot, so that a close cannot come between the lock and its release. */
   private long update(int rank, long index, LongUnaryOperator change) {
-    long lock = lengths[rank] - 1;
-    long slot = calls.enter();
     try {
-      group.awaitPeer(
-          () -> mpi.fetchIn(slot, Op.REPLACE, rank, lock, 1) == 0,
-          () -> "rank %d is still waiting for an atomic on rank %d".formatted(group.rank(), rank));
+      long lock = lengths[rank] - 1;
+      long slot = calls.enter();
       try {
-        long previous = mpi.fetchIn(slot, Op.NO_OP, rank, index, 0);
-        mpi.fetchIn(slot, Op.REPLACE, rank, index, change.applyAsLong(previous));
-        return previous;
+        group.awaitPeer(
+            () -> mpi.fetchIn(slot, Op.REPLACE, rank, lock, 1) == 0,
+            () ->
+                "rank %d is still waiting for an atomic on rank %d".formatted(group.rank(), rank));
+        try {
+          long previous = mpi.fetchIn(slot, Op.NO_OP, rank, index, 0);
+          mpi.fetchIn(slot, Op.REPLACE, rank, index, change.applyAsLong(previous));
+          return previous;
+        } finally {
+          mpi.fetchIn(slot, Op.REPLACE, rank, lock, 0);
+        }
       } finally {
-        mpi.fetchIn(slot, Op.REPLACE, rank, lock, 0);
+        calls.leave(slot);
       }
-    } finally {
-      calls.leave(slot);
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 }

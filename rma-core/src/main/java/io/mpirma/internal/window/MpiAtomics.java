@@ -7,6 +7,7 @@ import io.mpirma.Reduction;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Op;
+import io.mpirma.internal.progress.BrokenProtocol;
 
 /**
  * By MPI's calls, on signed words. The standard does not promise that different operations are
@@ -41,7 +42,7 @@ final class MpiAtomics implements WordAtomics {
     }
     // MPI's minimum and maximum treat NaN and -0.0 differently by build.
     return reduction == Reduction.SUM
-        ? calls.add(rank, displacement(rank, index), bits)
+        ? calls.scalar(Operation.ADD, rank, displacement(rank, index), bits)
         : reduceBySwapping(true, rank, index, bits, reduction);
   }
 
@@ -52,30 +53,40 @@ final class MpiAtomics implements WordAtomics {
 
   @Override
   public long compareAndSwap(int rank, long index, long expected, long bits) {
-    long slot = calls.enter();
     try {
-      ALL.set(JAVA_LONG_UNALIGNED, slot + Slots.SCRATCH, bits);
-      ALL.set(JAVA_LONG_UNALIGNED, slot + EXPECTED, expected);
-      OneSided.compareAndSwap(
-          slot + Slots.SCRATCH,
-          slot + EXPECTED,
-          slot + PREVIOUS,
-          rank,
-          displacement(rank, index),
-          win);
-      calls.flush(rank);
-      return ALL.get(JAVA_LONG_UNALIGNED, slot + PREVIOUS);
-    } finally {
-      calls.leave(slot);
+      long slot = calls.enter();
+      try {
+        ALL.set(JAVA_LONG_UNALIGNED, slot + Slots.SCRATCH, bits);
+        ALL.set(JAVA_LONG_UNALIGNED, slot + EXPECTED, expected);
+        OneSided.compareAndSwap(
+            slot + Slots.SCRATCH,
+            slot + EXPECTED,
+            slot + PREVIOUS,
+            rank,
+            displacement(rank, index),
+            win);
+        calls.flush(rank);
+        return ALL.get(JAVA_LONG_UNALIGNED, slot + PREVIOUS);
+      } finally {
+        calls.leave(slot);
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
   private long fetch(Op op, int rank, long index, long bits) {
-    long slot = calls.enter();
     try {
-      return fetchIn(slot, op, rank, index, bits);
-    } finally {
-      calls.leave(slot);
+      long slot = calls.enter();
+      try {
+        return fetchIn(slot, op, rank, index, bits);
+      } finally {
+        calls.leave(slot);
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

@@ -9,6 +9,7 @@ import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Progress;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -137,35 +138,40 @@ public final class RemoteCalls implements Progress.Task {
 
   /** Makes calls to different ranks, all under way together. They are complete on return. */
   public void run(Flow flow, List<? extends Call> calls) {
-    Awaited whoWaits =
-        () ->
-            "rank %d is still waiting for a peer to serve its operation on %s"
-                .formatted(group.rank(), name);
-    group.awaitPeer(
-        () -> {
-          if (calling.compareAndSet(false, true)) {
-            return true;
-          }
-          var _ = advance(System.nanoTime()); // A callback that waits here holds the pass.
-          return false;
-        },
-        whoWaits);
-    boolean done = false;
     try {
-      if (stopped) {
-        throw new IllegalStateException(name + " is closed");
-      }
-      number = number % Integer.MAX_VALUE + 1;
-      group.awaitPeer(() -> step(flow, calls), whoWaits);
-      done = true;
-    } finally {
-      lock.lock();
+      Awaited whoWaits =
+          () ->
+              "rank %d is still waiting for a peer to serve its operation on %s"
+                  .formatted(group.rank(), name);
+      group.awaitPeer(
+          () -> {
+            if (calling.compareAndSet(false, true)) {
+              return true;
+            }
+            var _ = advance(System.nanoTime()); // A callback that waits here holds the pass.
+            return false;
+          },
+          whoWaits);
+      boolean done = false;
       try {
-        strayAnswers |= !done;
-        calling.set(false);
+        if (stopped) {
+          throw new IllegalStateException(name + " is closed");
+        }
+        number = number % Integer.MAX_VALUE + 1;
+        group.awaitPeer(() -> step(flow, calls), whoWaits);
+        done = true;
       } finally {
-        lock.unlock();
+        lock.lock();
+        try {
+          strayAnswers |= !done;
+          calling.set(false);
+        } finally {
+          lock.unlock();
+        }
       }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

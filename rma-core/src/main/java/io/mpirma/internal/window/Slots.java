@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.internal.ffi.Memory;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -58,7 +59,7 @@ final class Slots {
     long slot = claimAny();
     if (slot == 0) {
       long[] claimed = new long[1];
-      Waiter.awaitLocally(() -> (claimed[0] = claimAny()) != 0);
+      Waiter.awaitLock(() -> (claimed[0] = claimAny()) != 0);
       slot = claimed[0];
     }
     return slot;
@@ -107,7 +108,8 @@ final class Slots {
     closed = true;
     for (int i = 0; i < COUNT; i++) {
       long slot = slot(i);
-      Waiter.awaitLocally(() -> tryClaim(slot));
+      // After an error a slot may stay held, but then nothing is freed.
+      Waiter.awaitLocally(() -> tryClaim(slot) || BrokenProtocol.exists());
     }
   }
 

@@ -5,6 +5,7 @@ import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.quirk.FaultyAtomics;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
@@ -99,7 +100,7 @@ public final class Storage implements Teardown {
       DirectPath.store(kind, memory, spans[2 * rank], index, bits);
     } else {
       checkScalar("put", rank, index);
-      calls.store(rank, displacement(rank, index << shift), bits);
+      calls.scalar(Operation.PUT, rank, displacement(rank, index << shift), bits);
     }
   }
 
@@ -108,7 +109,7 @@ public final class Storage implements Teardown {
       return DirectPath.load(kind, memory, spans[2 * rank], index);
     }
     checkScalar("get", rank, index);
-    return calls.load(rank, displacement(rank, index << shift));
+    return calls.scalar(Operation.GET, rank, displacement(rank, index << shift), 0);
   }
 
   public long add(ElementKind kind, int rank, long index, long bits) {
@@ -116,7 +117,7 @@ public final class Storage implements Teardown {
       return Atomics.add(kind, memory, spans[2 * rank] + (index << shift), bits);
     }
     checkScalar("fetchAdd", rank, index);
-    return calls.add(rank, displacement(rank, index << shift), bits);
+    return calls.scalar(Operation.ADD, rank, displacement(rank, index << shift), bits);
   }
 
   /** Every check of a scalar at once. Whatever fails it gets its reason on the other path. */
@@ -137,10 +138,16 @@ public final class Storage implements Teardown {
   }
 
   private void write(int rank, long at, Object array, int offset, int count) {
-    if (isDirect(rank)) {
-      DirectPath.transfer(true, memory, slots, layout, addresses[rank] + at, array, offset, count);
-    } else {
-      calls.write(rank, displacement(rank, at), array, offset, count);
+    try {
+      if (isDirect(rank)) {
+        DirectPath.transfer(
+            true, memory, slots, layout, addresses[rank] + at, array, offset, count);
+      } else {
+        calls.write(rank, displacement(rank, at), array, offset, count);
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -154,10 +161,16 @@ public final class Storage implements Teardown {
   }
 
   private void read(int rank, long at, Object array, int offset, int count) {
-    if (isDirect(rank)) {
-      DirectPath.transfer(false, memory, slots, layout, addresses[rank] + at, array, offset, count);
-    } else {
-      calls.read(rank, displacement(rank, at), array, offset, count);
+    try {
+      if (isDirect(rank)) {
+        DirectPath.transfer(
+            false, memory, slots, layout, addresses[rank] + at, array, offset, count);
+      } else {
+        calls.read(rank, displacement(rank, at), array, offset, count);
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -179,10 +192,15 @@ public final class Storage implements Teardown {
   }
 
   private void move(boolean put, int rank, long at, MemorySegment segment) {
-    if (isDirect(rank)) {
-      DirectPath.transfer(put, memory, slots, addresses[rank] + at, segment);
-    } else {
-      calls.transfer(put, rank, displacement(rank, at), segment);
+    try {
+      if (isDirect(rank)) {
+        DirectPath.transfer(put, memory, slots, addresses[rank] + at, segment);
+      } else {
+        calls.transfer(put, rank, displacement(rank, at), segment);
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
@@ -225,15 +243,20 @@ public final class Storage implements Teardown {
   }
 
   public void fetchAdd(int rank, long index, Object deltas, Object previous) {
-    long at = checkAdd(rank, index, deltas, previous);
-    Span span = group().trace().begin(Trace.Kind.TRANSFER);
-    int count = Array.getLength(deltas);
-    if (cpuAtomics) {
-      DirectPath.addAll(region.kind(), slots, addresses[rank] + at, deltas, previous, count);
-    } else {
-      calls.addAll(rank, displacement(rank, at), deltas, previous, count);
+    try {
+      long at = checkAdd(rank, index, deltas, previous);
+      Span span = group().trace().begin(Trace.Kind.TRANSFER);
+      int count = Array.getLength(deltas);
+      if (cpuAtomics) {
+        DirectPath.addAll(region.kind(), slots, addresses[rank] + at, deltas, previous, count);
+      } else {
+        calls.addAll(rank, displacement(rank, at), deltas, previous, count);
+      }
+      span.end("fetchAdd", rank, (long) count << shift);
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
-    span.end("fetchAdd", rank, (long) count << shift);
   }
 
   public void readLocal(long index, Object array, int offset, int count, boolean polling) {
@@ -263,12 +286,17 @@ public final class Storage implements Teardown {
   }
 
   public void sync() {
-    checkOpen("sync");
-    long slot = slots.claim();
     try {
-      OneSided.sync(region.win().handle());
-    } finally {
-      slots.release(slot);
+      checkOpen("sync");
+      long slot = slots.claim();
+      try {
+        OneSided.sync(region.win().handle());
+      } finally {
+        slots.release(slot);
+      }
+    } catch (StackOverflowError e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 

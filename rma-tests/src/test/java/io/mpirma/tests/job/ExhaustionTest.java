@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.async.ProgressEngine;
@@ -16,8 +17,10 @@ import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
+import java.io.FileInputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedList;
 import java.util.List;
 import java.util.Queue;
@@ -92,42 +95,79 @@ class ExhaustionTest {
   @Test
   @SuppressWarnings({"JdkObsolete", "ModifiedButNotUsed"}) // The ballast only fills the heap.
   void theProgressThreadOutlivesAHeapThatStaysFull() {
-    Job.of(1)
-        .environment("JDK_JAVA_OPTIONS", "-Xmx32m")
-        .within(30)
+    Run.Result result =
+        Job.of(1)
+            .environment("JDK_JAVA_OPTIONS", "-Xmx32m")
+            .within(30)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init()) {
+                    ProgressEngine engine = ProgressEngine.start(mpi.world());
+                    List<Object> ballast =
+                        new LinkedList<>(); // An array could not take the last few bytes.
+                    CompletableFuture<String> thread =
+                        engine.receive(0, 1).handle((_, _) -> Thread.currentThread().getName());
+                    Runnable fill =
+                        () -> {
+                          for (int size = 1 << 16; size > 0; ) {
+                            try {
+                              ballast.add(new byte[size]);
+                            } catch (OutOfMemoryError _) {
+                              size /= 16;
+                            }
+                          }
+                        };
+                    Thread.sleep(1); // Links the call while there is heap for that.
+                    var _ = engine.receive(0, 0).thenRun(fill);
+                    var _ = engine.send(0, 0, new byte[0]);
+                    Thread.sleep(1_500);
+                    ballast.clear();
+                    // The receive ends whether or not the error has made the rank fail.
+                    var _ = catchThrowable(() -> engine.send(0, 1, new byte[0]));
+                    IO.println("ended on " + thread.join());
+                    var _ = catchThrowable(engine::close);
+                  }
+                });
+    assertThat(result.out()).as("%s", result).contains("ended on mpi-rma-progress");
+  }
+
+  @Test
+  void aRankWithNoFreeFileDescriptorKeepsItsCommunicator() {
+    Job.of(2)
+        .option("-XX:-MaxFDLimit")
+        .under("prlimit", "--nofile=512")
         .run(
             () -> {
-              try (Mpi mpi = Mpi.init()) {
-                ProgressEngine engine = ProgressEngine.start(mpi.world());
-                List<Object> ballast =
-                    new LinkedList<>(); // An array could not take the last few bytes.
-                CompletableFuture<?> waiting = engine.receive(0, 1);
-                Runnable fill =
-                    () -> {
-                      for (int size = 1 << 16; size > 0; ) {
-                        try {
-                          ballast.add(new byte[size]);
-                        } catch (OutOfMemoryError _) {
-                          size /= 16;
-                        }
-                      }
-                    };
-                Thread.sleep(1); // Links the call while there is heap for that.
-                var _ = engine.receive(0, 0).thenRun(fill);
-                var _ = engine.send(0, 0, new byte[0]);
-                Thread.sleep(1_500);
-                ballast.clear();
-                waiting.cancel(false);
-                var _ = catchThrowable(engine::close); // Whether or not it has failed, it must end.
-                try (ProgressEngine next = ProgressEngine.start(mpi.world())) {
-                  CompletableFuture<String> thread =
-                      next.receive(0, 0).thenApply(_ -> Thread.currentThread().getName());
-                  var _ = next.send(0, 0, new byte[0]);
-                  assertThat(thread.join()).isEqualTo("mpi-rma-progress");
+              try (Mpi mpi = Mpi.init();
+                  Communicator first = mpi.world().duplicate()) {
+                collectives(first); // Loads their classes.
+                List<FileInputStream> files = new ArrayList<>();
+                if (first.rank() == 1) {
+                  assertThatThrownBy(
+                          () -> {
+                            while (true) {
+                              files.add(new FileInputStream("/dev/null"));
+                            }
+                          })
+                      .hasMessageContaining("Too many open files");
+                }
+                collectives(mpi.world());
+                for (FileInputStream file : files) {
+                  file.close();
                 }
               }
             })
         .assertSuccess();
+  }
+
+  /** Enough of them for the ranks to want shared memory. */
+  private static void collectives(Communicator comm) {
+    for (long round = 0; round < 100; round++) {
+      long[] values = new long[round % 50 == 0 ? 100_000 : 1];
+      Arrays.fill(values, round);
+      comm.allReduce(RmaElement.INT64, values, Reduction.SUM);
+      assertThat(values[values.length - 1]).isEqualTo(2 * round);
+    }
   }
 
   @Test
