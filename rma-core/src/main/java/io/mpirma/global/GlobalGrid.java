@@ -293,9 +293,9 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
 
   /**
    * Collective. Writes the grid as one {@code .npy} file of NumPy. An older file is replaced only
-   * once the new one is whole and on disk. That keeps its permissions, and its group and owner
-   * where the user may set them. Links are followed, also to a file that is not there yet. An
-   * interrupt is ignored, and stays set.
+   * once the new one is whole and on disk. Its permissions stay, as do its group and owner where
+   * the user may set them. Links are followed, also to a file that is not there yet. An interrupt
+   * is ignored, and stays set.
    *
    * @param path the same on every rank, in a folder that they share
    * @throws UncheckedIOException on every rank, with the cause; an older file is then unchanged

@@ -70,8 +70,9 @@ final class PartFile {
     Files.move(path, target, StandardCopyOption.ATOMIC_MOVE);
     try (var names = new UninterruptibleFile(folder, StandardOpenOption.READ)) {
       names.force();
-    } catch (IOException _) {
-      // Some file systems sync no folder. The new file is in place, and a crash leaves one whole.
+    } catch (IOException | OutOfMemoryError _) {
+      // Some file systems sync no folder, and there may be no thread for it. The save is done all
+      // the same: the new file is in place, and a crash leaves the old or the new one whole.
     }
   }
 

@@ -60,10 +60,11 @@ final class SharedPaths {
 
   /** Makes this host forget what it knew of a folder's names, if they have changed. */
   static void refresh(Path folder) {
-    try {
-      if (Files.isDirectory(folder)) {
-        Files.newDirectoryStream(folder).close();
-      }
+    if (!Files.isDirectory(folder)) {
+      return; // To open a pipe would wait.
+    }
+    try (var _ = Files.newDirectoryStream(folder)) {
+      // To open it is enough.
     } catch (IOException _) {
       // A folder that may not be listed can still be passed through.
     }
