@@ -120,7 +120,8 @@ final class JobEnd {
     if (outcome.absent() && !outcome.programFinalizes()) {
       // That rank's status, such as a signal's, would have the launcher cut its peers' hooks short.
       finalizeInExit(
-          state == State.AWAITING_HOOKS ? afterClose : meeting(new ProcessExit()).finalizeMpi());
+          state == State.AWAITING_HOOKS ? afterClose : meeting(new ProcessExit()).finalizeMpi(),
+          signal.isPresent() ? 0 : outcome.status());
     } else {
       meetToFinalize(outcome);
       finalizeMpi.run();
@@ -175,12 +176,20 @@ final class JobEnd {
     state = State.ENDED;
   }
 
-  private void finalizeInExit(ProcessExit finalizing) {
+  /**
+   * With 0, the process keeps its own status. A signal's peers take the signal's, since MPICH's
+   * launcher often gives 0 to a finalized job in which only some ranks have another.
+   */
+  private void finalizeInExit(ProcessExit finalizing, int status) {
     runtime.blockingCalls.awaitStarted();
     runtime.stop();
     Environment.finalizeWithoutJava();
     pipe.awaitIn(finalizing);
-    finalizing.keepStatus();
+    if (status == 0) {
+      finalizing.keepStatus();
+    } else {
+      finalizing.exit(status);
+    }
     state = State.ENDED;
   }
 
@@ -214,7 +223,7 @@ final class JobEnd {
     // An MPI that the program started may yet be finalized by a hook of its own.
     boolean mayFinalize = owner || outcome.programFinalizes();
     if (outcome.status() == 0 && !outcome.absent() && mayFinalize && runtime.reachesTheWorld()) {
-      finalizeInExit(exit.finalizeMpi()); // Launchers give 0 only to a job that has finalized.
+      finalizeInExit(exit.finalizeMpi(), 0); // Launchers give 0 only to a job that has finalized.
       return;
     }
     pipe.awaitIn(exit);
