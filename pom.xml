@@ -232,7 +232,8 @@
                 <arg>-Xlint:all,-processing,-path</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
-                <arg>-Xplugin:ErrorProne</arg>
+                <!-- BrokenProtocol keeps an error in a static field, as its handlers can make no call. -->
+                <arg>-Xplugin:ErrorProne -Xep:StaticAssignmentOfThrowable:OFF</arg>
                 <arg>-J-XX:TieredStopAtLevel=1</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.code=ALL-UNNAMED</arg>

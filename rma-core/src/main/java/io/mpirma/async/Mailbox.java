@@ -10,7 +10,6 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 /** Matches messages with receives. A match costs the same however many wait. */
 final class Mailbox {
   /** Never seen: whoever withdraws a receive gives its future an outcome. */
-  @SuppressWarnings("StaticAssignmentOfThrowable") // So its stack trace does not matter.
   private static final Throwable WITHDRAWN = new CancellationException();
 
   private final Landings landings;
