@@ -111,8 +111,6 @@ class FaultTest {
     // first.
     assertThat(result.err() + result.out())
         .containsAnyOf("Killed", "EXIT CODE: 9", "Socket closed");
-    // The launcher stops the survivor with SIGTERM.
-    assertThat(result.err()).doesNotContain("System.exit", "rank 0 has failed");
   }
 
   @Test

@@ -164,6 +164,26 @@ class SignalTest {
         .doesNotContain("has failed", "System.exit");
   }
 
+  /** Open MPI's launcher stops the survivor with SIGTERM, and here leaves it its usual second. */
+  @Test
+  @Tag(Setup.LONG)
+  void theSurvivorOfAKilledRankIsNotBlamed() {
+    Run.Result result =
+        job()
+            .environment("OMPI_MCA_odls_base_sigkill_timeout", Run.UNSET)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init()) {
+                    if (mpi.world().rank() == 1) {
+                      raise("KILL");
+                    }
+                    mpi.world().barrier();
+                  }
+                });
+    assertThat(result.exit()).isNotZero();
+    assertThat(result.err()).doesNotContain("System.exit", "rank 0 has failed");
+  }
+
   /** Slurm ends a job that is cancelled as it does one at its time limit. */
   @ParameterizedTest
   @ValueSource(strings = {"slurm", "mpich-slurm"})
