@@ -3,9 +3,9 @@ package io.mpirma;
 import static io.mpirma.internal.collective.InPlaceCollectives.WHOLE;
 
 import io.mpirma.internal.collective.Collective;
-import io.mpirma.internal.collective.ElementType;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.ffi.Comms;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Membership;
 import io.mpirma.internal.progress.BrokenProtocol;
@@ -100,7 +100,8 @@ public final class Communicator implements AutoCloseable {
    * @throws AllocationException on every rank, if the result does not fit one's heap
    */
   public <T extends @NonNull Object> List<T> allGather(RmaElement<T> element, T own) {
-    return typed(gathered(Collective.ALL_GATHER_ARRAYS, it -> it.allGather(typeOf(element), own)));
+    return typed(
+        gathered(Collective.ALL_GATHER_ARRAYS, it -> it.allGather(ElementType.of(element), own)));
   }
 
   /**
@@ -114,7 +115,7 @@ public final class Communicator implements AutoCloseable {
    * @throws AllocationException on every rank, if the result does not fit the root's heap
    */
   public <T extends @NonNull Object> List<T> gather(RmaElement<T> element, int root, T own) {
-    return typed(gathered(Collective.GATHER, it -> it.gather(typeOf(element), root, own)));
+    return typed(gathered(Collective.GATHER, it -> it.gather(ElementType.of(element), root, own)));
   }
 
   /**
@@ -127,7 +128,8 @@ public final class Communicator implements AutoCloseable {
    * @throws AllocationException on every rank, if the result does not fit one's heap
    */
   public <T extends @NonNull Object> List<T> allToAll(RmaElement<T> element, List<T> parts) {
-    return typed(gathered(Collective.ALL_TO_ALL, it -> it.allToAll(typeOf(element), parts)));
+    return typed(
+        gathered(Collective.ALL_TO_ALL, it -> it.allToAll(ElementType.of(element), parts)));
   }
 
   /**
@@ -145,7 +147,7 @@ public final class Communicator implements AutoCloseable {
   public <T extends @NonNull Object> int[] allToAll(
       RmaElement<T> element, T out, int[] counts, T in) {
     return gathered(
-        Collective.ALL_TO_ALL_FLAT, it -> it.allToAll(typeOf(element), out, counts, in));
+        Collective.ALL_TO_ALL_FLAT, it -> it.allToAll(ElementType.of(element), out, counts, in));
   }
 
   /**
@@ -164,7 +166,7 @@ public final class Communicator implements AutoCloseable {
         typed(
             gathered(
                 Collective.SCATTER,
-                it -> List.<Object>of(it.scatter(typeOf(element), root, parts))));
+                it -> List.<Object>of(it.scatter(ElementType.of(element), root, parts))));
     return own.getFirst();
   }
 
@@ -245,7 +247,7 @@ public final class Communicator implements AutoCloseable {
       RmaElement<T> element, int root, T values, Reduction reduction) {
     Group group = enter(Collective.REDUCE);
     try {
-      group.inPlace().reduce(typeOf(element), root, values, reduction);
+      group.inPlace().reduce(ElementType.of(element), root, values, reduction);
     } catch (Error e) {
       BrokenProtocol.cause = e;
       throw e;
@@ -401,7 +403,7 @@ public final class Communicator implements AutoCloseable {
       RmaElement<?> element, Object values, long offset, long count, Reduction reduction) {
     Group group = enter(Collective.ALL_REDUCE);
     try {
-      group.inPlace().allReduce(typeOf(element), values, offset, count, reduction);
+      group.inPlace().allReduce(ElementType.of(element), values, offset, count, reduction);
     } catch (Error e) {
       BrokenProtocol.cause = e;
       throw e;
@@ -414,7 +416,7 @@ public final class Communicator implements AutoCloseable {
       RmaElement<?> element, int root, Object values, long offset, long count) {
     Group group = enter(Collective.BROADCAST);
     try {
-      group.inPlace().broadcast(typeOf(element), root, values, offset, count);
+      group.inPlace().broadcast(ElementType.of(element), root, values, offset, count);
     } catch (Error e) {
       BrokenProtocol.cause = e;
       throw e;
@@ -444,11 +446,6 @@ public final class Communicator implements AutoCloseable {
     Group group = membership.intragroup(call);
     group.enter(call);
     return group;
-  }
-
-  @SuppressWarnings("nullness") // A null is passed on, to be refused on every rank.
-  private static ElementType typeOf(RmaElement<?> element) {
-    return element == null ? null : ElementType.valueOf(element.name());
   }
 
   private Communicator derive(Collective call, Runnable check, LongUnaryOperator make) {

@@ -1,10 +1,10 @@
 package io.mpirma;
 
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.window.Allocation;
-import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
@@ -39,8 +39,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
   private final Resource resource;
   private final RmaElement<T> element;
 
-  private Window(
-      Communicator comm, RmaElement<T> element, ElementKind kind, long length, boolean shared) {
+  private Window(Communicator comm, RmaElement<T> element, long length, boolean shared) {
     record Opened(Storage storage, Resource resource) {}
     String name = element.name();
     Collective call = shared ? Collective.ALLOCATE_SHARED : Collective.ALLOCATE;
@@ -49,7 +48,8 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
         group.collectively(
             call,
             () -> {
-              Storage made = new Allocation(group, name, kind, length).allocate(shared);
+              Storage made =
+                  new Allocation(group, ElementType.of(element), length).allocate(shared);
               return new Opened(
                   made,
                   Resource.open(
@@ -444,7 +444,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
   /** A window of {@code byte} elements, with unboxed scalar operations. */
   public static final class OfByte extends Window<byte[]> {
     private OfByte(Communicator comm, RmaElement.OfByte element, long length, boolean shared) {
-      super(comm, element, ElementKind.BYTE, length, shared);
+      super(comm, element, length, shared);
     }
 
     /**
@@ -455,7 +455,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, byte value) {
-      storage.store(ElementKind.BYTE, rank, index, value);
+      storage.store(ElementType.INT8, rank, index, value);
     }
 
     /**
@@ -465,7 +465,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public byte get(int rank, long index) {
-      return (byte) storage.load(ElementKind.BYTE, rank, index);
+      return (byte) storage.load(ElementType.INT8, rank, index);
     }
 
     /**
@@ -477,14 +477,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public byte fetchAdd(int rank, long index, byte delta) {
-      return (byte) storage.add(ElementKind.BYTE, rank, index, delta);
+      return (byte) storage.add(ElementType.INT8, rank, index, delta);
     }
   }
 
   /** A window of {@code short} elements, with unboxed scalar operations. */
   public static final class OfShort extends Window<short[]> {
     private OfShort(Communicator comm, RmaElement.OfShort element, long length, boolean shared) {
-      super(comm, element, ElementKind.SHORT, length, shared);
+      super(comm, element, length, shared);
     }
 
     /**
@@ -495,7 +495,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, short value) {
-      storage.store(ElementKind.SHORT, rank, index, value);
+      storage.store(ElementType.INT16, rank, index, value);
     }
 
     /**
@@ -505,7 +505,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public short get(int rank, long index) {
-      return (short) storage.load(ElementKind.SHORT, rank, index);
+      return (short) storage.load(ElementType.INT16, rank, index);
     }
 
     /**
@@ -517,14 +517,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public short fetchAdd(int rank, long index, short delta) {
-      return (short) storage.add(ElementKind.SHORT, rank, index, delta);
+      return (short) storage.add(ElementType.INT16, rank, index, delta);
     }
   }
 
   /** A window of {@code int} elements, with unboxed scalar operations. */
   public static final class OfInt extends Window<int[]> {
     private OfInt(Communicator comm, RmaElement.OfInt element, long length, boolean shared) {
-      super(comm, element, ElementKind.INT, length, shared);
+      super(comm, element, length, shared);
     }
 
     /**
@@ -535,7 +535,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, int value) {
-      storage.store(ElementKind.INT, rank, index, value);
+      storage.store(ElementType.INT32, rank, index, value);
     }
 
     /**
@@ -545,7 +545,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public int get(int rank, long index) {
-      return (int) storage.load(ElementKind.INT, rank, index);
+      return (int) storage.load(ElementType.INT32, rank, index);
     }
 
     /**
@@ -557,14 +557,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public int fetchAdd(int rank, long index, int delta) {
-      return (int) storage.add(ElementKind.INT, rank, index, delta);
+      return (int) storage.add(ElementType.INT32, rank, index, delta);
     }
   }
 
   /** A window of {@code long} elements, with unboxed scalar operations. */
   public static final class OfLong extends Window<long[]> {
     private OfLong(Communicator comm, RmaElement.OfLong element, long length, boolean shared) {
-      super(comm, element, ElementKind.LONG, length, shared);
+      super(comm, element, length, shared);
     }
 
     /**
@@ -575,7 +575,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, long value) {
-      storage.store(ElementKind.LONG, rank, index, value);
+      storage.store(ElementType.INT64, rank, index, value);
     }
 
     /**
@@ -585,7 +585,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public long get(int rank, long index) {
-      return storage.load(ElementKind.LONG, rank, index);
+      return storage.load(ElementType.INT64, rank, index);
     }
 
     /**
@@ -597,14 +597,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @return the value before the add
      */
     public long fetchAdd(int rank, long index, long delta) {
-      return storage.add(ElementKind.LONG, rank, index, delta);
+      return storage.add(ElementType.INT64, rank, index, delta);
     }
   }
 
   /** A window of {@code float} elements, with unboxed scalar operations. */
   public static final class OfFloat extends Window<float[]> {
     private OfFloat(Communicator comm, RmaElement.OfFloat element, long length, boolean shared) {
-      super(comm, element, ElementKind.FLOAT, length, shared);
+      super(comm, element, length, shared);
     }
 
     /**
@@ -615,7 +615,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, float value) {
-      storage.store(ElementKind.FLOAT, rank, index, Float.floatToRawIntBits(value));
+      storage.store(ElementType.FLOAT32, rank, index, Float.floatToRawIntBits(value));
     }
 
     /**
@@ -625,7 +625,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public float get(int rank, long index) {
-      return Float.intBitsToFloat((int) storage.load(ElementKind.FLOAT, rank, index));
+      return Float.intBitsToFloat((int) storage.load(ElementType.FLOAT32, rank, index));
     }
 
     /**
@@ -638,14 +638,14 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      */
     public float fetchAdd(int rank, long index, float delta) {
       return Float.intBitsToFloat(
-          (int) storage.add(ElementKind.FLOAT, rank, index, Float.floatToRawIntBits(delta)));
+          (int) storage.add(ElementType.FLOAT32, rank, index, Float.floatToRawIntBits(delta)));
     }
   }
 
   /** A window of {@code double} elements, with unboxed scalar operations. */
   public static final class OfDouble extends Window<double[]> {
     private OfDouble(Communicator comm, RmaElement.OfDouble element, long length, boolean shared) {
-      super(comm, element, ElementKind.DOUBLE, length, shared);
+      super(comm, element, length, shared);
     }
 
     /**
@@ -656,7 +656,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param value its new value
      */
     public void put(int rank, long index, double value) {
-      storage.store(ElementKind.DOUBLE, rank, index, Double.doubleToRawLongBits(value));
+      storage.store(ElementType.FLOAT64, rank, index, Double.doubleToRawLongBits(value));
     }
 
     /**
@@ -666,7 +666,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      * @param index the element
      */
     public double get(int rank, long index) {
-      return Double.longBitsToDouble(storage.load(ElementKind.DOUBLE, rank, index));
+      return Double.longBitsToDouble(storage.load(ElementType.FLOAT64, rank, index));
     }
 
     /**
@@ -679,7 +679,7 @@ public abstract sealed class Window<T extends @NonNull Object> implements AutoCl
      */
     public double fetchAdd(int rank, long index, double delta) {
       return Double.longBitsToDouble(
-          storage.add(ElementKind.DOUBLE, rank, index, Double.doubleToRawLongBits(delta)));
+          storage.add(ElementType.FLOAT64, rank, index, Double.doubleToRawLongBits(delta)));
     }
   }
 }

@@ -9,10 +9,10 @@ import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.collective.Arguments;
 import io.mpirma.internal.collective.Collective;
-import io.mpirma.internal.collective.ElementType;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.device.DeviceRange;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
@@ -305,7 +305,9 @@ public final class ProgressEngine implements AutoCloseable {
       RmaElement<T> element, T values, int offset, int count, Reduction reduction) {
     return task.submit(
         new Reduce(
-            task, null, on -> on.allReduce(typeOf(element), values, offset, count, reduction)));
+            task,
+            null,
+            on -> on.allReduce(ElementType.of(element), values, offset, count, reduction)));
   }
 
   /**
@@ -318,7 +320,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> allReduce(
       RmaElement<?> element, MemorySegment values, Reduction reduction) {
-    ElementType type = typeOf(element);
+    ElementType type = ElementType.of(element);
     long fault = Arguments.checkWrittenLater(type, values);
     if (fault != 0) {
       return task.submit(new Reduce(task, null, on -> on.refuseAllReduce(fault)));
@@ -329,11 +331,6 @@ public final class ProgressEngine implements AutoCloseable {
             task,
             buffer,
             on -> on.allReduce(type, buffer.segment(), 0, InPlaceCollectives.WHOLE, reduction)));
-  }
-
-  @SuppressWarnings("nullness") // A null is passed on, to be refused on every rank.
-  private static ElementType typeOf(RmaElement<?> element) {
-    return element == null ? null : ElementType.valueOf(element.name());
   }
 
   /**

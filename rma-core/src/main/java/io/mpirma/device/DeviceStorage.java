@@ -10,12 +10,12 @@ import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.device.DeviceMemory;
 import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.internal.device.Driver;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.window.Bounds;
-import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.RemoteCalls;
 import io.mpirma.internal.window.RemoteCalls.Flow;
 import java.lang.foreign.MemorySegment;
@@ -36,7 +36,7 @@ final class DeviceStorage implements Teardown {
   final long[] lengths;
   final Resource resource;
 
-  private final ElementKind kind;
+  private final ElementType kind;
   private final WindowServer server;
   private final RemoteCalls calls;
 
@@ -48,7 +48,7 @@ final class DeviceStorage implements Teardown {
 
   /** Within a collective. */
   @SuppressWarnings("argument") // Nothing closes this before it is constructed.
-  DeviceStorage(Device device, String name, ElementKind kind, long[] lengths) {
+  DeviceStorage(Device device, String name, ElementType kind, long[] lengths) {
     Group ranks = device.group;
     DeviceMemory memory =
         ranks.together(

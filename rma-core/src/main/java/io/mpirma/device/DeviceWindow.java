@@ -4,10 +4,9 @@ import io.mpirma.AllocationException;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
 import io.mpirma.internal.collective.Collective;
-import io.mpirma.internal.collective.ElementType;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.window.Bounds;
-import io.mpirma.internal.window.ElementKind;
 import java.lang.foreign.MemorySegment;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 import org.checkerframework.checker.mustcall.qual.NotOwning;
@@ -26,12 +25,12 @@ import org.checkerframework.checker.nullness.qual.NonNull;
 @InheritableMustCall("close")
 public final class DeviceWindow<T extends @NonNull Object> implements AutoCloseable {
   private final RmaElement<T> element;
-  private final ElementKind kind;
+  private final ElementType kind;
   private final DeviceStorage storage;
 
   private DeviceWindow(Device device, RmaElement<T> element, long[] lengths) {
     this.element = element;
-    this.kind = ElementKind.of(element.name());
+    this.kind = ElementType.of(element);
     this.storage = new DeviceStorage(device, "DeviceWindow[" + element.name() + "]", kind, lengths);
   }
 
@@ -62,9 +61,7 @@ public final class DeviceWindow<T extends @NonNull Object> implements AutoClosea
   @SuppressWarnings("EnumOrdinal") // The number lives for one exchange between ranks of one job.
   private static long[] agree(Group group, RmaElement<?> element, long length) {
     long[] all =
-        group
-            .agreement()
-            .gather(element == null ? -1 : ElementType.valueOf(element.name()).ordinal(), length);
+        group.agreement().gather(element == null ? -1 : ElementType.of(element).ordinal(), length);
     long[] lengths = new long[group.size()];
     for (int rank = 0; rank < lengths.length; rank++) {
       lengths[rank] = all[2 * rank + 1];

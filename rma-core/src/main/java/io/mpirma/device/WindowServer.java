@@ -5,7 +5,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.device.DeviceMemory;
 import io.mpirma.internal.device.DeviceRange;
-import io.mpirma.internal.window.ElementKind;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.window.RemoteCalls;
 import java.util.HashMap;
 import java.util.List;
@@ -14,12 +14,12 @@ import java.util.Map;
 /** Does the last copy of peers' staged operations on this rank's part, and every add. */
 final class WindowServer implements RemoteCalls.Server {
   private final DeviceMemory own;
-  private final ElementKind kind;
+  private final ElementType kind;
 
   /** The puts and gets that are under way, by origin. */
   private final Map<Integer, DeviceLoan> transfers = new HashMap<>();
 
-  WindowServer(DeviceMemory own, ElementKind kind) {
+  WindowServer(DeviceMemory own, ElementType kind) {
     this.own = own;
     this.kind = kind;
   }

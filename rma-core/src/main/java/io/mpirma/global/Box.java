@@ -78,33 +78,6 @@ public final class Box {
     return count;
   }
 
-  long[] extents() {
-    long[] extents = new long[start.length];
-    for (int axis = 0; axis < start.length; axis++) {
-      extents[axis] = end[axis] - start[axis];
-    }
-    return extents;
-  }
-
-  /** The cells that it shares with a box that it meets. */
-  Box within(Box other) {
-    Box shared = new Box(start.clone(), end.clone());
-    for (int axis = 0; axis < start.length; axis++) {
-      shared.start[axis] = Math.max(start[axis], other.start[axis]);
-      shared.end[axis] = Math.min(end[axis], other.end[axis]);
-    }
-    return shared;
-  }
-
-  /** Where its first cell lies in memory that begins {@code margin} cells before {@code outer}. */
-  long offsetIn(Box outer, long margin, long[] strides) {
-    long offset = 0;
-    for (int axis = 0; axis < start.length; axis++) {
-      offset += (start[axis] - outer.start[axis] + margin) * strides[axis];
-    }
-    return offset;
-  }
-
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof Box box

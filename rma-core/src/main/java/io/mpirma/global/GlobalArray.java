@@ -6,9 +6,13 @@ import io.mpirma.RangeException;
 import io.mpirma.RankException;
 import io.mpirma.Reduction;
 import io.mpirma.RmaException;
+import io.mpirma.internal.array.ArrayBits;
+import io.mpirma.internal.array.BatchRun;
+import io.mpirma.internal.array.Blocks;
+import io.mpirma.internal.array.Words;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.window.ElementKind;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.time.Duration;
@@ -36,7 +40,7 @@ import org.checkerframework.checker.nullness.qual.NonNull;
 public abstract sealed class GlobalArray<T extends @NonNull Object> implements AutoCloseable {
   final ArrayBits elements;
 
-  private GlobalArray(Communicator comm, ElementKind kind, Function<Group, Blocks> blocks) {
+  private GlobalArray(Communicator comm, ElementType kind, Function<Group, Blocks> blocks) {
     this.elements =
         Words.open(
             comm, Collective.OPEN_ARRAY, group -> new ArrayBits(group, kind, blocks.apply(group)));
@@ -199,7 +203,7 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
   /** An array of signed 64-bit integers. */
   public static final class OfLong extends GlobalArray<long[]> {
     private OfLong(Communicator comm, Function<Group, Blocks> blocks) {
-      super(comm, ElementKind.LONG, blocks);
+      super(comm, ElementType.INT64, blocks);
     }
 
     /**
@@ -357,7 +361,7 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
   /** An array of doubles. */
   public static final class OfDouble extends GlobalArray<double[]> {
     private OfDouble(Communicator comm, Function<Group, Blocks> blocks) {
-      super(comm, ElementKind.DOUBLE, blocks);
+      super(comm, ElementType.FLOAT64, blocks);
     }
 
     /**

@@ -1,11 +1,13 @@
 package io.mpirma.global;
 
 import io.mpirma.Communicator;
+import io.mpirma.internal.array.RankQueue;
+import io.mpirma.internal.array.Words;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
-import io.mpirma.internal.window.ElementKind;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
@@ -33,7 +35,7 @@ public final class GlobalLock implements Lock, AutoCloseable {
         new Words(
             group,
             "GlobalLock[" + group.size() + " ranks]",
-            ElementKind.LONG,
+            ElementType.INT64,
             RankQueue.WORDS,
             Collective.CLOSE_LOCK,
             this::vacate);

@@ -5,10 +5,14 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.Reduction;
+import io.mpirma.internal.array.BatchRun;
+import io.mpirma.internal.array.MapLayout;
+import io.mpirma.internal.array.MapUpdates;
+import io.mpirma.internal.array.Words;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.BrokenProtocol;
-import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -55,7 +59,7 @@ public final class GlobalLongMap implements AutoCloseable {
         new Words(
             group,
             "GlobalLongMap[capacity " + capacity + "]",
-            ElementKind.LONG,
+            ElementType.INT64,
             layout.words,
             Collective.CLOSE_MAP,
             () -> true);

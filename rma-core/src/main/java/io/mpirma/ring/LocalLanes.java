@@ -2,12 +2,12 @@ package io.mpirma.ring;
 
 import io.mpirma.AllocationException;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.Bounds;
-import io.mpirma.internal.window.ElementKind;
 import io.mpirma.internal.window.Storage;
 import java.util.ArrayList;
 import java.util.List;
@@ -160,7 +160,7 @@ final class LocalLanes {
   }
 
   private static Storage allocate(Group group, long bytes) {
-    Storage storage = new Allocation(group, "INT8", ElementKind.BYTE, bytes).allocate(false);
+    Storage storage = new Allocation(group, ElementType.INT8, bytes).allocate(false);
     if (!storage.isUnified()) {
       storage.stop(true);
       storage.free();

@@ -3,6 +3,7 @@ package io.mpirma.internal.collective;
 import io.mpirma.RankException;
 import io.mpirma.Reduction;
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.util.ArrayList;

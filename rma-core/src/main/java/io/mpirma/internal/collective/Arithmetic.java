@@ -9,6 +9,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.ElementType;
 
 /** The reductions, in Java: MPI's own saturate narrow sums, and compare differently by build. */
 @SuppressWarnings("IfChainToSwitch") // The JIT hoists a comparison out of a loop, but not a switch.

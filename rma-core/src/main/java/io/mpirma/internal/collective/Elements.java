@@ -3,6 +3,7 @@ package io.mpirma.internal.collective;
 import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 
@@ -90,7 +91,7 @@ final class Elements {
     } else if (data instanceof MemorySegment segment) {
       MemorySegment.copy(
           segment,
-          type.layout,
+          type.layout(),
           (offset + index) * type.bytes,
           other.data,
           (int) (other.offset + otherIndex),
@@ -101,7 +102,7 @@ final class Elements {
           data,
           (int) (offset + index),
           segment,
-          type.layout,
+          type.layout(),
           (other.offset + otherIndex) * type.bytes,
           (int) length);
     }

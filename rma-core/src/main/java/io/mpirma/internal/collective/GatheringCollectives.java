@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.AllocationException;
 import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.List;

@@ -2,6 +2,7 @@ package io.mpirma.internal.collective;
 
 import io.mpirma.Reduction;
 import io.mpirma.internal.channel.Topology;
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import java.util.List;

@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.ElementType;
 
 /** A long or a double on its way to being reduced. It travels as an array of one does. */
 final class PartialScalar implements Payload {

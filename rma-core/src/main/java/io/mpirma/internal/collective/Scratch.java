@@ -1,5 +1,6 @@
 package io.mpirma.internal.collective;
 
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.reflect.Array;
 
 /** An array that is used again for as long as its type and length serve. */

@@ -2,7 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Handles;
-import io.mpirma.internal.progress.CallStack;
+import io.mpirma.internal.unwind.CallStack;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;

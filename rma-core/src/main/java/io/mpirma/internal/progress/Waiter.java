@@ -3,6 +3,7 @@ package io.mpirma.internal.progress;
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.trace.Trace;
+import io.mpirma.internal.unwind.CallStack;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;

@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
 import io.mpirma.AllocationException;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Environment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,7 +28,7 @@ final class Admission {
   private Admission() {}
 
   /** {@code usesSharedFolder} is asked only if that folder is too small, and then on every rank. */
-  static void check(List<Claim> claims, ElementKind kind, BooleanSupplier usesSharedFolder) {
+  static void check(List<Claim> claims, ElementType kind, BooleanSupplier usesSharedFolder) {
     Map<Long, List<Integer>> hosts = new LinkedHashMap<>();
     for (int rank = 0; rank < claims.size(); rank++) {
       Claim claim = claims.get(rank);
@@ -60,7 +61,7 @@ final class Admission {
     }
   }
 
-  private static void checkOne(int rank, Claim claim, ElementKind kind) {
+  private static void checkOne(int rank, Claim claim, ElementType kind) {
     if (!claim.threads()) {
       throw new AllocationException("rank " + rank + Environment.LACKS_THREADS);
     }
@@ -73,7 +74,7 @@ final class Admission {
   }
 
   /** A rank touches its own memory first, and so only its own groups are charged for it. */
-  private static void checkControlGroups(List<Claim> claims, List<Integer> host, ElementKind kind) {
+  private static void checkControlGroups(List<Claim> claims, List<Integer> host, ElementType kind) {
     Map<Long, List<Integer>> members = new LinkedHashMap<>();
     Map<Long, Long> free = new HashMap<>();
     for (int rank : host) {
@@ -95,7 +96,7 @@ final class Admission {
   private static void checkRoom(
       List<Claim> claims,
       List<Integer> ranks,
-      ElementKind kind,
+      ElementType kind,
       long free,
       String place,
       String of) {

@@ -3,6 +3,7 @@ package io.mpirma.internal.window;
 import io.mpirma.AllocationException;
 import io.mpirma.MpiException;
 import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.MpiLibrary;
@@ -32,20 +33,20 @@ public final class Allocation {
   private static final int ALIGNMENT = 128;
 
   private final Group group;
-  private final ElementKind kind;
+  private final ElementType kind;
   private final long[] lengths;
   private final int[] neighbours;
   private final List<Claim> claims;
   private final boolean oneHost;
 
   /** Exchanges the claims. */
-  public Allocation(Group group, String element, ElementKind kind, long length) {
+  public Allocation(Group group, ElementType kind, long length) {
     String refusal = group.refusalAsIntercommunicator();
     if (refusal != null) {
       throw new AllocationException(refusal);
     }
     this.neighbours = group.topology().ranksBeside(group.rank());
-    Claim own = Claim.ofThisRank(element, length, neighbours.length > 1);
+    Claim own = Claim.ofThisRank(kind, length, neighbours.length > 1);
     this.claims = Claim.fromWords(group.agreement().gather(own.words()));
     this.group = group;
     this.kind = kind;

@@ -3,6 +3,7 @@ package io.mpirma.internal.window;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
@@ -16,7 +17,7 @@ final class Atomics {
 
   private Atomics() {}
 
-  static long add(ElementKind kind, MemorySegment memory, long address, long bits) {
+  static long add(ElementType kind, MemorySegment memory, long address, long bits) {
     return fenced(addUnfenced(kind, memory, address, bits));
   }
 
@@ -28,17 +29,17 @@ final class Atomics {
   }
 
   @SuppressWarnings("IfChainToSwitch") // The JIT folds a comparison of constants, but not a switch.
-  private static long addUnfenced(ElementKind kind, MemorySegment memory, long address, long bits) {
-    if (kind == ElementKind.LONG) {
+  private static long addUnfenced(ElementType kind, MemorySegment memory, long address, long bits) {
+    if (kind.isLong()) {
       return (long) LONGS.getAndAdd(memory, address, bits);
-    } else if (kind == ElementKind.INT) {
+    } else if (kind.isInt()) {
       return (int) INTS.getAndAdd(memory, address, (int) bits);
-    } else if (kind == ElementKind.DOUBLE) {
+    } else if (kind == ElementType.FLOAT64) {
       return addDouble(memory, address, Double.longBitsToDouble(bits));
-    } else if (kind == ElementKind.FLOAT) {
+    } else if (kind == ElementType.FLOAT32) {
       return addFloat(memory, address, Float.intBitsToFloat((int) bits));
     }
-    return addNarrow(memory, address, (int) bits, kind == ElementKind.SHORT ? 0xffff : 0xff);
+    return addNarrow(memory, address, (int) bits, kind.isShort() ? 0xffff : 0xff);
   }
 
   private static long addDouble(MemorySegment memory, long address, double delta) {

@@ -3,6 +3,7 @@ package io.mpirma.internal.window;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Op;
@@ -39,16 +40,15 @@ final class CallPath {
 
   /** Each {@code at} below is a displacement in bytes. */
   CallPath(Region region, Slots slots, String component) {
-    ElementKind kind = region.kind();
+    ElementType kind = region.kind();
     this.slots = slots;
     this.network =
         region.networked() || region.polled() ? region.group().runtime().network() : null;
     this.win = region.win().handle();
     this.shift = kind.shift;
     this.layout = kind.layout();
-    this.datatype = Handles.constant(kind.datatype);
-    this.fetchAndOp =
-        WrongSums.trustsFetchAndOp(component, kind == ElementKind.INT || kind == ElementKind.LONG);
+    this.datatype = Handles.constant(kind.datatype());
+    this.fetchAndOp = WrongSums.trustsFetchAndOp(component, kind.isInt() || kind.isLong());
     this.largestSum = Math.min(WrongSums.mostBytesPerSum(kind.bytes()), LARGEST_CALL);
   }
 

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.window.HostCapacity.Room;
 import java.util.ArrayList;
@@ -14,7 +15,7 @@ import java.util.stream.Stream;
 /**
  * What one rank asks for and has to offer: the few words that ranks exchange before they allocate.
  *
- * @param element the element type's name, of at most 8 ASCII letters
+ * @param element the element type
  * @param length the length asked for
  * @param threads whether MPI runs at {@code MPI_THREAD_MULTIPLE}
  * @param host a hash of the host's name
@@ -22,8 +23,9 @@ import java.util.stream.Stream;
  * @param freeShared bytes free where MPI keeps shared windows; unlimited if it needs none there
  * @param groups the room in this rank's control groups
  */
+@SuppressWarnings("EnumOrdinal") // The number lives for one exchange between ranks of one job.
 record Claim(
-    String element,
+    ElementType element,
     long length,
     boolean threads,
     long host,
@@ -36,7 +38,7 @@ record Claim(
   private static final int FIRST_GROUP = 6;
   private static final int WORDS = FIRST_GROUP + 2 * GROUPS;
 
-  static Claim ofThisRank(String element, long length, boolean sharesHost) {
+  static Claim ofThisRank(ElementType element, long length, boolean sharesHost) {
     return new Claim(
         element,
         length,
@@ -48,10 +50,10 @@ record Claim(
   }
 
   long[] words() {
-    long name = element.chars().asLongStream().reduce(0, (word, letter) -> word << 8 | letter);
+
     Stream<Room> fullest = groups.stream().sorted(Comparator.comparingLong(Room::free));
     return LongStream.concat(
-            LongStream.of(name, length, threads ? 1 : 0, host, freeMemory, freeShared),
+            LongStream.of(element.ordinal(), length, threads ? 1 : 0, host, freeMemory, freeShared),
             Stream.concat(fullest, Collections.nCopies(GROUPS, Room.UNLIMITED).stream())
                 .limit(GROUPS)
                 .flatMapToLong(room -> LongStream.of(room.group(), room.free())))
@@ -69,10 +71,13 @@ record Claim(
     for (int i = FIRST_GROUP; i < WORDS && words[i + 1] != Room.UNLIMITED.free(); i += 2) {
       groups.add(new Room(words[i], words[i + 1]));
     }
-    return new Claim(name(words[0]), words[1], words[2] != 0, words[3], words[4], words[5], groups);
-  }
-
-  private static String name(long word) {
-    return word == 0 ? "" : name(word >>> 8) + (char) (word & 0xff);
+    return new Claim(
+        ElementType.values()[(int) words[0]],
+        words[1],
+        words[2] != 0,
+        words[3],
+        words[4],
+        words[5],
+        groups);
   }
 }

@@ -3,6 +3,7 @@ package io.mpirma.internal.window;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.invoke.VarHandle;
 
 /** For a window that every rank reaches directly. */
@@ -13,10 +14,10 @@ final class CpuAtomics implements WordAtomics {
   private final long[] addresses;
   private final boolean floating;
 
-  CpuAtomics(Storage storage, long[] addresses, ElementKind kind) {
+  CpuAtomics(Storage storage, long[] addresses, ElementType kind) {
     this.storage = storage;
     this.addresses = addresses;
-    this.floating = kind == ElementKind.DOUBLE;
+    this.floating = kind == ElementType.FLOAT64;
   }
 
   @Override
@@ -27,7 +28,7 @@ final class CpuAtomics implements WordAtomics {
   @Override
   public long reduce(int rank, long index, long bits, Reduction reduction) {
     return reduction == Reduction.SUM && !floating
-        ? Atomics.add(ElementKind.LONG, storage.memory, address(rank, index), bits)
+        ? Atomics.add(ElementType.INT64, storage.memory, address(rank, index), bits)
         : reduceBySwapping(floating, rank, index, bits, reduction);
   }
 

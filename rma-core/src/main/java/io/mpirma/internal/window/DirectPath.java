@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.PinnedCopy;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -26,13 +27,13 @@ final class DirectPath {
 
   private DirectPath() {}
 
-  static void store(ElementKind kind, MemorySegment memory, long base, long index, long bits) {
+  static void store(ElementType kind, MemorySegment memory, long base, long index, long bits) {
     VarHandle.releaseFence(); // Earlier accesses stay before the store.
-    if (kind == ElementKind.LONG || kind == ElementKind.DOUBLE) {
+    if (kind.isLong() || kind == ElementType.FLOAT64) {
       LONGS.set(memory, base + index * Long.BYTES, bits);
-    } else if (kind == ElementKind.INT || kind == ElementKind.FLOAT) {
+    } else if (kind.isInt() || kind == ElementType.FLOAT32) {
       INTS.set(memory, base + index * Integer.BYTES, (int) bits);
-    } else if (kind == ElementKind.SHORT) {
+    } else if (kind.isShort()) {
       SHORTS.set(memory, base + index * Short.BYTES, (short) bits);
     } else {
       BYTES.set(memory, base + index, (byte) bits);
@@ -41,12 +42,12 @@ final class DirectPath {
   }
 
   /** Volatile, so that a loop of gets sees a peer's put. */
-  static long load(ElementKind kind, MemorySegment memory, long base, long index) {
-    if (kind == ElementKind.LONG || kind == ElementKind.DOUBLE) {
+  static long load(ElementType kind, MemorySegment memory, long base, long index) {
+    if (kind.isLong() || kind == ElementType.FLOAT64) {
       return (long) LONGS.getVolatile(memory, base + index * Long.BYTES);
-    } else if (kind == ElementKind.INT || kind == ElementKind.FLOAT) {
+    } else if (kind.isInt() || kind == ElementType.FLOAT32) {
       return (int) INTS.getVolatile(memory, base + index * Integer.BYTES);
-    } else if (kind == ElementKind.SHORT) {
+    } else if (kind.isShort()) {
       return (short) SHORTS.getVolatile(memory, base + index * Short.BYTES);
     }
     return (byte) BYTES.getVolatile(memory, base + index);
@@ -137,12 +138,13 @@ final class DirectPath {
   }
 
   static void addAll(
-      ElementKind kind, Slots slots, long address, Object deltas, Object previous, int count) {
+      ElementType kind, Slots slots, long address, Object deltas, Object previous, int count) {
     long slot = slots.claim(); // Lets all of the adds finish before a close.
     try {
       for (int i = 0; i < count; i++) {
         long element = address + ((long) i << kind.shift);
-        Bits.set(previous, i, Atomics.add(kind, ALL, element, Bits.get(deltas, i)));
+        ElementType.setBits(
+            previous, i, Atomics.add(kind, ALL, element, ElementType.bitsAt(deltas, i)));
       }
     } finally {
       slots.release(slot);
@@ -151,7 +153,7 @@ final class DirectPath {
 
   /** As {@link Storage#start}, and complete but for a fence. */
   static void start(
-      Operation operation, ElementKind kind, long address, long in, long out, long bytes) {
+      Operation operation, ElementType kind, long address, long in, long out, long bytes) {
     if (operation == Operation.PUT) {
       MemorySegment.copy(ALL, in, ALL, address, bytes);
     } else if (operation == Operation.GET) {

@@ -2,6 +2,7 @@ package io.mpirma.internal.window;
 
 import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Arithmetic;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Op;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.progress.BrokenProtocol;
@@ -22,7 +23,7 @@ final class LockedAtomics implements WordAtomics {
     this.mpi = mpi;
     this.group = region.group();
     this.lengths = region.lengths();
-    this.floating = region.kind() == ElementKind.DOUBLE;
+    this.floating = region.kind() == ElementType.FLOAT64;
   }
 
   @Override

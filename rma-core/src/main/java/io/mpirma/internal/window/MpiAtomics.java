@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Op;
@@ -27,7 +28,7 @@ final class MpiAtomics implements WordAtomics {
     this.calls = calls;
     this.starts = region.starts();
     this.win = region.win().handle();
-    this.floating = region.kind() == ElementKind.DOUBLE;
+    this.floating = region.kind() == ElementType.FLOAT64;
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -47,7 +48,7 @@ public record QueuedOperation(
         rank,
         at,
         in,
-        new Buffer(Bits.view(previous).asSlice(0, in.bytes()), true));
+        new Buffer(ElementType.view(previous).asSlice(0, in.bytes()), true));
   }
 
   private static long check(boolean put, Storage storage, int rank, long index, Object data) {
@@ -61,7 +62,7 @@ public record QueuedOperation(
   }
 
   private static MemorySegment view(Object data) {
-    return data instanceof MemorySegment segment ? segment : Bits.view(data);
+    return data instanceof MemorySegment segment ? segment : ElementType.view(data);
   }
 
   /** Whether its flush is an MPI call. */

@@ -1,5 +1,6 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
 import java.util.List;
@@ -22,7 +23,7 @@ import java.util.stream.IntStream;
 record Region(
     Group group,
     Win win,
-    ElementKind kind,
+    ElementType kind,
     long[] lengths,
     long[] starts,
     long[] addresses,

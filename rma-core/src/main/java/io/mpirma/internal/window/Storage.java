@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.job.Group;
@@ -24,7 +25,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * The memory of one window: checks each operation, picks its target's access path, and closes.
  * Every public operation checks all of its arguments before it writes.
  *
- * <p>Scalars travel as their raw bits in a {@code long}. Callers pass the {@link ElementKind} as a
+ * <p>Scalars travel as their raw bits in a {@code long}. Callers pass the {@link ElementType} as a
  * constant, so that the JIT drops the branches on it.
  */
 public final class Storage implements Teardown {
@@ -95,7 +96,7 @@ public final class Storage implements Teardown {
     this.cpuAtomics = LongStream.of(addresses).allMatch(address -> address != 0);
   }
 
-  public void store(ElementKind kind, int rank, long index, long bits) {
+  public void store(ElementType kind, int rank, long index, long bits) {
     if (isDirect(rank, index)) {
       DirectPath.store(kind, memory, spans[2 * rank], index, bits);
     } else {
@@ -104,7 +105,7 @@ public final class Storage implements Teardown {
     }
   }
 
-  public long load(ElementKind kind, int rank, long index) {
+  public long load(ElementType kind, int rank, long index) {
     if (isDirect(rank, index)) {
       return DirectPath.load(kind, memory, spans[2 * rank], index);
     }
@@ -112,7 +113,7 @@ public final class Storage implements Teardown {
     return calls.scalar(Operation.GET, rank, displacement(rank, index << shift), 0);
   }
 
-  public long add(ElementKind kind, int rank, long index, long bits) {
+  public long add(ElementType kind, int rank, long index, long bits) {
     if (cpuAtomics && isDirect(rank, index)) {
       return Atomics.add(kind, memory, spans[2 * rank] + (index << shift), bits);
     }

@@ -3,7 +3,7 @@ package io.mpirma.tests.job;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.mpirma.internal.progress.CallStack;
+import io.mpirma.internal.unwind.CallStack;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
 import java.io.File;
@@ -123,7 +123,7 @@ class CallStackTest {
     StringBuilder program =
         new StringBuilder(
             """
-            import io.mpirma.internal.progress.CallStack;
+            import io.mpirma.internal.unwind.CallStack;
             public class Shifted implements AutoCloseable {
               CallStack opened = CallStack.current();
               static int n;

@@ -7,7 +7,9 @@ import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.mpirma.RmaElement;
 import io.mpirma.RmaException;
+import io.mpirma.global.Box;
 import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
@@ -22,14 +24,18 @@ class ArchitectureTest {
           "io.mpirma.device",
           "io.mpirma.ring",
           "io.mpirma.openmpi",
+          "io.mpirma.internal.grid",
+          "io.mpirma.internal.array",
           "io.mpirma.internal.bridge",
           "io.mpirma",
           "io.mpirma.internal.device",
           "io.mpirma.internal.window",
           "io.mpirma.internal.job",
+          "io.mpirma.internal.message",
           "io.mpirma.internal.collective",
           "io.mpirma.internal.channel",
           "io.mpirma.internal.progress",
+          "io.mpirma.internal.unwind",
           "io.mpirma.internal.trace",
           "io.mpirma.internal.quirk",
           "io.mpirma.internal.ffi",
@@ -41,10 +47,15 @@ class ArchitectureTest {
     return new ClassFileImporter().importPath(Setup.ROOT.resolve(module + "/target/classes"));
   }
 
-  /** The public exceptions and enums import nothing, so any package may name them. */
+  /**
+   * The public exceptions, enums and plain values import only each other, so any package may name
+   * them.
+   */
   private static boolean isLeaf(JavaClass type) {
-    return type.getPackageName().equals("io.mpirma")
-        && (type.isAssignableTo(RmaException.class) || type.isEnum());
+    return type.isEquivalentTo(Box.class)
+        || type.isEquivalentTo(RmaElement.class)
+        || (type.getPackageName().equals("io.mpirma")
+            && (type.isAssignableTo(RmaException.class) || type.isEnum()));
   }
 
   @Test

@@ -1,6 +1,5 @@
 package io.mpirma.tests.scale;
 
-import static io.mpirma.internal.collective.ElementType.INT64;
 import static io.mpirma.internal.collective.InPlaceCollectives.WHOLE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;

@@ -1,0 +1,266 @@
+package io.mpirma.internal.array;
+
+import io.mpirma.AllocationException;
+import io.mpirma.Communicator;
+import io.mpirma.RankFailedException;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.ffi.ElementType;
+import io.mpirma.internal.job.Group;
+import io.mpirma.internal.job.Resource;
+import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.Awaited;
+import io.mpirma.internal.progress.BrokenProtocol;
+import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.window.Allocation;
+import io.mpirma.internal.window.Storage;
+import io.mpirma.internal.window.WordAtomics;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import org.checkerframework.checker.mustcall.qual.MustCall;
+import org.checkerframework.checker.nullness.qual.Nullable;
+
+/** The window behind a global structure, and whether the structure may be used now. */
+public final class Words implements Teardown {
+  public final Group group;
+  public final Storage storage;
+  public final WordAtomics atomics;
+  public final Resource resource;
+  public final String name;
+
+  /** This rank's words, until close. */
+  public final MemorySegment own;
+
+  /** Called until it returns true. */
+  private final BooleanSupplier beforeClose;
+
+  private final Awaited whoWaits;
+  private @Nullable BatchRun batch;
+  private @Nullable Channel channel;
+
+  /** Only for a clear message; the storage is the guard, so these may be read late. */
+  private boolean closed;
+
+  private boolean refusing;
+
+  /** Calls of several steps, which a batch may not interrupt. */
+  private final AtomicInteger longCalls = new AtomicInteger();
+
+  /** Within a collective. This rank gets {@code length} zeroed words. */
+  @SuppressWarnings("argument") // Nothing closes this before it is constructed.
+  public Words(
+      Group group,
+      String name,
+      ElementType kind,
+      long length,
+      Collective closing,
+      BooleanSupplier beforeClose) {
+    this.group = group;
+    this.name = name;
+    this.beforeClose = beforeClose;
+    this.whoWaits =
+        () -> "rank %d is still waiting for a peer's operation on %s".formatted(group.rank(), name);
+    this.storage = new Allocation(group, kind, length + 1).allocate(false);
+    storage.resume();
+    this.atomics = storage.wordAtomics();
+    this.own = storage.part(group.rank());
+    this.resource = Resource.open(group, closing, _ -> name, this);
+  }
+
+  /** Collective. Runs {@code make}, which constructs one. */
+  @SuppressWarnings({"mustcall", "required.method.not.called"}) // The caller closes what is made.
+  public static <R extends @MustCall("close") Object> R open(
+      Communicator comm, Collective call, Function<Group, R> make) {
+    Group group = Internals.membership(comm).openGroup(call);
+    return group.collectively(
+        call,
+        () -> {
+          String refusal = group.refusalAsIntercommunicator();
+          if (refusal != null) {
+            throw new AllocationException(refusal);
+          }
+          return make.apply(group);
+        });
+  }
+
+  /**
+   * Within a collective. Refuses on every rank a size that differs or is not from 0 to {@code
+   * most}.
+   */
+  public static void requireSize(Group group, String what, long size, long most) {
+    long[] sizes = group.agreement().gather(size);
+    for (int rank = 0; rank < sizes.length; rank++) {
+      if (sizes[rank] < 0 || sizes[rank] > most) {
+        throw new AllocationException(
+            "rank %d asks for a %s of %d; it runs from 0 to %d"
+                .formatted(rank, what, sizes[rank], most));
+      } else if (sizes[rank] != sizes[0]) {
+        throw new AllocationException(
+            "rank %d asks for a %s of %d, but rank 0 for %d; every rank must pass the same"
+                .formatted(rank, what, sizes[rank], sizes[0]));
+      }
+    }
+  }
+
+  public void checkUsable(String call) {
+    if (refusing || BrokenProtocol.exists()) {
+      refuse(call);
+    }
+  }
+
+  /** After a failure a handler may still save this rank's own part. */
+  public void checkLocal(String call) {
+    try {
+      checkUsable(call);
+    } catch (RankFailedException | IllegalStateException e) {
+      if (closed || !(group.runtime().failure().hasHappened() || BrokenProtocol.exists())) {
+        throw e;
+      }
+    }
+  }
+
+  private void refuse(String call) {
+    group.runtime().failure().check();
+    if (!closed) {
+      group.awaitPendingCloses(); // An exception may have left the batch's among them.
+    }
+    if (refusing) {
+      throw refusal(call);
+    }
+  }
+
+  /**
+   * Also in place of the storage's own, for a call that has passed the check a moment too early.
+   */
+  IllegalStateException refusal(String call) {
+    return new IllegalStateException(
+        closed
+            ? call + " on a closed " + name
+            : call + " on " + name + " while its batch is open; close the batch first");
+  }
+
+  /** As {@link #checkUsable}; until {@link #endLongCall}, no batch opens. */
+  public void beginLongCall(String call) {
+    checkUsable(call);
+    longCalls.incrementAndGet(); // Before the flag is read, as a batch sets it before it counts.
+    if (refusing) {
+      endLongCall();
+      throw refusal(call);
+    }
+  }
+
+  public void endLongCall() {
+    longCalls.decrementAndGet();
+  }
+
+  /**
+   * Collective. {@code check} must throw on every rank or on none. Owners apply updates with plain
+   * stores, so they begin only when no rank has a call in flight.
+   */
+  public BatchRun openBatch(Runnable check, BatchRun.Updates updates) {
+    checkUsable("batch");
+    return resource.collectively(
+        Collective.OPEN_BATCH,
+        () -> {
+          check.run();
+          refusing = true;
+          VarHandle.fullFence();
+          Waiter.awaitLock(() -> longCalls.get() == 0);
+          storage.pause();
+          try {
+            long[] _ = group.agreement().max(0);
+            BatchRun opened = new BatchRun(storage, channel(), name, updates, this::endBatch);
+            batch = opened;
+            return opened;
+          } catch (RuntimeException | Error e) {
+            endBatch();
+            throw e;
+          }
+        });
+  }
+
+  /** Within a collective. Its batches and gathers use it in turn. */
+  Channel channel() {
+    Channel known = channel;
+    if (known == null) {
+      known = group.openChannel();
+      channel = known;
+    }
+    return known;
+  }
+
+  private void endBatch() {
+    batch = null;
+    storage.resume();
+    VarHandle.releaseFence();
+    refusing = closed || group.runtime().failure().hasHappened();
+  }
+
+  /** A word of this rank, for a thread that polls it. */
+  long peek(long index) {
+    int self = group.rank();
+    return storage.isDirect(self)
+        ? storage.load(ElementType.INT64, self, index)
+        : atomics.read(self, index);
+  }
+
+  /** Waits for a peer to finish an operation that it is in the middle of. */
+  public void awaitPeer(BooleanSupplier done) {
+    group.awaitPeer(done, whoWaits);
+  }
+
+  /** Collective. */
+  public void close() {
+    BatchRun open = batch;
+    try {
+      if (open != null) {
+        open.close();
+      }
+    } finally {
+      resource.close();
+    }
+  }
+
+  @Override
+  public void fail() {
+    refusing = true;
+    storage.fail();
+  }
+
+  @Override
+  public void announce() {
+    var _ = beforeClose.getAsBoolean();
+  }
+
+  @Override
+  public boolean stop(boolean withPeers) {
+    if (withPeers && !beforeClose.getAsBoolean()) {
+      return false;
+    }
+    closed = true;
+    refusing = true;
+    return storage.stop(withPeers);
+  }
+
+  @Override
+  public void free() {
+    if (channel != null) {
+      group.closeChannel(channel);
+    }
+    storage.free();
+  }
+
+  @Override
+  public void abandon() {
+    storage.abandon();
+  }
+
+  @Override
+  public String toString() {
+    return name.substring(0, name.length() - 1) + ", " + storage.path() + "]";
+  }
+}
