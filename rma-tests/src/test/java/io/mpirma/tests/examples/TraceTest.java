@@ -237,6 +237,10 @@ class TraceTest {
         .assertFailure("needs the file to write");
     Run.of(Setup.ROOT + "/scripts/run", "--trace", folder + "/no/trace.json", "counter")
         .assertFailure("cannot write");
+    Run.Result refused =
+        Run.of(Setup.ROOT + "/scripts/run", "--trace", folder + "/trace.jfr", "counter");
+    assertThat(refused.out()).as("the output of a job whose trace is then lost").isEmpty();
+    refused.assertFailure("--trace writes JSON");
     Job.unlaunched()
         .example("timeline", "missing.jfr")
         .assertFailure("missing.jfr", "no recording");
