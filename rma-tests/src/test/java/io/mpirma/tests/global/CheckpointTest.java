@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.RankFailedException;
 import io.mpirma.RmaElement;
 import io.mpirma.global.GlobalGrid;
 import io.mpirma.tests.rig.Access;
@@ -346,12 +347,11 @@ class CheckpointTest {
 
   /** Rank 1 first looks at its path while rank 0 writes. */
   @Test
-  void anErrorOnOneRankFailsAllAndTheOldFileStays() throws IOException {
+  void anErrorFailsItsRankAndTheOldFileStaysThroughLaterSaves() throws IOException {
     String folder = newFolder();
     Path old = Files.copy(Path.of(KEPT), Path.of(folder, "grid.npy"));
-    Ranks.run(
-        2,
-        world -> {
+    Job.Program program =
+        () -> {
           Path file = Path.of(folder, "grid.npy");
           InvocationHandler failing =
               (_, method, _) -> {
@@ -361,16 +361,19 @@ class CheckpointTest {
                 throw new OutOfMemoryError("no room");
               };
           Path fatal = (Path) Proxy.newProxyInstance(null, new Class<?>[] {Path.class}, failing);
-          try (GlobalGrid<int[]> grid = numbered(world, RmaElement.INT32, 9, 9)) {
-            for (int rank = 0; rank < 2; rank++) {
-              if (rank == world.rank()) {
-                assertThatThrownBy(() -> grid.save(fatal)).isInstanceOf(OutOfMemoryError.class);
-              } else {
-                assertFails(() -> grid.save(file), "rank " + rank, "OutOfMemoryError");
-              }
+          try (Mpi mpi = Mpi.init();
+              GlobalGrid<int[]> grid = numbered(mpi.world(), RmaElement.INT32, 9, 9)) {
+            if (mpi.world().rank() == 1) {
+              assertThatThrownBy(() -> grid.save(fatal)).isInstanceOf(OutOfMemoryError.class);
+            } else {
+              assertThatThrownBy(() -> grid.save(file)).hasMessageContaining("rank 1");
             }
+            assertThatThrownBy(() -> grid.save(file)).isInstanceOf(RankFailedException.class);
+            IO.println("refused " + mpi.world().rank());
           }
-        });
+        };
+    Run.Result result = Job.of(2).run(program);
+    assertThat(result.out()).as("%s", result).contains("refused 0", "refused 1");
     assertThat(old).hasSameBinaryContentAs(Path.of(KEPT));
     assertThat(names(old.getParent())).containsExactly("grid.npy");
   }
