@@ -1,6 +1,7 @@
 package io.mpirma.tests.scale;
 
 import static io.mpirma.internal.collective.InPlaceCollectives.WHOLE;
+import static io.mpirma.internal.ffi.ElementType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
