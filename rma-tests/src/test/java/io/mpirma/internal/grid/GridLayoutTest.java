@@ -18,7 +18,7 @@ class GridLayoutTest {
   }
 
   private static long[] block(int ranks, long... shape) {
-    return layout(ranks, _ -> 0, shape).box(0).extents();
+    return Boxes.extents(layout(ranks, _ -> 0, shape).box(0));
   }
 
   @Test
