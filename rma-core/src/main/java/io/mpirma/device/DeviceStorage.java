@@ -14,22 +14,20 @@ import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.OutgoingMessage;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.window.Bounds;
-import io.mpirma.internal.window.RemoteCalls;
-import io.mpirma.internal.window.RemoteCalls.Flow;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The memory of one device window: checks each operation, picks its target's path, and closes. */
 final class DeviceStorage implements Teardown {
-  private static final long STAGED_POLL_NANOS = 250_000;
-
-  /** Where every peer copies directly, and only adds need this rank. */
-  private static final long ADD_POLL_NANOS = 1_000_000;
 
   final Group group;
   final DeviceMemory own;
@@ -38,12 +36,15 @@ final class DeviceStorage implements Teardown {
 
   private final ElementType kind;
   private final WindowServer server;
-  private final RemoteCalls calls;
+  private final Endpoint endpoint;
+
+  /** Staged calls take turns, as a target keeps one transfer for each origin. */
+  private final AtomicBoolean staging = new AtomicBoolean();
 
   /** The parts that this rank's device reaches. */
   private final @Nullable DeviceMemory[] parts;
 
-  /** Direct copies that are under way. */
+  /** Calls that are under way. */
   private final AtomicInteger copies = new AtomicInteger();
 
   /** Within a collective. */
@@ -72,12 +73,11 @@ final class DeviceStorage implements Teardown {
         parts[peer] = device.context.openShared(words, lengths[peer] * kind.bytes());
       }
     }
-    boolean staged = ranks.agreement().max(Arrays.asList(parts).contains(null) ? 1 : 0)[0] != 0;
+    long[] _ = ranks.agreement().max(0); // No rank closes a part that another has yet to open.
+
     this.server = new WindowServer(own, kind);
-    this.calls =
-        new RemoteCalls(ranks, name, 1, staged ? STAGED_POLL_NANOS : ADD_POLL_NANOS, server);
+    this.endpoint = ranks.messages().open(name, server, true);
     this.resource = Resource.open(ranks, Collective.CLOSE_DEVICE_WINDOW, _ -> name, this);
-    ranks.runtime().progress().add(calls);
   }
 
   boolean isDirect(int rank) {
@@ -111,7 +111,7 @@ final class DeviceStorage implements Teardown {
       long at = check(call, rank, index, host.byteSize());
       DeviceMemory part = parts[rank];
       if (part == null) {
-        stage(put ? Flow.TO_TARGET : Flow.FROM_TARGET, rank, at, host, host);
+        stage(call, put ? Flow.PUT : Flow.GET, rank, at, host, host);
         return;
       }
       beginCopy(call);
@@ -161,46 +161,71 @@ final class DeviceStorage implements Teardown {
           "fetchAdd of %d deltas has room for only %d previous values"
               .formatted(deltas.byteSize() / kind.bytes(), previous.byteSize() / kind.bytes()));
     }
-    stage(Flow.BOTH, rank, check("fetchAdd", rank, index, deltas.byteSize()), deltas, previous);
+    stage(
+        "fetchAdd",
+        Flow.BOTH_WAYS,
+        rank,
+        check("fetchAdd", rank, index, deltas.byteSize()),
+        deltas,
+        previous);
   }
 
-  private void stage(Flow flow, int rank, long at, MemorySegment out, MemorySegment in) {
-    if (out.byteSize() > 0) {
-      calls.run(
-          flow,
-          List.of(
-              new RemoteCalls.Call(rank, out.byteSize(), at) {
-                @Override
-                protected void read(long offset, long to, long length) {
-                  MemorySegment.copy(out, offset, ALL, to, length);
-                }
+  private void stage(
+      String call, Flow flow, int rank, long at, MemorySegment out, MemorySegment in) {
+    stage(
+        call,
+        out.byteSize(),
+        new OutgoingMessage(rank, 0, flow, at) {
+          @Override
+          protected void read(long offset, long to, long length) {
+            MemorySegment.copy(out, offset, ALL, to, length);
+          }
 
-                @Override
-                protected void write(long from, long offset, long length) {
-                  MemorySegment.copy(ALL, from, in, offset, length);
-                }
-              }));
+          @Override
+          protected void write(long from, long offset, long length) {
+            MemorySegment.copy(ALL, from, in, offset, length);
+          }
+        });
+  }
+
+  private void stage(String call, long bytes, OutgoingMessage message) {
+    if (bytes == 0) {
+      return;
+    }
+    try {
+      beginCopy(call);
+      try {
+        group.awaitPeer(() -> staging.compareAndSet(false, true), endpoint.awaited());
+        try {
+          endpoint.call(List.of(message.begin(bytes)));
+        } finally {
+          staging.set(false);
+        }
+      } finally {
+        copies.decrementAndGet();
+      }
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
     }
   }
 
   private void stage(boolean put, int rank, long at, DeviceLoan loan) {
     try {
-      if (loan.bytes() > 0) {
-        calls.run(
-            put ? Flow.TO_TARGET : Flow.FROM_TARGET,
-            List.of(
-                new RemoteCalls.Call(rank, loan.bytes(), at) {
-                  @Override
-                  protected void read(long offset, long to, long length) {
-                    loan.read(offset, to, length);
-                  }
+      stage(
+          put ? "put" : "get",
+          loan.bytes(),
+          new OutgoingMessage(rank, 0, put ? Flow.PUT : Flow.GET, at) {
+            @Override
+            protected void read(long offset, long to, long length) {
+              loan.read(offset, to, length);
+            }
 
-                  @Override
-                  protected void write(long from, long offset, long length) {
-                    loan.write(from, offset, length);
-                  }
-                }));
-      }
+            @Override
+            protected void write(long from, long offset, long length) {
+              loan.write(from, offset, length);
+            }
+          });
       if (!put) {
         loan.complete();
       }
@@ -211,12 +236,12 @@ final class DeviceStorage implements Teardown {
 
   @Override
   public boolean stop(boolean withPeers) {
-    return calls.stop() && copies.get() == 0;
+    return copies.get() == 0;
   }
 
   @Override
   public boolean settle() {
-    return calls.settle();
+    return endpoint.settle();
   }
 
   /** To free a block that a peer still has open is undefined: close, meet, then free. */
@@ -237,7 +262,7 @@ final class DeviceStorage implements Teardown {
   }
 
   private void end(boolean settled) {
-    calls.end(settled);
+    endpoint.end(settled);
     server.end();
     for (DeviceMemory part : parts) {
       if (part != null) {

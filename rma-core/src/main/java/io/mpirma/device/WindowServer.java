@@ -6,13 +6,15 @@ import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.device.DeviceMemory;
 import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.internal.ffi.ElementType;
-import io.mpirma.internal.window.RemoteCalls;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.Piece;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Does the last copy of peers' staged operations on this rank's part, and every add. */
-final class WindowServer implements RemoteCalls.Server {
+final class WindowServer implements Endpoint.Handler {
   private final DeviceMemory own;
   private final ElementType kind;
 
@@ -24,10 +26,19 @@ final class WindowServer implements RemoteCalls.Server {
     this.kind = kind;
   }
 
-  /** A call's one word is its offset in the window, in bytes. */
+  /** A message's one word is its offset in the window, in bytes. */
   @Override
-  public void serve(RemoteCalls.Piece piece) {
-    if (piece.flow == RemoteCalls.Flow.BOTH) {
+  public boolean handle(Piece piece) {
+    try {
+      serve(piece);
+    } catch (RuntimeException e) {
+      piece.refuse(String.valueOf(e.getMessage())); // The driver's error is the origin's to handle.
+    }
+    return true;
+  }
+
+  private void serve(Piece piece) {
+    if (piece.flow == Flow.BOTH_WAYS) {
       add(piece);
       return;
     }
@@ -43,7 +54,7 @@ final class WindowServer implements RemoteCalls.Server {
     }
     boolean goesOn = false;
     try {
-      if (piece.flow == RemoteCalls.Flow.TO_TARGET) {
+      if (piece.flow == Flow.PUT) {
         loan.write(piece.in, piece.offset, piece.bytes);
       } else {
         loan.read(piece.offset, piece.out, piece.bytes);
@@ -60,7 +71,7 @@ final class WindowServer implements RemoteCalls.Server {
   }
 
   /** Atomic, as pieces are served one at a time. */
-  private void add(RemoteCalls.Piece piece) {
+  private void add(Piece piece) {
     long at = piece.word(0) + piece.offset;
     own.transfer("fetchAdd", false, at, ALL.asSlice(piece.out, piece.bytes));
     kind.add(ALL, piece.out, ALL, piece.in, piece.bytes / kind.bytes());

@@ -36,7 +36,7 @@ final class LocalLanes {
     RingLayout plan = RingLayout.agree(group, lanes, safe);
     this.storage = allocate(group, plan.ownBytes());
     String name = "Ring[%s, %d lane(s)]".formatted(safe ? "safe" : "raw", lanes.size());
-    NetworkLanes far = safe && !storage.isAllDirect() ? new NetworkLanes(group) : null;
+    NetworkLanes far = safe && !storage.isAllDirect() ? new NetworkLanes(group, name) : null;
     this.network = far;
     this.unread = new UnreadMessages(group);
     List<Inbox> incoming = new ArrayList<>();
@@ -51,26 +51,21 @@ final class LocalLanes {
     this.from = new @Nullable Inbox[group.size()];
     this.to = new @Nullable Outbox[group.size()];
 
-    boolean whole = false;
-    try {
-      for (LaneLayout layout : plan.layouts()) {
-        Lane lane = layout.lane();
-        if (lane.source() == rank) {
-          Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage, far, true), group);
-          to[lane.destination()] = outbox;
-          outboxes.add(outbox);
-        }
-        if (lane.destination() == rank) {
-          Inbox inbox = new Inbox(layout, wire(layout, safe, storage, far, false));
-          from[lane.source()] = inbox;
-          incoming.add(inbox);
-        }
+    for (LaneLayout layout : plan.layouts()) {
+      Lane lane = layout.lane();
+      if (lane.source() == rank) {
+        Outbox outbox = new Outbox(layout, safe, wire(layout, safe, storage, far, true), group);
+        to[lane.destination()] = outbox;
+        outboxes.add(outbox);
       }
-      whole = true;
-    } finally {
-      if (far != null) {
-        far.start(whole);
+      if (lane.destination() == rank) {
+        Inbox inbox = new Inbox(layout, wire(layout, safe, storage, far, false));
+        from[lane.source()] = inbox;
+        incoming.add(inbox);
       }
+    }
+    if (far != null) {
+      far.start();
     }
     this.inboxes = incoming.toArray(new Inbox[0]);
   }
@@ -132,7 +127,7 @@ final class LocalLanes {
 
     @Override
     public boolean settle() {
-      boolean settled = network == null || network.settle();
+      boolean settled = network == null || network.endpoint.settle();
       if (settled && unread != null) {
         unread.count(inboxes, outboxes, state == Wire.CLOSED_BY_EXCEPTION);
       }
@@ -142,7 +137,7 @@ final class LocalLanes {
     @Override
     public void free() {
       if (network != null) {
-        network.end(true);
+        network.endpoint.end(true);
       }
       storage.free();
       if (unread != null) {
@@ -153,7 +148,7 @@ final class LocalLanes {
     @Override
     public void abandon() {
       if (network != null) {
-        network.end(false);
+        network.endpoint.end(false);
       }
       storage.abandon();
     }
@@ -178,7 +173,8 @@ final class LocalLanes {
       @Nullable NetworkLanes network,
       boolean isSource) {
     Lane lane = layout.lane();
-    if (storage.isDirect(lane.source()) && storage.isDirect(lane.destination())) {
+    if ((safe && lane.source() == lane.destination())
+        || (storage.isDirect(lane.source()) && storage.isDirect(lane.destination()))) {
       return new SharedWire(layout, safe, storage.part(lane.destination()));
     }
     return network == null

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
  * How one end of a lane reaches its slots and its control block. One thread at a time may write,
  * one may read, and one may acknowledge, each while it holds a {@link LaneLock}.
  */
-sealed interface Wire permits SharedWire, CallWire, ChannelWire {
+sealed interface Wire permits SharedWire, CallWire, MessageWire {
   /** What {@link #stamp} gives for a header that is being written. */
   long TORN = Long.MIN_VALUE;
 
@@ -23,8 +23,8 @@ sealed interface Wire permits SharedWire, CallWire, ChannelWire {
   // At the source.
 
   /**
-   * Writes from a {@code byte[]} or a segment. Complete at the destination on return, or over the
-   * channel by the next collective.
+   * Writes from a {@code byte[]} or a segment. Complete at the destination on return, or over a
+   * network by the next collective.
    */
   void write(long slot, long sequence, Object payload, int offset, int length);
 

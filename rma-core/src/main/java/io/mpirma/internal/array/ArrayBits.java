@@ -260,15 +260,9 @@ public final class ArrayBits {
           ElementGather.check(
               words.group, length, indices, out == null ? -1 : Array.getLength(out));
           storage.syncIfSeparate();
-          new ElementGather(
-                  words.group.agreement(),
-                  words.channel(),
-                  words.group.rank(),
-                  blocks,
-                  new NearBlocks(),
-                  indices,
-                  results)
-              .run();
+          Group group = words.group;
+          new ElementGather(group.rank(), blocks, new NearBlocks(), indices, results)
+              .run(group.agreement(), storage.isAllDirect() ? null : group.messages(), words.name);
           return true;
         });
   }

@@ -33,14 +33,14 @@ record ArrayUpdates(long address, boolean floating, Reduction reduction)
   }
 
   @Override
-  public int apply(long[] pairs, int to) {
-    for (int i = 0; i < to; i += 2) {
-      long at = address + pairs[i] * Long.BYTES;
+  public int apply(byte[] pairs, int to) {
+    for (int i = 0; i < to; i += BatchRun.PAIR_BYTES) {
+      long at = address + BatchRun.first(pairs, i) * Long.BYTES;
       long before = ALL.get(JAVA_LONG_UNALIGNED, at);
       ALL.set(
           JAVA_LONG_UNALIGNED,
           at,
-          Arithmetic.applyToBits(floating, reduction, before, pairs[i + 1]));
+          Arithmetic.applyToBits(floating, reduction, before, BatchRun.second(pairs, i)));
     }
     return 0;
   }

@@ -1,19 +1,25 @@
 package io.mpirma.internal.array;
 
-import io.mpirma.RmaException;
-import io.mpirma.internal.channel.Channel;
-import io.mpirma.internal.channel.Termination;
+import static io.mpirma.internal.ffi.Memory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.message.Buckets;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Piece;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
-import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.window.Storage;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -21,38 +27,42 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 /**
  * One open batch. Its thread fills buckets and ships them. Passes apply those that arrive, whatever
  * that thread is doing, so no rank waits for another to reach any call. All but the filling happens
- * inside a pass.
+ * under the endpoint's lock.
  */
-public final class BatchRun implements Teardown, Progress.Task {
+public final class BatchRun implements Teardown {
   /** What a structure does with the pairs that reach their owner. */
   interface Updates {
     /**
      * Returns how many did not fit. The batch holds the window open, so this stores by address: an
      * arena's checks would keep its cache misses from overlapping.
      */
-    int apply(long[] pairs, int end);
+    int apply(byte[] pairs, int end);
 
     /** On every rank, at close, if some did not fit. */
     default void overflowed(long count) {}
   }
 
-  private static final long POLL_NANOS = 1_000_000;
+  static final int PAIR_BYTES = 2 * Long.BYTES;
+
+  private static final VarHandle WORDS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   /** In place of a rank whose bucket is to be shipped. */
   private static final int EVERY_RANK = -1;
 
-  // Beside the channel's own counts.
+  // Beside the endpoint's own counts.
+
   private static final int DROPPED = 0;
   private static final int UNFINISHED = 1;
 
   private final Storage storage;
   private final Group group;
-  private final Progress progress;
+
   private final Updates updates;
   private final Runnable afterEnd;
-  private final Channel channel;
+  private final Endpoint endpoint;
   private final Buckets buckets;
-  private final Termination termination = new Termination();
+
   private final Resource resource;
   private final String structure;
   private final Span span;
@@ -72,8 +82,8 @@ public final class BatchRun implements Teardown, Progress.Task {
 
   private long sentBytes;
   private long dropped;
-  private volatile boolean ended;
-  private volatile @Nullable RuntimeException failure;
+  private boolean ended;
+  private byte[] arrived = {};
 
   /** Within a collective. */
   @SuppressWarnings({
@@ -81,21 +91,15 @@ public final class BatchRun implements Teardown, Progress.Task {
     "method.invocation",
     "methodref.receiver.bound"
   }) // Every field is set before a pass or a close can run.
-  BatchRun(Storage storage, Channel channel, String structure, Updates updates, Runnable afterEnd) {
+  BatchRun(Storage storage, String structure, Updates updates, Runnable afterEnd) {
     this.storage = storage;
     this.group = storage.group();
-    this.progress = group.runtime().progress();
+
     this.updates = updates;
     this.structure = structure;
     this.span = group.trace().begin(Trace.Kind.BATCH);
     this.afterEnd = afterEnd;
-    this.channel = channel;
-    this.buckets =
-        new Buckets(
-            channel,
-            group.rank(),
-            group.size(),
-            (pairs, end) -> dropped += updates.apply(pairs, end));
+    this.buckets = new Buckets(group.size());
     this.shipped = () -> tryShip(full);
     this.whoWaits =
         Awaited.onPeer(
@@ -104,10 +108,18 @@ public final class BatchRun implements Teardown, Progress.Task {
                 "rank %d is still waiting for its peers to take the updates of a batch on %s"
                     .formatted(group.rank(), structure));
     storage.hold();
+    storage.syncIfSeparate();
+    this.endpoint = group.messages().open("a batch on " + structure, this::handle, true);
     this.resource =
         Resource.open(group, Collective.CLOSE_BATCH, _ -> "a batch on " + structure, this);
-    storage.syncIfSeparate();
-    progress.add(this);
+  }
+
+  static long first(byte[] pairs, int at) {
+    return (long) WORDS.get(pairs, at);
+  }
+
+  static long second(byte[] pairs, int at) {
+    return (long) WORDS.get(pairs, at + Long.BYTES);
   }
 
   public void add(int owner, long first, long second) {
@@ -117,9 +129,15 @@ public final class BatchRun implements Teardown, Progress.Task {
           ? new IllegalStateException("the batch is closed")
           : new WrongThreadException("a batch belongs to the thread that opened it");
     }
-    while (!buckets.offer(owner, first, second)) {
+    Buckets.Bucket bucket = buckets.of(owner);
+    if (bucket.end == bucket.items.length) {
       ship(owner);
     }
+    byte[] pairs = bucket.items;
+    int end = bucket.end;
+    WORDS.set(pairs, end, first);
+    WORDS.set(pairs, end + Long.BYTES, second);
+    bucket.end = end + PAIR_BYTES;
   }
 
   private void ship(int owner) {
@@ -129,6 +147,7 @@ public final class BatchRun implements Teardown, Progress.Task {
       if (!waiter.await(shipped, whoWaits)) {
         throw group.agreement().giveUp(whoWaits.describe());
       }
+      for (int i = 0; i < 4 && endpoint.poll(); i++) {}
       waiter.makeProgress();
     } catch (Error e) {
       BrokenProtocol.cause = e;
@@ -137,60 +156,46 @@ public final class BatchRun implements Teardown, Progress.Task {
   }
 
   private boolean tryShip(int owner) {
-    requireHealthy();
-    if (!progress.tryEnter()) {
-      return false;
-    }
+    endpoint.lock();
     try {
       if (ended) {
         throw new IllegalStateException("the batch is closed");
       } else if (owner != EVERY_RANK) {
-        return tryEmpty(owner);
+        return tryEmpty(buckets.of(owner));
       }
       boolean all = true;
-      for (int rank : buckets.used()) {
-        all &= tryEmpty(rank);
+      for (Buckets.Bucket bucket : buckets.used()) {
+        all &= tryEmpty(bucket);
       }
       return all;
     } finally {
-      progress.leave();
+      endpoint.unlock();
     }
   }
 
-  private boolean tryEmpty(int owner) {
-    long bytes = owner == group.rank() ? 0 : buckets.bytesFor(owner);
-    Span sending = bytes > 0 ? group.trace().begin(Trace.Kind.TRANSFER) : Span.NONE;
-    boolean emptied = buckets.tryEmpty(owner);
+  private boolean tryEmpty(Buckets.Bucket bucket) {
+    int bytes = bucket.end;
+    if (bucket.peer == group.rank() || bytes == 0) {
+      dropped += updates.apply(bucket.items, bytes);
+      bucket.end = 0;
+      return true;
+    }
+    Span sending = group.trace().begin(Trace.Kind.TRANSFER);
+    boolean emptied = Buckets.tryShip(endpoint, bucket);
     if (emptied) {
-      sending.end("updates", owner, bytes);
+      sending.end("updates", bucket.peer, bytes);
       sentBytes += bytes;
     }
     return emptied;
   }
 
-  @Override
-  public long advance(long now) {
-    int received = 0;
-    try {
-      if (ended || failure != null) {
-        return POLL_NANOS;
-      }
-      while (received < 4 && buckets.receive()) {
-        received++;
-      }
-      channel.flush();
-      return received == 0 ? POLL_NANOS : 0;
-    } catch (RuntimeException e) {
-      failure = e;
-      return POLL_NANOS;
+  private boolean handle(Piece piece) {
+    if (arrived.length == 0) {
+      arrived = new byte[buckets.size];
     }
-  }
-
-  private void requireHealthy() {
-    RuntimeException cause = failure;
-    if (cause != null) {
-      throw new RmaException("a batch could not receive its updates: " + cause.getMessage(), cause);
-    }
+    MemorySegment.copy(ALL, JAVA_BYTE, piece.in, arrived, 0, piece.bytes);
+    dropped += updates.apply(arrived, piece.bytes);
+    return true;
   }
 
   /** Collective. Runs the body and closes, so it need not infer whether an exception is passing. */
@@ -236,17 +241,13 @@ public final class BatchRun implements Teardown, Progress.Task {
 
   @Override
   public boolean settle() {
-    requireHealthy();
-    long[] count;
-    group.awaitPeer(progress::tryEnter, whoWaits);
-    try {
-      count = Termination.count(channel, !channel.flush(), dropped, unfinished ? 1 : 0);
-    } finally {
-      progress.leave();
-    }
-    storage.syncIfSeparate();
-    boolean reached = termination.isReached(group.agreement().sum(count));
-    if (reached && termination.sumOf(UNFINISHED) > 0) {
+    boolean reached =
+        endpoint.settle(
+            () -> {
+              storage.syncIfSeparate();
+              return new long[] {dropped, unfinished ? 1 : 0};
+            });
+    if (reached && endpoint.sumOf(UNFINISHED) > 0) {
       firstUnfinished =
           (int) -group.agreement().max(unfinished ? -group.rank() : Long.MIN_VALUE)[0];
     }
@@ -255,24 +256,26 @@ public final class BatchRun implements Teardown, Progress.Task {
 
   @Override
   public void free() {
-    abandon();
+    end(true);
 
     if (firstUnfinished >= 0) {
       throw group
           .runtime()
           .failure()
           .unfinished(group.trace().inWorld(firstUnfinished), "its batch on " + structure);
-    } else if (termination.sumOf(DROPPED) > 0) {
-      updates.overflowed(termination.sumOf(DROPPED));
+    } else if (endpoint.sumOf(DROPPED) > 0) {
+      updates.overflowed(endpoint.sumOf(DROPPED));
     }
   }
 
   @Override
   public void abandon() {
-    ended = true;
-    progress.remove(this);
-    Waiter.awaitLocally(progress::tryEnter); // A pass that missed the flag has then ended.
-    progress.leave();
+    end(false);
+  }
+
+  private void end(boolean settled) {
+    ended = true; // The endpoint's lock publishes it, and waits for a shipping that missed it.
+    endpoint.end(settled);
     span.end(structure, Span.NO_PEER, sentBytes);
     afterEnd.run();
     storage.release();

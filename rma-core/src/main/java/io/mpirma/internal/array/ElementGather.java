@@ -4,24 +4,24 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.mpirma.RangeException;
-import io.mpirma.internal.base.Invariant;
-import io.mpirma.internal.channel.Channel;
-import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.job.Group;
-import java.util.ArrayDeque;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.MessageLayer;
+import io.mpirma.internal.message.OutgoingMessage;
+import io.mpirma.internal.message.Piece;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
-import java.util.Queue;
-import java.util.function.BooleanSupplier;
 import java.util.stream.LongStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * One {@code GlobalArray.gather}. Elements on this host are loaded. For the others a rank sends
- * their owner a frame of questions at a time, and answers its peers' as they come.
+ * their owner the indices, and gets the elements back in their place.
  */
 public final class ElementGather {
   /** Takes the bits of the element for a place of the indices. */
@@ -36,42 +36,48 @@ public final class ElementGather {
     long load(int owner, long index);
   }
 
-  private static final int QUESTIONS = 0;
-  private static final int ANSWERS = 1;
-
   /** The indices are sorted by owner so many at a time. */
   private static final int WINDOW = 1 << 18;
 
-  /** The places of the indices that one owner has, of which some have been asked for. */
-  private static final class Asking {
-    int[] places = new int[8];
-    int count;
-    int asked;
-    int answered;
-  }
-
-  private final Agreement agreement;
-  private final Channel channel;
   private final int rank;
   private final Blocks blocks;
   private final Near near;
   private final long[] indices;
   private final Results results;
-  private final Map<Integer, Asking> asking = new HashMap<>();
 
-  /** The owners that have answered all that they were asked, and have more to answer. */
-  private final Queue<Integer> idle = new ArrayDeque<>();
+  /** The places of the indices that one owner has. */
+  private final class Question extends OutgoingMessage {
+    int[] places = new int[8];
+    int count;
 
-  ElementGather(
-      Agreement agreement,
-      Channel channel,
-      int rank,
-      Blocks blocks,
-      Near near,
-      long[] indices,
-      Results results) {
-    this.agreement = agreement;
-    this.channel = channel;
+    Question(int owner) {
+      super(owner, 0, Flow.BOTH_WAYS);
+    }
+
+    void add(int place) {
+      if (count == places.length) {
+        places = Arrays.copyOf(places, 2 * count);
+      }
+      places[count++] = place;
+    }
+
+    @Override
+    protected void read(long offset, long to, long length) {
+      long start = blocks.start(peer);
+      for (int i = (int) (offset / Long.BYTES), at = 0; at < length; i++, at += Long.BYTES) {
+        ALL.set(JAVA_LONG_UNALIGNED, to + at, indices[places[i]] - start);
+      }
+    }
+
+    @Override
+    protected void write(long from, long offset, long length) {
+      for (int i = (int) (offset / Long.BYTES), at = 0; at < length; i++, at += Long.BYTES) {
+        results.set(places[i], ALL.get(JAVA_LONG_UNALIGNED, from + at));
+      }
+    }
+  }
+
+  ElementGather(int rank, Blocks blocks, Near near, long[] indices, Results results) {
     this.rank = rank;
     this.blocks = blocks;
     this.near = near;
@@ -108,99 +114,47 @@ public final class ElementGather {
     throw new RangeException(passed + "index " + its[2] + ", outside the array's length " + length);
   }
 
-  /** Within a collective. No rank returns before all have read. */
-  void run() {
-    BooleanSupplier moved = this::advance;
-    for (int from = 0, count; from < indices.length; from += count) {
-      count = Math.min(WINDOW, indices.length - from);
-      sort(from, from + count);
-      while (!asking.isEmpty()) {
-        agreement.await(moved);
+  /**
+   * Within a collective. No rank returns before all have read. {@code layer} is null if every rank
+   * has every block near.
+   */
+  void run(Agreement agreement, @Nullable MessageLayer layer, String name) {
+    Endpoint endpoint = layer == null ? null : layer.open(name, this::answer, true);
+    boolean settled = false;
+    try {
+      for (int from = 0, count; from < indices.length; from += count) {
+        count = Math.min(WINDOW, indices.length - from);
+        List<OutgoingMessage> questions = loadOrAsk(from, from + count);
+        if (endpoint != null) {
+          endpoint.call(questions);
+        }
+      }
+      long[] _ = agreement.max(0);
+      settled = true;
+    } finally {
+      if (endpoint != null) {
+        endpoint.end(settled);
       }
     }
-    agreement.meetWhile(this::advance);
-    agreement.await(channel::flush);
   }
 
-  private void sort(int from, int to) {
+  private List<OutgoingMessage> loadOrAsk(int from, int to) {
+    Map<Integer, Question> questions = new HashMap<>();
     for (int place = from; place < to; place++) {
       int owner = blocks.owner(indices[place]);
       if (near.has(owner)) {
         results.set(place, near.load(owner, indices[place] - blocks.start(owner)));
       } else {
-        Asking it = asking.computeIfAbsent(owner, _ -> new Asking());
-        if (it.count == it.places.length) {
-          it.places = Arrays.copyOf(it.places, 2 * it.count);
-        }
-        it.places[it.count++] = place;
+        questions.computeIfAbsent(owner, Question::new).add(place);
       }
     }
-    idle.addAll(asking.keySet());
+    return questions.values().stream().map(it -> it.begin((long) it.count * Long.BYTES)).toList();
   }
 
-  private boolean advance() {
-    boolean moved = false;
-    for (int i = idle.size(); i > 0; i--) {
-      int owner = idle.remove();
-      if (ask(owner, Invariant.present(asking.get(owner)))) {
-        moved = true;
-      } else {
-        idle.add(owner);
-      }
-    }
-    channel.flush();
-    int peer = channel.next();
-    long frame = peer == Channel.NOBODY ? 0 : channel.peek(peer);
-    if (frame != 0 && (Frame.word(frame) == QUESTIONS ? answer(peer, frame) : take(peer, frame))) {
-      channel.release(peer);
-      return true;
-    }
-    return moved;
-  }
-
-  private boolean ask(int owner, Asking it) {
-    // The answer has the same size, and must fit the way back.
-    int most =
-        agreement.sharesHost(owner) ? Channel.LEAST_LARGEST_FRAME : channel.largestFrame(owner);
-    int count = Math.min(it.count - it.asked, most / Long.BYTES);
-    long frame = channel.reserve(owner, count * Long.BYTES);
-    for (int i = 0; frame != 0 && i < count; i++) {
-      ALL.set(
-          JAVA_LONG_UNALIGNED,
-          frame + (long) i * Long.BYTES,
-          indices[it.places[it.asked++]] - blocks.start(owner));
-    }
-    if (frame != 0) {
-      channel.send(owner, QUESTIONS, count * Long.BYTES);
-    }
-    return frame != 0;
-  }
-
-  /** A pair has one question and one answer under way in each direction, so credit always comes. */
-  private boolean answer(int peer, long questions) {
-    int bytes = Frame.bytes(questions);
-    long frame = channel.reserve(peer, bytes);
-    for (int at = 0; frame != 0 && at < bytes; at += Long.BYTES) {
-      ALL.set(
-          JAVA_LONG_UNALIGNED,
-          frame + at,
-          near.load(rank, ALL.get(JAVA_LONG_UNALIGNED, questions + at)));
-    }
-    if (frame != 0) {
-      channel.send(peer, ANSWERS, bytes);
-    }
-    return frame != 0;
-  }
-
-  private boolean take(int owner, long answers) {
-    Asking it = Invariant.present(asking.get(owner));
-    for (long at = answers; it.answered < it.asked; at += Long.BYTES) {
-      results.set(it.places[it.answered++], ALL.get(JAVA_LONG_UNALIGNED, at));
-    }
-    if (it.answered == it.count) {
-      asking.remove(owner);
-    } else {
-      idle.add(owner);
+  private boolean answer(Piece piece) {
+    for (int at = 0; at < piece.bytes; at += Long.BYTES) {
+      long index = ALL.get(JAVA_LONG_UNALIGNED, piece.in + at);
+      ALL.set(JAVA_LONG_UNALIGNED, piece.out + at, near.load(rank, index));
     }
     return true;
   }

@@ -1,5 +1,6 @@
 package io.mpirma.internal.array;
 
+import static io.mpirma.internal.array.BatchRun.PAIR_BYTES;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -27,13 +28,13 @@ public final class MapUpdates implements BatchRun.Updates {
   }
 
   @Override
-  public int apply(long[] pairs, int to) {
+  public int apply(byte[] pairs, int to) {
 
     int dropped = 0;
-    for (int first = 0; first < to; first += 2 * AHEAD) {
-      int count = Math.min(AHEAD, (to - first) / 2);
+    for (int first = 0; first < to; first += PAIR_BYTES * AHEAD) {
+      int count = Math.min(AHEAD, (to - first) / PAIR_BYTES);
       for (int i = 0; i < count; i++) {
-        long key = pairs[first + 2 * i];
+        long key = BatchRun.first(pairs, first + PAIR_BYTES * i);
         slots[i] = layout.firstSlot(key, layout.hash(key));
       }
       long sum = 0;
@@ -42,7 +43,8 @@ public final class MapUpdates implements BatchRun.Updates {
       }
       loaded = sum;
       for (int i = 0; i < count; i++) {
-        dropped += add(slots[i], pairs[first + 2 * i], pairs[first + 2 * i + 1]) ? 0 : 1;
+        int at = first + PAIR_BYTES * i;
+        dropped += add(slots[i], BatchRun.first(pairs, at), BatchRun.second(pairs, at)) ? 0 : 1;
       }
     }
     return dropped;

@@ -4,7 +4,6 @@ import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.bridge.Internals;
-import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
@@ -40,7 +39,6 @@ public final class Words implements Teardown {
 
   private final Awaited whoWaits;
   private @Nullable BatchRun batch;
-  private @Nullable Channel channel;
 
   /** Only for a clear message; the storage is the guard, so these may be read late. */
   private boolean closed;
@@ -173,7 +171,7 @@ public final class Words implements Teardown {
           storage.pause();
           try {
             long[] _ = group.agreement().max(0);
-            BatchRun opened = new BatchRun(storage, channel(), name, updates, this::endBatch);
+            BatchRun opened = new BatchRun(storage, name, updates, this::endBatch);
             batch = opened;
             return opened;
           } catch (RuntimeException | Error e) {
@@ -181,16 +179,6 @@ public final class Words implements Teardown {
             throw e;
           }
         });
-  }
-
-  /** Within a collective. Its batches and gathers use it in turn. */
-  Channel channel() {
-    Channel known = channel;
-    if (known == null) {
-      known = group.openChannel();
-      channel = known;
-    }
-    return known;
   }
 
   private void endBatch() {
@@ -248,9 +236,7 @@ public final class Words implements Teardown {
 
   @Override
   public void free() {
-    if (channel != null) {
-      group.closeChannel(channel);
-    }
+
     storage.free();
   }
 

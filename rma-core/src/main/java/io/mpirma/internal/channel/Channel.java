@@ -15,8 +15,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * Ordered, flow-controlled streams of {@link Frame}s between any two ranks of a group. Each user,
- * such as an engine or a communicator's collectives, has one of its own, and so holds up no other.
- * One thread at a time may use it, and no call waits.
+ * such as an engine or a message layer, has one of its own, and so holds up no other. One thread at
+ * a time may use it, and no call waits.
  *
  * <p>A stream starts on the {@link Transport}. Within a host, a sender that keeps using it makes a
  * {@link FrameRing} in shared memory and offers it. Once the receiver has mapped it, the sender
@@ -25,9 +25,6 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  */
 public final class Channel {
   public static final int NOBODY = Transport.NOBODY;
-
-  /** No peer's largest frame is smaller. */
-  public static final int LEAST_LARGEST_FRAME = FrameRing.largestFrame(64 * 1024);
 
   // A rank's rings share a budget, within these sizes.
   private static final int BUDGET_BYTES = 4 << 20;
@@ -277,11 +274,11 @@ public final class Channel {
     return transport.flush();
   }
 
-  long sent() {
+  public long sent() {
     return sent;
   }
 
-  long received() {
+  public long received() {
     return received;
   }
 

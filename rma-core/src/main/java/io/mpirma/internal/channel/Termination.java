@@ -20,9 +20,11 @@ public final class Termination {
    * {@code others} are its user's, and must stand still too.
    */
   public static long[] count(Channel channel, boolean busy, long... others) {
-    long[] count =
-        Arrays.copyOf(
-            new long[] {channel.sent(), channel.received(), busy ? 1 : 0}, OTHERS + others.length);
+    return count(channel.sent(), channel.received(), busy, others);
+  }
+
+  public static long[] count(long sent, long received, boolean busy, long... others) {
+    long[] count = Arrays.copyOf(new long[] {sent, received, busy ? 1 : 0}, OTHERS + others.length);
     System.arraycopy(others, 0, count, OTHERS, others.length);
     return count;
   }

@@ -120,24 +120,6 @@ public final class Agreement {
     await(roundIsOver);
   }
 
-  /**
-   * Within a collective. A barrier, during which {@code serve} answers those that are still at
-   * work, and returns whether it did.
-   */
-  public void meetWhile(BooleanSupplier serve) {
-    begin(word);
-    boolean[] over = {false};
-    BooleanSupplier moved =
-        () -> {
-          over[0] = round.advance();
-          return over[0] || serve.getAsBoolean();
-        };
-    while (!over[0]) {
-      await(moved); // Anew after each answer, since a long wait sleeps between its turns.
-    }
-    confirm();
-  }
-
   // The three steps of agree, for a close that may have to change threads between them.
 
   public void begin(long collective) {
@@ -294,8 +276,12 @@ public final class Agreement {
     }
   }
 
-  public boolean sharesHost(int peer) {
-    return topology.shareHost(rank, peer);
+  public int rank() {
+    return rank;
+  }
+
+  public boolean isBroken() {
+    return breakage.isBroken();
   }
 
   public Channel channel() {

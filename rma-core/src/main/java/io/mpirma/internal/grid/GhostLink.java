@@ -3,35 +3,40 @@ package io.mpirma.internal.grid;
 import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.global.Box;
-import io.mpirma.internal.channel.Channel;
-import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Memory;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.OutgoingMessage;
+import io.mpirma.internal.message.Piece;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /** The cells that go to one neighbour in each update, and the ghosts that come from it. */
-final class GhostLink {
-  // The words of frames.
+final class GhostLink extends OutgoingMessage {
+  // The kinds of message.
+
   static final int DATA = 0;
   static final int CLOSED = 1;
   static final int CLOSED_BY_EXCEPTION = 2;
 
-  final int peer;
-
-  /** How the neighbour has closed the grid in place of this update; else {@link #DATA}. */
+  /** How the neighbour has closed the grid, after all of its data; else {@link #DATA}. */
   int peerState;
 
-  private final Channel channel;
   private final Packing out;
   private final Packing in;
 
-  private long sent;
   private long received;
-  private boolean toldClosed;
 
   /** Holds what had no credit at the start, since the cells may then change. */
   private long snapshot;
+
+  private boolean fromSnapshot;
+
+  /** Holds what has come before its update has started. A neighbour is at most one ahead. */
+  private long early;
+
+  private long earlyBytes;
 
   /** Boxes of this rank's block, as one stream of bytes. */
   private static final class Packing {
@@ -79,10 +84,8 @@ final class GhostLink {
     }
   }
 
-  GhostLink(
-      Channel channel, GridLayout layout, GridBlock own, ElementType kind, int rank, int peer) {
-    this.peer = peer;
-    this.channel = channel;
+  GhostLink(GridLayout layout, GridBlock own, ElementType kind, int rank, int peer) {
+    super(peer, DATA, Flow.ONE_WAY);
     this.out =
         new Packing(
             true,
@@ -99,68 +102,56 @@ final class GhostLink {
             GhostRegions.between(layout, peer, rank).stream()
                 .map(GhostRegions.Region::ghosts)
                 .toList());
-    this.sent = out.bytes;
+
     this.received = in.bytes;
   }
 
-  void start() {
-    sent = 0;
-    received = 0;
-    send(true);
-    if (!isSent()) {
+  void startSending(Endpoint endpoint) {
+    fromSnapshot = false;
+    if (!endpoint.trySend(begin(out.bytes))) {
       snapshot = snapshot == 0 ? Memory.allocate(out.bytes) : snapshot;
-      out.move(sent, snapshot + sent, out.bytes - sent);
+      out.move(bytesSent(), snapshot + bytesSent(), out.bytes - bytesSent());
+      fromSnapshot = true;
+      endpoint.post(this);
     }
   }
 
-  /** Returns whether it sent anything. */
-  boolean send(boolean fromCells) {
-    long before = sent;
-    while (!isSent()) {
-      int bytes = (int) Math.min(out.bytes - sent, channel.largestFrame(peer) & -Long.BYTES);
-      long frame = channel.reserve(peer, bytes);
-      if (frame == 0) {
-        break;
-      } else if (fromCells) {
-        out.move(sent, frame, bytes);
-      } else {
-        MemorySegment.copy(ALL, snapshot + sent, ALL, frame, bytes);
-      }
-      channel.send(peer, DATA, bytes);
-      sent += bytes;
+  @Override
+  protected void read(long offset, long to, long length) {
+    if (fromSnapshot) {
+      MemorySegment.copy(ALL, snapshot + offset, ALL, to, length);
+    } else {
+      out.move(offset, to, length);
     }
-    return sent != before;
   }
 
-  /** Returns whether anything came. */
-  boolean receive() {
-    long before = received;
-    for (long frame; !isReceived() && peerState == DATA && (frame = channel.peek(peer)) != 0; ) {
-      peerState = Frame.word(frame);
-      if (peerState == DATA) {
-        in.move(received, frame, Frame.bytes(frame));
-        received += Frame.bytes(frame);
-      }
-      channel.release(peer);
-    }
-    return received != before;
+  void startReceiving() {
+    in.move(0, early, earlyBytes);
+    received = earlyBytes;
+    earlyBytes = 0;
   }
 
-  boolean isSent() {
-    return sent == out.bytes;
+  void take(Piece piece) {
+    if (piece.kind != DATA) {
+      peerState = piece.kind;
+    } else if (isReceived()) {
+      early = early == 0 ? Memory.allocate(in.bytes) : early;
+      MemorySegment.copy(ALL, piece.in, ALL, early + piece.offset, piece.bytes);
+      earlyBytes += piece.bytes;
+    } else {
+      in.move(piece.offset, piece.in, piece.bytes);
+      received += piece.bytes;
+    }
   }
 
   boolean isReceived() {
     return received == in.bytes;
   }
 
-  /** After the last update's data. Returns whether the neighbour has been told. */
-  boolean tellClosed(int how) {
-    toldClosed = toldClosed || (isSent() && channel.trySend(peer, how, 0, 0));
-    return toldClosed;
-  }
-
   void free() {
     Memory.free(snapshot);
+    Memory.free(early);
+    snapshot = 0;
+    early = 0;
   }
 }

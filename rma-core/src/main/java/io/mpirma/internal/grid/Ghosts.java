@@ -3,33 +3,34 @@ package io.mpirma.internal.grid;
 import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.CollectiveMismatchException;
-import io.mpirma.RmaException;
-import io.mpirma.internal.channel.Channel;
-import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.OutgoingMessage;
+import io.mpirma.internal.message.Piece;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
-import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.trace.Span;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Arrays;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * Ghost updates, on a channel of their own. A rank sends at its start, and reads what has come only
- * from then on, so it needs no word from its neighbours but their data.
+ * Ghost updates. A rank sends at its start, and writes ghosts only from then on, so it needs no
+ * word from its neighbours but their data.
  */
-public final class Ghosts implements Progress.Task {
-  private static final long POLL_NANOS = 100_000;
+public final class Ghosts {
+  /** Its lock guards the links, and the fields that change. */
+  final Endpoint endpoint;
 
   private final Group group;
   private final String name;
-  private final Channel channel;
   private final GhostLink[] links;
-  private final Termination termination = new Termination();
+
+  /** The links' peers, ascending. */
+  private final int[] peers;
 
   /** Where an axis wraps round to this block. */
   private final Runnable[] ownCopies;
@@ -38,30 +39,28 @@ public final class Ghosts implements Progress.Task {
   private final BooleanSupplier isOver;
   private final Awaited whoWaits;
 
-  /** Guards the links, and the fields below. */
-  private final ReentrantLock lock = new ReentrantLock();
-
   private boolean started;
-  private boolean ended;
-  private int closing = GhostLink.DATA;
-  private @Nullable RuntimeException failure;
+  private boolean closing;
 
   /** Within a collective. */
   @SuppressWarnings({
     "method.invocation",
     "methodref.receiver.bound"
-  }) // Nothing waits before this is constructed.
+  }) // Every field that the handler uses is set before it.
   Ghosts(Group group, GridLayout layout, GridBlock own, ElementType kind, String name) {
     int rank = group.rank();
     boolean empty = own.box.count() == 0;
-    Channel opened = group.openChannel();
+
     this.group = group;
     this.name = name;
-    this.channel = opened;
-    this.links =
+    this.peers =
         IntStream.of(empty ? new int[0] : GhostRegions.neighbours(layout, rank))
             .filter(peer -> peer != rank)
-            .mapToObj(peer -> new GhostLink(opened, layout, own, kind, rank, peer))
+            .sorted()
+            .toArray();
+    this.links =
+        IntStream.of(peers)
+            .mapToObj(peer -> new GhostLink(layout, own, kind, rank, peer))
             .toArray(GhostLink[]::new);
     this.ownCopies =
         empty
@@ -76,6 +75,7 @@ public final class Ghosts implements Progress.Task {
             () ->
                 "rank %d is still waiting for rank %d to update the ghosts of %s"
                     .formatted(rank, awaitedPeer(), name));
+    this.endpoint = group.messages().open(name, this::handle, false);
   }
 
   private static Runnable copyWithin(GridBlock own, ElementType kind, GhostRegions.Region region) {
@@ -86,13 +86,9 @@ public final class Ghosts implements Progress.Task {
     return () -> copy.run(false, ALL, from, ALL, to, 0, copy.cells);
   }
 
-  boolean hasNeighbours() {
-    return links.length > 0;
-  }
-
   private int awaitedPeer() {
     return Stream.of(links)
-        .filter(link -> !link.isReceived() || !link.isSent())
+        .filter(link -> !link.isReceived() || !link.isDone())
         .mapToInt(link -> link.peer)
         .findFirst()
         .orElse(Span.NO_PEER);
@@ -101,26 +97,7 @@ public final class Ghosts implements Progress.Task {
   /** With {@code overlapping}, the caller will not wait at once. */
   public void start(boolean overlapping) {
     try {
-      boolean needsHelp = false;
-      lock.lock();
-      try {
-        requireOpen();
-        if (started) {
-          throw new IllegalStateException(
-              "the ghosts of " + name + " are being updated; call awaitGhosts() first");
-        }
-        started = true;
-        for (GhostLink link : links) {
-          link.start();
-          needsHelp |= !link.isSent() || !channel.isNear(link.peer);
-        }
-        for (Runnable copy : ownCopies) {
-          copy.run();
-        }
-      } finally {
-        lock.unlock();
-      }
-      if (overlapping && needsHelp) {
+      if (startAll(overlapping)) {
         group.runtime().progress().wake(true);
       }
     } catch (Error e) {
@@ -129,16 +106,53 @@ public final class Ghosts implements Progress.Task {
     }
   }
 
+  /** Returns whether the background thread should help. */
+  private boolean startAll(boolean overlapping) {
+    endpoint.lock();
+    try {
+      requireOpen();
+      if (started) {
+        throw new IllegalStateException(
+            "the ghosts of " + name + " are being updated; call awaitGhosts() first");
+      }
+      started = true;
+      boolean needsHelp = false;
+      for (GhostLink link : links) {
+        link.startSending(endpoint);
+        needsHelp |= !link.isDone() || !endpoint.isNear(link.peer);
+      }
+      for (Runnable copy : ownCopies) {
+        copy.run();
+      }
+      for (GhostLink link : links) {
+        link.startReceiving();
+      }
+      endpoint.listen(links.length > 0);
+      return overlapping && needsHelp;
+    } finally {
+      endpoint.unlock();
+    }
+  }
+
   private void requireOpen() {
-    if (closing != GhostLink.DATA) {
+    if (closing) {
       throw new IllegalStateException(name + " is closed");
     }
+  }
+
+  private boolean handle(Piece piece) {
+    if (!closing) {
+      links[Arrays.binarySearch(peers, piece.peer)].take(piece);
+    }
+    return true;
   }
 
   public void await() {
     try {
       if (!group.runtime().waiter().await(isOver, whoWaits)) {
         throw group.agreement().giveUp(whoWaits.describe());
+      } else if (endpoint.needsPasses()) {
+        group.runtime().progress().wake(false);
       }
     } catch (Error e) {
       BrokenProtocol.cause = e;
@@ -147,28 +161,34 @@ public final class Ghosts implements Progress.Task {
   }
 
   private boolean isOver() {
-    lock.lock();
+    endpoint.lock();
     try {
       requireOpen();
       if (!started) {
         throw new IllegalStateException("awaitGhosts() on " + name + " without startGhosts()");
-      } else if (failure != null) {
-        throw new RmaException("the ghosts of " + name + " could not be updated", failure);
       }
-      var _ = work();
-      boolean over = true;
-      for (GhostLink link : links) {
-        requirePeer(link);
-        over &= link.isSent() && link.isReceived();
+      while (!areLinksDone()) {
+        if (!endpoint.poll()) {
+          return false;
+        }
       }
-      started = !over;
-      if (over && !channel.flush()) {
-        group.runtime().progress().wake(false);
-      }
-      return over;
+      started = false;
+      endpoint.listen(false);
+      return true;
     } finally {
-      lock.unlock();
+      endpoint.unlock();
     }
+  }
+
+  private boolean areLinksDone() {
+    boolean done = true;
+    for (GhostLink link : links) {
+      if (!link.isReceived()) {
+        requirePeer(link);
+      }
+      done &= link.isDone() && link.isReceived();
+    }
+    return done;
   }
 
   private void requirePeer(GhostLink link) {
@@ -184,96 +204,29 @@ public final class Ghosts implements Progress.Task {
     }
   }
 
-  private boolean work() {
-    boolean moved = false;
-    for (GhostLink link : links) {
-      moved |= link.send(false);
-      moved |= closing == GhostLink.DATA && link.receive();
-    }
-    return moved;
-  }
-
-  @Override
-  public long advance(long now) {
-    if (!lock.tryLock()) {
-      return POLL_NANOS;
-    }
-    try {
-      if (ended || failure != null) {
-        return Progress.NOTHING_DUE;
-      } else if (work()) {
-        return 0;
-      }
-      boolean done = closing == GhostLink.DATA ? awaitsNothing() : drain();
-      return channel.flush() && done && closing == GhostLink.DATA
-          ? Progress.NOTHING_DUE
-          : POLL_NANOS;
-    } catch (RuntimeException e) {
-      failure = e;
-      return Progress.NOTHING_DUE;
-    } finally {
-      lock.unlock();
-    }
-  }
-
-  private boolean awaitsNothing() {
-    boolean nothing = true;
-    for (GhostLink link : links) {
-      nothing &= link.isSent() && link.isReceived();
-    }
-    return nothing;
-  }
-
-  /** Throws away what comes. Returns whether every neighbour has been told of the close. */
-  private boolean drain() {
-    boolean told = true;
-    for (GhostLink link : links) {
-      told &= link.tellClosed(closing);
-      while (channel.peek(link.peer) != 0) {
-        channel.release(link.peer);
-      }
-    }
-    return told;
-  }
-
+  /** Tells the neighbours, after the last update's data. What comes is thrown away. */
   void stop(boolean byException) {
-    lock.lock();
+    if (BrokenProtocol.exists()) {
+      return;
+    }
+    endpoint.lock();
     try {
-      closing = byException ? GhostLink.CLOSED_BY_EXCEPTION : GhostLink.CLOSED;
+      for (int i = 0; i < peers.length && !closing; i++) {
+        int how = byException ? GhostLink.CLOSED_BY_EXCEPTION : GhostLink.CLOSED;
+        endpoint.post(new OutgoingMessage(peers[i], how, Flow.ONE_WAY).begin(0));
+      }
+      closing = true;
+      endpoint.listen(true);
     } finally {
-      lock.unlock();
+      endpoint.unlock();
     }
     group.runtime().progress().wake(true);
   }
 
-  /** Within a collective. */
-  boolean settle() {
-    long[] count;
-    lock.lock();
-    try {
-      var _ = work();
-      count = Termination.count(channel, !drain() || !channel.flush());
-    } finally {
-      lock.unlock();
-    }
-    return termination.isReached(group.agreement().sum(count));
-  }
-
   void end(boolean settled) {
-    boolean first;
-    lock.lock();
-    try {
-      first = !ended;
-      ended = true;
-    } finally {
-      lock.unlock();
-    }
-    group.runtime().progress().remove(this);
-    if (first) {
+    endpoint.end(settled);
+    if (!BrokenProtocol.exists()) {
       Stream.of(links).forEach(GhostLink::free);
-    }
-    if (settled) {
-      group.closeChannel(channel);
     }
   }
 }

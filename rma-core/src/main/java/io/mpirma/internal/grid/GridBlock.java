@@ -5,8 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.global.Box;
 import io.mpirma.internal.ffi.ElementType;
-import io.mpirma.internal.progress.Failure;
-import io.mpirma.internal.progress.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
@@ -18,7 +16,6 @@ public final class GridBlock {
   static final int HEADER_BYTES = 128;
 
   private static final VarHandle LONGS = JAVA_LONG.varHandle();
-  private static final int CELLS_IN_ONE_HOLD = 16 * 1024;
 
   public final Box box;
 
@@ -46,39 +43,17 @@ public final class GridBlock {
     return HEADER_BYTES + Boxes.offset(part, box, ghosts, strides);
   }
 
-  /** As {@link StridedCopy#run} into this block, atomically against other adds. */
-  public void add(
-      Failure failure,
-      StridedCopy copy,
-      MemorySegment from,
-      long fromOffset,
-      long offset,
-      long first,
-      long count) {
-    for (long done = 0; done < count; done += CELLS_IN_ONE_HOLD) {
-      if (!tryLock()) {
-        Waiter.awaitLocally(
-            () -> {
-              failure.check();
-              return tryLock();
-            });
-      }
-      try {
-        copy.run(
-            true,
-            from,
-            fromOffset,
-            ALL,
-            address + offset,
-            first + done,
-            Math.min(CELLS_IN_ONE_HOLD, count - done));
-      } finally {
-        LONGS.setRelease(ALL, address, 0L); // Release: the next holder sees the sums.
-      }
+  /** As {@link StridedCopy#run} into this block, unless another add holds the lock. */
+  boolean tryAdd(
+      StridedCopy copy, MemorySegment from, long fromOffset, long offset, long first, long count) {
+    if (!(boolean) LONGS.compareAndSet(ALL, address, 0L, 1L)) {
+      return false;
     }
-  }
-
-  private boolean tryLock() {
-    return (boolean) LONGS.compareAndSet(ALL, address, 0L, 1L);
+    try {
+      copy.run(true, from, fromOffset, ALL, address + offset, first, count);
+      return true;
+    } finally {
+      LONGS.setRelease(ALL, address, 0L); // Release: the next holder sees the sums.
+    }
   }
 }

@@ -49,12 +49,6 @@ public final class GridStorage implements Teardown {
     this.own = patches.own;
     this.ghosts = new Ghosts(group, layout, own, kind, called);
     this.resource = Resource.open(group, Collective.CLOSE_GRID, _ -> called, this);
-    if (patches.calls != null) {
-      group.runtime().progress().add(patches.calls);
-    }
-    if (ghosts.hasNeighbours()) {
-      group.runtime().progress().add(ghosts);
-    }
   }
 
   public void checkAxes(String call, int axes) {
@@ -134,8 +128,8 @@ public final class GridStorage implements Teardown {
 
   @Override
   public boolean settle() {
-    boolean settled = ghosts.settle();
-    return (patches.calls == null || patches.calls.settle()) && settled;
+    boolean settled = ghosts.endpoint.settle();
+    return (patches.endpoint == null || patches.endpoint.settle()) && settled;
   }
 
   @Override
@@ -152,8 +146,8 @@ public final class GridStorage implements Teardown {
 
   private void end(boolean settled) {
     ghosts.end(settled);
-    if (patches.calls != null) {
-      patches.calls.end(settled);
+    if (patches.endpoint != null) {
+      patches.endpoint.end(settled);
     }
   }
 

@@ -6,8 +6,11 @@ import io.mpirma.global.Box;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
-import io.mpirma.internal.window.RemoteCalls;
-import io.mpirma.internal.window.RemoteCalls.Flow;
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.OutgoingMessage;
+import io.mpirma.internal.message.Piece;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.window.Storage;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -18,9 +21,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * Gets, puts and accumulates of boxes: in place for a block that this process reaches, and else as
- * one call to its owner, whose words are whether to add, the offset, and the box's extents.
+ * one message to its owner, whose words are the offset and the box's extents.
  */
-public final class Patches implements RemoteCalls.Server {
+public final class Patches implements Endpoint.Handler {
   public enum Verb {
     GET("get"),
     PUT("put"),
@@ -33,10 +36,14 @@ public final class Patches implements RemoteCalls.Server {
     }
   }
 
-  private static final long POLL_NANOS = 250_000;
+  // The kinds of message.
+  private static final int COPY = 0;
+  private static final int ADD = 1;
+
+  private static final int CELLS_IN_ONE_HOLD = 16 * 1024;
 
   /** Null if every rank reaches every block. */
-  final @Nullable RemoteCalls calls;
+  final @Nullable Endpoint endpoint;
 
   public final GridBlock own;
 
@@ -44,24 +51,26 @@ public final class Patches implements RemoteCalls.Server {
   private final GridLayout layout;
   private final ElementType kind;
   private final Storage storage;
+  private final Awaited adding;
 
   /** Made when they are first needed, by any thread; they are immutable. */
   private final @Nullable GridBlock[] blocks;
 
   /** Within a collective. */
-  @SuppressWarnings("argument") // Nothing is served before the grid adds the task.
+  @SuppressWarnings("argument") // Every field that the handler uses is set before it.
   Patches(GridLayout layout, ElementType kind, Storage storage, String name) {
     this.group = storage.group();
     this.layout = layout;
     this.kind = kind;
     this.storage = storage;
+    this.adding =
+        () ->
+            "rank %d is still waiting for a peer's accumulate on %s"
+                .formatted(storage.group().rank(), name);
     this.blocks = new @Nullable GridBlock[group.size()];
     this.own = new GridBlock(layout, group.rank(), kind, storage.part(group.rank()).address());
     blocks[group.rank()] = own;
-    this.calls =
-        storage.isAllDirect()
-            ? null
-            : new RemoteCalls(group, name, 2 + layout.shape.length, POLL_NANOS, this);
+    this.endpoint = storage.isAllDirect() ? null : group.messages().open(name, this, true);
   }
 
   private GridBlock block(int rank) {
@@ -78,7 +87,7 @@ public final class Patches implements RemoteCalls.Server {
   /** The arguments have been checked, and the storage is held. */
   public void run(Verb verb, Box patch, MemorySegment values) {
     long[] strides = StridedCopy.packed(Boxes.extents(patch), kind.bytes());
-    List<RemoteCalls.Call> far = new ArrayList<>();
+    List<OutgoingMessage> far = new ArrayList<>();
     layout.forOwners(
         patch,
         rank -> {
@@ -87,7 +96,7 @@ public final class Patches implements RemoteCalls.Server {
           long inValues = Boxes.offset(part, patch, 0, strides);
           if (block.address == 0) {
             far.add(
-                call(
+                message(
                     verb,
                     rank,
                     Boxes.extents(part),
@@ -96,48 +105,38 @@ public final class Patches implements RemoteCalls.Server {
                     inValues,
                     strides));
           } else {
-            move(
-                verb,
-                block,
-                block.offsetOf(part),
-                Boxes.extents(part),
-                values,
-                inValues,
-                strides,
-                0,
-                part.count());
+            moveInPlace(verb, block, part, values, inValues, strides);
           }
         });
     VarHandle.fullFence(); // Complete at the targets.
     if (!far.isEmpty()) {
-      Invariant.present(calls).run(verb == Verb.GET ? Flow.FROM_TARGET : Flow.TO_TARGET, far);
+      Invariant.present(endpoint).call(far);
     }
   }
 
-  private void move(
-      Verb verb,
-      GridBlock block,
-      long offset,
-      long[] extents,
-      MemorySegment values,
-      long inValues,
-      long[] strides,
-      long first,
-      long count) {
+  private void moveInPlace(
+      Verb verb, GridBlock block, Box part, MemorySegment values, long inValues, long[] strides) {
+    long offset = block.offsetOf(part);
     if (verb == Verb.GET) {
-      new StridedCopy(kind, extents, block.strides, strides)
-          .run(false, ALL, block.address + offset, values, inValues, first, count);
+      StridedCopy copy = new StridedCopy(kind, Boxes.extents(part), block.strides, strides);
+      copy.run(false, ALL, block.address + offset, values, inValues, 0, copy.cells);
       return;
     }
-    StridedCopy copy = new StridedCopy(kind, extents, strides, block.strides);
+    StridedCopy copy = new StridedCopy(kind, Boxes.extents(part), strides, block.strides);
     if (verb == Verb.PUT) {
-      copy.run(false, values, inValues, ALL, block.address + offset, first, count);
-    } else {
-      block.add(group.runtime().failure(), copy, values, inValues, offset, first, count);
+      copy.run(false, values, inValues, ALL, block.address + offset, 0, copy.cells);
+      return;
+    }
+    for (long done = 0; done < copy.cells; done += CELLS_IN_ONE_HOLD) {
+      long first = done;
+      long count = Math.min(CELLS_IN_ONE_HOLD, copy.cells - done);
+      if (!block.tryAdd(copy, values, inValues, offset, first, count)) {
+        group.awaitPeer(() -> block.tryAdd(copy, values, inValues, offset, first, count), adding);
+      }
     }
   }
 
-  private RemoteCalls.Call call(
+  private OutgoingMessage message(
       Verb verb,
       int rank,
       long[] extents,
@@ -151,11 +150,11 @@ public final class Patches implements RemoteCalls.Server {
         verb == Verb.GET
             ? new StridedCopy(kind, extents, packed, strides)
             : new StridedCopy(kind, extents, strides, packed);
-    long[] words = new long[2 + extents.length];
-    words[0] = verb == Verb.ACCUMULATE ? 1 : 0;
-    words[1] = offset;
-    System.arraycopy(extents, 0, words, 2, extents.length);
-    return new RemoteCalls.Call(rank, copy.cells * size, words) {
+    long[] words = new long[1 + extents.length];
+    words[0] = offset;
+    System.arraycopy(extents, 0, words, 1, extents.length);
+    Flow flow = verb == Verb.GET ? Flow.GET : Flow.PUT;
+    return new OutgoingMessage(rank, verb == Verb.ACCUMULATE ? ADD : COPY, flow, words) {
       @Override
       protected void read(long at, long to, long length) {
         copy.run(false, values, inValues, ALL, to - at, at / size, length / size);
@@ -165,27 +164,30 @@ public final class Patches implements RemoteCalls.Server {
       protected void write(long from, long at, long length) {
         copy.run(false, ALL, from - at, values, inValues, at / size, length / size);
       }
-    };
+    }.begin(copy.cells * size);
   }
 
   @Override
-  public void serve(RemoteCalls.Piece piece) {
-    Verb verb =
-        piece.flow == Flow.FROM_TARGET ? Verb.GET : piece.word(0) == 0 ? Verb.PUT : Verb.ACCUMULATE;
+  public boolean handle(Piece piece) {
     long[] extents = new long[layout.shape.length];
-    Arrays.setAll(extents, axis -> piece.word(2 + axis));
+    Arrays.setAll(extents, axis -> piece.word(1 + axis));
     int size = kind.bytes();
-    long frame = verb == Verb.GET ? piece.out : piece.in;
-    move(
-        verb,
-        own,
-        piece.word(1),
-        extents,
-        ALL,
-        frame - piece.offset,
-        StridedCopy.packed(extents, size),
-        piece.offset / size,
-        piece.bytes / size);
-    VarHandle.fullFence(); // Before the answer.
+    long[] packed = StridedCopy.packed(extents, size);
+    long cells = own.address + piece.word(0);
+    long first = piece.offset / size;
+    long count = piece.bytes / size;
+    if (piece.flow == Flow.GET) {
+      new StridedCopy(kind, extents, own.strides, packed)
+          .run(false, ALL, cells, ALL, piece.out - piece.offset, first, count);
+      return true;
+    }
+    StridedCopy copy = new StridedCopy(kind, extents, packed, own.strides);
+    if (piece.kind == COPY) {
+      copy.run(false, ALL, piece.in - piece.offset, ALL, cells, first, count);
+    } else if (!own.tryAdd(copy, ALL, piece.in - piece.offset, piece.word(0), first, count)) {
+      return false;
+    }
+    VarHandle.fullFence(); // Before the reply.
+    return true;
   }
 }

@@ -14,9 +14,9 @@ import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.message.MessageLayer;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
-import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
 import java.util.Arrays;
@@ -65,6 +65,8 @@ public final class Group {
   private final BitSet tags = new BitSet();
 
   private final Map<Channel, Integer> channels = new HashMap<>();
+
+  private @Nullable MessageLayer messages;
 
   /** The thread that is in a collective. Only its end clears this, so an error may leave it set. */
   private final AtomicReference<@Nullable Thread> entered = new AtomicReference<>();
@@ -184,6 +186,23 @@ public final class Group {
     tags.clear(Invariant.present(channels.remove(channel)));
   }
 
+  /** Within a collective. */
+  public MessageLayer messages() {
+    MessageLayer known = messages;
+    if (known == null) {
+      known =
+          new MessageLayer(
+              openChannel(),
+              openChannel(),
+              agreement,
+              this::awaitPeer,
+              runtime.progress()::schedule,
+              runtime::fail);
+      messages = known;
+    }
+    return known;
+  }
+
   /** Within a collective. It has an order of collectives of its own. */
   public Agreement openAgreement(Breakage its) {
     return new Agreement(
@@ -201,8 +220,13 @@ public final class Group {
     closeChannel(other.channel());
   }
 
-  /** After its last collective. */
+  /** Within its last collective. */
   void free() {
+    MessageLayer layer = messages;
+    if (layer != null) {
+      layer.settle();
+      layer.channels().forEach(this::closeChannel);
+    }
     inPlace.free();
     gathering.free();
     agreement.free();
@@ -331,17 +355,9 @@ public final class Group {
     runtime.closes.awaitThoseBefore(this);
   }
 
-  /** Waits for a peer to finish a one-sided operation that it is in the middle of. */
+  /** Waits for a peer's passes, or for the end of a one-sided operation that it is in. */
   public void awaitPeer(BooleanSupplier done, Awaited whoWaits) {
-    if (runtime.progress().isInsidePass()) {
-      // A callback cannot give up half-way, and the peer needs only the network to be served.
-      Waiter.awaitLocally(
-          () -> {
-            runtime.failure().check();
-            runtime.network().serve();
-            return done.getAsBoolean();
-          });
-    } else if (!runtime.waiter().await(done, whoWaits)) {
+    if (!runtime.waiter().awaitService(done, whoWaits)) {
       throw agreement.giveUp(whoWaits.describe());
     }
   }

@@ -35,6 +35,11 @@ public final class Network {
       serve();
       return POLL_NANOS;
     }
+
+    @Override
+    public boolean hasOwnLock() {
+      return true;
+    }
   }
 
   /**
@@ -45,11 +50,7 @@ public final class Network {
     windows += change;
     if (inBackground) {
       polled += change;
-      if (polled == 0) {
-        progress.remove(poll);
-      } else if (polled == change) {
-        progress.add(poll);
-      }
+      progress.schedule(poll, polled > 0);
     }
   }
 

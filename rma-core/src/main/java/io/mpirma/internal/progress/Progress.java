@@ -10,13 +10,21 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * by whichever thread is waiting; a background thread runs them when none is.
  */
 public final class Progress {
-  /** Work that every pass advances. Its state is guarded by being inside a pass. */
+  /** Work that every pass advances. */
   public interface Task {
     /**
      * Does what can be done now, and deals with its own failures. Returns how many nanoseconds may
      * pass until the next call: 0 if it did something, and {@link #SOON} if it is about to.
      */
     long advance(long now);
+
+    /**
+     * Whether it guards its own state, and so is advanced also while a callback waits for a peer.
+     * The state of any other is guarded by being inside a pass.
+     */
+    default boolean hasOwnLock() {
+      return false;
+    }
   }
 
   public static final long SOON = 1;
@@ -38,12 +46,11 @@ public final class Progress {
 
   public synchronized void add(Task task) {
     Task[] before = tasks;
-    if (Arrays.asList(before).contains(task)) {
-      return;
+    if (!Arrays.asList(before).contains(task)) {
+      Task[] more = new Task[before.length + 1];
+      Arrays.setAll(more, i -> i < before.length ? before[i] : task);
+      tasks = more;
     }
-    Task[] more = new Task[before.length + 1];
-    Arrays.setAll(more, i -> i < before.length ? before[i] : task);
-    tasks = more;
     if (background == null) {
       background = BackgroundThread.start(this);
     }
@@ -54,6 +61,14 @@ public final class Progress {
   public synchronized void remove(Task task) {
     tasks = Arrays.stream(tasks).filter(other -> !other.equals(task)).toArray(Task[]::new);
     wake(true);
+  }
+
+  public void schedule(Task task, boolean wanted) {
+    if (wanted) {
+      add(task);
+    } else {
+      remove(task);
+    }
   }
 
   public boolean hasTasks() {
@@ -128,13 +143,25 @@ public final class Progress {
 
   /** A pass by a thread of the program. With {@code relieving}, the background thread may rest. */
   long drive(long now, boolean relieving) {
-    if (!hasTasks() || sentFor || isLeading(now)) {
+    if (!hasTasks()) {
+      return NOTHING_DUE;
+    } else if (isInsidePass()) {
+      return serveInsidePass(now);
+    } else if (sentFor || isLeading(now)) {
       return NOTHING_DUE;
     }
     if (relieving) {
       lastDriven.setOpaque(now);
     }
     return pass(now, NOTHING_DUE);
+  }
+
+  private long serveInsidePass(long now) {
+    long due = NOTHING_DUE;
+    for (Task task : tasks) {
+      due = task.hasOwnLock() ? Math.min(due, task.advance(now)) : due;
+    }
+    return due;
   }
 
   /** Whether a thread of the program has been running passes within {@code nanos}. */

@@ -60,6 +60,9 @@ public final class Waiter {
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
   private boolean crowded;
 
+  /** Only the thread that has set it can find itself here. */
+  private @Nullable Thread callbackWaits;
+
   public Waiter(Progress progress, Network network, Trace trace, Failure failure) {
     this.failure = failure;
     this.trace = trace;
@@ -71,6 +74,22 @@ public final class Waiter {
   public boolean await(BooleanSupplier done, Awaited whoWaitsForWhat) {
     // Most waits end before the property has been read.
     return awaitSilently(done, SPIN_NANOS) || awaitLong(done, whoWaitsForWhat, HOW_TO_GIVE_UP);
+  }
+
+  /**
+   * As {@link #await}, for what the peer's passes do whatever its program is doing. A callback may
+   * wait for that too, and serves this rank's peers meanwhile.
+   */
+  public boolean awaitService(BooleanSupplier done, Awaited whoWaitsForWhat) {
+    if (!progress.isInsidePass()) {
+      return await(done, whoWaitsForWhat);
+    }
+    callbackWaits = Thread.currentThread();
+    try {
+      return await(done, whoWaitsForWhat);
+    } finally {
+      callbackWaits = null;
+    }
   }
 
   /** As {@link #await}, for a close that is not known to be caused by an exception. */
@@ -160,7 +179,9 @@ public final class Waiter {
   }
 
   private boolean loop(BooleanSupplier done, long start, long limitNanos, boolean maySleep) {
-    progress.requireOutsidePass("waiting");
+    if (!Thread.currentThread().equals(callbackWaits)) {
+      progress.requireOutsidePass("waiting");
+    }
     boolean virtual = Thread.currentThread().isVirtual();
     boolean serving = network.isInUse() && !virtual;
     long awakeNanos = serving ? NETWORK_YIELD_NANOS : YIELD_NANOS;

@@ -3,6 +3,7 @@ package io.mpirma.examples.bench;
 import static io.mpirma.examples.bench.Bench.repeat;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
+import io.mpirma.Communicator;
 import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
 import io.mpirma.examples.bench.RivalWindow.Operation;
@@ -41,6 +42,8 @@ public final class GridSpeed {
   private static final int PLANE = LINE * LINE;
   private static final int BLOCK = (CUBE / 2 + 2) * PLANE;
 
+  private static final int MANY_GRIDS = 100;
+
   private final Bench bench;
   private final Baseline c;
   private final boolean hasGlobalArrays;
@@ -71,6 +74,7 @@ public final class GridSpeed {
       speed.patches(job, shared);
       speed.ghosts(job);
       speed.stencil();
+      speed.barrierBesideGrids();
     }
   }
 
@@ -226,6 +230,38 @@ public final class GridSpeed {
           .set("double[] us", samples.nanos("array") / 1e3)
           .set("time/double[]", samples.ratio("local", "array"));
     }
+  }
+
+  /** Opening and closing the other grids between the turns keeps the rounds comparable. */
+  private void barrierBesideGrids() {
+    Communicator world = bench.world();
+    List<GlobalGrid<double[]>> grids = new ArrayList<>();
+    IntConsumer keepOpen =
+        count -> {
+          while (grids.size() < count) {
+            grids.add(GlobalGrid.builder(RmaElement.FLOAT64, 8, 8).ghosts(1).build(world));
+            grids.getLast().updateGhosts();
+          }
+          while (grids.size() > count) {
+            grids.removeLast().close();
+          }
+        };
+    keepOpen.accept(1);
+    Samples samples =
+        bench
+            .contest("barrier")
+            .add("one", repeat(world::barrier))
+            .add("many", repeat(world::barrier))
+            .afterEachTurn((last, _) -> keepOpen.accept(last.equals("one") ? MANY_GRIDS : 1))
+            .run();
+    keepOpen.accept(0);
+    bench.report().table("open grids", "a barrier while grids with ghosts are open");
+    bench
+        .report()
+        .row("barrier", 0)
+        .set("1 grid us", samples.nanos("one") / 1e3)
+        .set(MANY_GRIDS + " grids us", samples.nanos("many") / 1e3)
+        .set("time/1 grid", samples.ratio("many", "one"));
   }
 
   private static void sweep(MemorySegment from, MemorySegment to) {

@@ -1,10 +1,15 @@
 package io.mpirma.internal.array;
 
+import static io.mpirma.internal.ffi.Memory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.mpirma.internal.channel.Termination;
+import io.mpirma.internal.message.Buckets;
+import io.mpirma.internal.message.Endpoint;
 import io.mpirma.tests.scale.Cluster;
 import io.mpirma.tests.scale.Cluster.Cost;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.function.IntFunction;
@@ -27,34 +32,40 @@ class GlobalScaleTest {
       Cost cost =
           cluster.run(
               rank -> {
-                Buckets buckets =
-                    new Buckets(
-                        rank.channel,
-                        rank.id,
-                        RANKS,
-                        (pairs, end) -> applied[rank.id] += Arrays.stream(pairs, 0, end).sum());
-                rank.inEveryPass(
-                    () -> {
-                      while (buckets.receive()) {}
-                    });
+                Buckets buckets = new Buckets(RANKS);
+                Endpoint endpoint =
+                    rank.messages.open(
+                        "a batch",
+                        piece -> {
+                          applied[rank.id] +=
+                              ALL.asSlice(piece.in, piece.bytes)
+                                  .elements(JAVA_LONG_UNALIGNED)
+                                  .mapToLong(it -> it.get(JAVA_LONG_UNALIGNED, 0))
+                                  .sum();
+                          return true;
+                        },
+                        true);
                 SplittableRandom random = new SplittableRandom(rank.id);
                 for (int owner : random.ints(0, RANKS).distinct().limit(owners).toArray()) {
                   // One rank sends more than its credit.
                   for (int i = 0; i < (rank.id == 7 ? 5 * updates : updates); i++) {
                     long value = random.nextLong();
                     expected[owner] += i + value;
-                    while (!buckets.offer(owner, i, value)) {
-                      rank.agreement.await(() -> buckets.tryEmpty(owner));
+                    Buckets.Bucket bucket = buckets.of(owner);
+                    if (bucket.end == buckets.size) {
+                      rank.pollUntil(() -> Buckets.tryShip(endpoint, bucket));
                     }
+                    ByteBuffer.wrap(bucket.items, bucket.end, 16)
+                        .order(ByteOrder.nativeOrder())
+                        .putLong(i)
+                        .putLong(value);
+                    bucket.end += 16;
                   }
                 }
                 assertThat(buckets.used()).hasSize(owners);
-                buckets
-                    .used()
-                    .forEach(owner -> rank.agreement.await(() -> buckets.tryEmpty(owner)));
-                Termination termination = new Termination();
-                while (!termination.isReached(
-                    rank.agreement.sum(Termination.count(rank.channel, false)))) {}
+                buckets.used().forEach(it -> rank.pollUntil(() -> Buckets.tryShip(endpoint, it)));
+                while (!endpoint.settle()) {}
+                endpoint.end(true);
                 assertThat(applied[rank.id]).isEqualTo(expected[rank.id]);
               });
       assertThat(cost.steps()).isLessThan(60);
@@ -108,15 +119,8 @@ class GlobalScaleTest {
                 };
             long[] indices = indicesOf.apply(rank.id);
             long[] got = new long[indices.length];
-            new ElementGather(
-                    rank.agreement,
-                    rank.channel,
-                    rank.id,
-                    BLOCKS,
-                    own,
-                    indices,
-                    (place, bits) -> got[place] = ~bits)
-                .run();
+            new ElementGather(rank.id, BLOCKS, own, indices, (place, bits) -> got[place] = ~bits)
+                .run(rank.agreement, rank.messages, "an array");
             assertThat(Arrays.mismatch(got, indices)).isNegative();
           });
     }

@@ -206,7 +206,10 @@ class BrokenProtocolTest {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             for (int round = 0; round < ROUNDS; round++) {
               byte[] message = {(byte) round};
-              call.accept(() -> engine.send(peer, 0, message));
+              call.accept(
+                  () -> {
+                    var _ = engine.send(peer, 0, message);
+                  });
               assertThat(engine.receive(peer, 0).join().data()).isEqualTo(message);
             }
           } catch (CompletionException e) {

@@ -7,6 +7,7 @@ import io.mpirma.internal.collective.Breakage;
 import io.mpirma.internal.collective.CollectiveTrace;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
+import io.mpirma.internal.message.MessageLayer;
 import io.mpirma.internal.progress.Failure;
 import io.mpirma.internal.trace.Trace;
 import java.util.ArrayList;
@@ -22,8 +23,9 @@ import java.util.function.ToLongFunction;
 import java.util.stream.LongStream;
 
 /**
- * Many ranks in one JVM, on the real channel and collectives over a {@link FakeTransport}. In each
- * step every rank, one at a time and in a seeded order, runs until it has to wait.
+ * Many ranks in one JVM, on the real channel, collectives and message layer over a {@link
+ * FakeTransport}. In each step every rank, one at a time and in a seeded order, runs until it has
+ * to wait.
  */
 public final class Cluster implements AutoCloseable {
   private static final int MOST_STEPS = 3_000;
@@ -38,39 +40,47 @@ public final class Cluster implements AutoCloseable {
     public final int id;
     public final Agreement agreement;
 
-    /** As a global structure has, beside that of the collectives. */
-    public final Channel channel;
+    public final MessageLayer messages;
 
     final InPlaceCollectives inPlace;
     final GatheringCollectives gathering;
 
     private final Semaphore resumed = new Semaphore(0);
     private final BitSet peers = new BitSet();
-    private Runnable pass = () -> {};
+
     private BooleanSupplier awaited = () -> true;
     private boolean ended;
     private long frames;
     private long bytes;
 
-    private Rank(int id, Channel first, Channel second, Topology topology) {
+    private Rank(int id, List<Channel> channels, Topology topology) {
       this.id = id;
-      this.channel = second;
       this.agreement =
           new Agreement(
               id,
               topology,
-              first,
+              channels.get(0),
               (done, _) -> pauseUntil(done),
               new Breakage(new Failure()),
               (word, _) -> "collective " + word,
               new CollectiveTrace(Trace.ofWorld(id), 0));
+      this.messages =
+          new MessageLayer(
+              channels.get(1),
+              channels.get(2),
+              agreement,
+              (done, _) -> pollUntil(done),
+              (_, _) -> {},
+              why -> failures.add(new AssertionError("rank " + id + " failed: " + why)));
       this.inPlace = new InPlaceCollectives(agreement);
       this.gathering = new GatheringCollectives(agreement);
     }
 
-    /** Runs in every step until this run ends, as a task of the progress passes does. */
-    public void inEveryPass(Runnable task) {
-      pass = task;
+    /** Asks on the rank's own thread, once in each step. */
+    public void pollUntil(BooleanSupplier done) {
+      while (!done.getAsBoolean()) {
+        pauseUntil(() -> true);
+      }
     }
 
     private boolean pauseUntil(BooleanSupplier done) {
@@ -85,7 +95,7 @@ public final class Cluster implements AutoCloseable {
       frames = 0;
       bytes = 0;
       peers.clear();
-      pass = () -> {};
+
       awaited = () -> true;
       Thread.startVirtualThread(
           () -> {
@@ -111,17 +121,15 @@ public final class Cluster implements AutoCloseable {
   public Cluster(int size, int ranksOnAHost, boolean sharesFiles) {
     Topology topology =
         new Topology(LongStream.range(0, size).map(it -> it / ranksOnAHost).toArray(), sharesFiles);
-    List<FakeTransport> first = new ArrayList<>();
-    List<FakeTransport> second = new ArrayList<>();
+    List<List<FakeTransport>> networks =
+        List.of(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
     for (int id = 0; id < size; id++) {
-      first.add(new FakeTransport(this, id, first));
-      second.add(new FakeTransport(this, id, second));
-      ranks.add(
-          new Rank(
-              id,
-              new Channel(first.get(id), topology, id),
-              new Channel(second.get(id), topology, id),
-              topology));
+      List<Channel> channels = new ArrayList<>();
+      for (List<FakeTransport> network : networks) {
+        network.add(new FakeTransport(this, id, network));
+        channels.add(new Channel(network.getLast(), topology, id));
+      }
+      ranks.add(new Rank(id, channels, topology));
     }
   }
 
@@ -146,7 +154,7 @@ public final class Cluster implements AutoCloseable {
       }
       Collections.shuffle(running, random);
       for (Rank rank : running) {
-        rank.pass.run();
+        while (rank.messages.advance(0) == 0) {}
         if (rank.awaited.getAsBoolean()) {
           rank.resumed.release();
           paused.acquireUninterruptibly();
@@ -182,7 +190,7 @@ public final class Cluster implements AutoCloseable {
       rank.gathering.free();
       rank.agreement.free();
       rank.agreement.channel().free();
-      rank.channel.free();
+      rank.messages.channels().forEach(Channel::free);
     }
   }
 }

@@ -1,0 +1,89 @@
+package io.mpirma.tests.scale;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.mpirma.internal.message.Endpoint;
+import io.mpirma.internal.message.Flow;
+import io.mpirma.internal.message.OutgoingMessage;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+/** The layer's own rules, on a network whose credit is short and whose steps are counted. */
+class MessageLayerTest {
+  @Test
+  void anExceptionInAHandlerFailsItsRank() {
+    Cluster cluster = new Cluster(2, 1, false); // Not closed: a failed rank leaves frames.
+    assertThatThrownBy(
+            () ->
+                cluster.run(
+                    rank -> {
+                      Endpoint endpoint =
+                          rank.messages.open(
+                              "a test",
+                              _ -> {
+                                throw new ArithmeticException("the handler's");
+                              },
+                              true);
+                      if (rank.id == 0) {
+                        endpoint.send(new OutgoingMessage(1, 0, Flow.ONE_WAY).begin(0));
+                      }
+                      while (!endpoint.settle()) {}
+                    }))
+        .hasMessageContainingAll("rank 1 failed", "the handler's");
+  }
+
+  @Test
+  void confirmCoversPostedMessagesThatHadNoCredit() {
+    List<Long> handled = new ArrayList<>();
+    try (Cluster cluster = new Cluster(2, 1, false)) {
+      cluster.run(
+          rank -> {
+            Endpoint endpoint =
+                rank.messages.open("a test", piece -> handled.add(piece.word(0)), true);
+            for (long i = 0; rank.id == 0 && i < 50; i++) {
+              endpoint.post(new OutgoingMessage(1, 0, Flow.ONE_WAY, i).begin(0));
+            }
+            endpoint.confirm();
+            if (rank.id == 0) {
+              assertThat(handled).isEqualTo(LongStream.range(0, 50).boxed().toList());
+            }
+            while (!endpoint.settle()) {}
+          });
+    }
+  }
+
+  @Test
+  void terminationWaitsForWhatHandlersSend() {
+    int ranks = 100;
+    int hops = 250;
+    int[] handled = {0};
+    try (Cluster cluster = new Cluster(ranks, 1, false)) {
+      cluster.run(
+          rank -> {
+            Endpoint[] endpoint = new Endpoint[1];
+            Runnable passOn =
+                () ->
+                    endpoint[0].post(
+                        new OutgoingMessage((rank.id + 1) % ranks, 0, Flow.ONE_WAY).begin(0));
+            endpoint[0] =
+                rank.messages.open(
+                    "a test",
+                    _ -> {
+                      if (++handled[0] < hops) {
+                        passOn.run();
+                      }
+                      return true;
+                    },
+                    true);
+            if (rank.id == 0) {
+              passOn.run();
+            }
+            while (!endpoint[0].settle()) {}
+            assertThat(handled[0]).isEqualTo(hops);
+          });
+    }
+  }
+}
