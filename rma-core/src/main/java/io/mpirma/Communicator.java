@@ -252,7 +252,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.leave();
+      group.turn().release();
     }
   }
 
@@ -395,7 +395,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.leave();
+      group.turn().release();
     }
   }
 
@@ -408,7 +408,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.leave();
+      group.turn().release();
     }
   }
 
@@ -421,7 +421,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.leave();
+      group.turn().release();
     }
   }
 
@@ -438,7 +438,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.leave();
+      group.turn().release();
     }
   }
 

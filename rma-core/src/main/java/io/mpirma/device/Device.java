@@ -68,22 +68,25 @@ public final class Device implements AutoCloseable {
   private static DeviceContext openTogether(Group group) {
     int place = Arrays.binarySearch(group.topology().ranksBeside(group.rank()), group.rank());
     DeviceContext context =
-        group.together(
-            () -> {
-              if (!Environment.hasThreads()) {
-                throw new AllocationException("rank " + group.rank() + Environment.LACKS_THREADS);
-              }
-              try {
-                return DeviceContext.open(place);
-              } catch (RmaException e) {
-                throw new AllocationException(
-                    "rank %d has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"
-                        .formatted(group.rank(), String.valueOf(e.getMessage())),
-                    e);
-              }
-            },
-            DeviceContext::close,
-            AllocationException::new);
+        group
+            .consensus()
+            .together(
+                () -> {
+                  if (!Environment.hasThreads()) {
+                    throw new AllocationException(
+                        "rank " + group.rank() + Environment.LACKS_THREADS);
+                  }
+                  try {
+                    return DeviceContext.open(place);
+                  } catch (RmaException e) {
+                    throw new AllocationException(
+                        "rank %d has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"
+                            .formatted(group.rank(), String.valueOf(e.getMessage())),
+                        e);
+                  }
+                },
+                DeviceContext::close,
+                AllocationException::new);
     long[] ranks =
         group
             .agreement()

@@ -4,6 +4,7 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.AllocationException;
 import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.base.Uses;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.device.DeviceLoan;
@@ -23,7 +24,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The memory of one device window: checks each operation, picks its target's path, and closes. */
@@ -45,17 +45,19 @@ final class DeviceStorage implements Teardown {
   private final @Nullable DeviceMemory[] parts;
 
   /** Calls that are under way. */
-  private final AtomicInteger copies = new AtomicInteger();
+  private final Uses copies = new Uses();
 
   /** Within a collective. */
   @SuppressWarnings("argument") // Nothing closes this before it is constructed.
   DeviceStorage(Device device, String name, ElementType kind, long[] lengths) {
     Group ranks = device.group;
     DeviceMemory memory =
-        ranks.together(
-            () -> device.allocateMemory(lengths[ranks.rank()] * kind.bytes()),
-            DeviceMemory::close,
-            AllocationException::new);
+        ranks
+            .consensus()
+            .together(
+                () -> device.allocateMemory(lengths[ranks.rank()] * kind.bytes()),
+                DeviceMemory::close,
+                AllocationException::new);
     this.group = ranks;
     this.kind = kind;
     this.lengths = lengths;
@@ -94,16 +96,6 @@ final class DeviceStorage implements Teardown {
     return index * kind.bytes();
   }
 
-  private void beginCopy(String call) {
-    copies.incrementAndGet(); // Before the flag is read, as a close sets it before it counts.
-    try {
-      resource.checkOpen(call, "window");
-    } catch (RuntimeException e) {
-      copies.decrementAndGet();
-      throw e;
-    }
-  }
-
   void transfer(boolean put, int rank, long index, MemorySegment host) {
     try {
       String call = put ? "put" : "get";
@@ -114,11 +106,11 @@ final class DeviceStorage implements Teardown {
         stage(call, put ? Flow.PUT : Flow.GET, rank, at, host, host);
         return;
       }
-      beginCopy(call);
+      copies.begin(call, "window");
       try {
         part.transfer(call, put, at, host);
       } finally {
-        copies.decrementAndGet();
+        copies.end();
       }
     } catch (StackOverflowError e) {
       BrokenProtocol.cause = e;
@@ -139,7 +131,7 @@ final class DeviceStorage implements Teardown {
         stage(put, rank, at, new DeviceLoan(buffer).hold(call));
         return;
       }
-      beginCopy(call);
+      copies.begin(call, "window");
       try {
         if (put) {
           buffer.memory().copyTo(call, buffer.offset(), part, at, buffer.bytes());
@@ -147,7 +139,7 @@ final class DeviceStorage implements Teardown {
           part.copyTo(call, at, buffer.memory(), buffer.offset(), buffer.bytes());
         }
       } finally {
-        copies.decrementAndGet();
+        copies.end();
       }
     } catch (StackOverflowError e) {
       BrokenProtocol.cause = e;
@@ -193,7 +185,7 @@ final class DeviceStorage implements Teardown {
       return;
     }
     try {
-      beginCopy(call);
+      copies.begin(call, "window");
       try {
         group.awaitPeer(() -> staging.compareAndSet(false, true), endpoint.awaited());
         try {
@@ -202,7 +194,7 @@ final class DeviceStorage implements Teardown {
           staging.set(false);
         }
       } finally {
-        copies.decrementAndGet();
+        copies.end();
       }
     } catch (Error e) {
       BrokenProtocol.cause = e;
@@ -236,7 +228,7 @@ final class DeviceStorage implements Teardown {
 
   @Override
   public boolean stop(boolean withPeers) {
-    return copies.get() == 0;
+    return copies.close();
   }
 
   @Override

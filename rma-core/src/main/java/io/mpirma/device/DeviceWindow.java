@@ -58,29 +58,15 @@ public final class DeviceWindow<T extends @NonNull Object> implements AutoClosea
         () -> new DeviceWindow<>(device, element, agree(device.group, element, length)));
   }
 
-  @SuppressWarnings("EnumOrdinal") // The number lives for one exchange between ranks of one job.
   private static long[] agree(Group group, RmaElement<?> element, long length) {
-    long[] all =
-        group.agreement().gather(element == null ? -1 : ElementType.of(element).ordinal(), length);
-    long[] lengths = new long[group.size()];
-    for (int rank = 0; rank < lengths.length; rank++) {
-      lengths[rank] = all[2 * rank + 1];
-      if (all[2 * rank] < 0) {
-        throw new AllocationException("rank " + rank + " passed null as the element type");
-      } else if (all[2 * rank] != all[0]) {
-        throw new AllocationException(
-            "rank %d asks for %s, but rank 0 for %s; every rank must pass the same"
-                .formatted(
-                    rank,
-                    ElementType.values()[(int) all[2 * rank]],
-                    ElementType.values()[(int) all[0]]));
-      } else if (lengths[rank] < 0 || lengths[rank] > Long.MAX_VALUE / Long.BYTES) {
-        throw new AllocationException(
-            "rank %d asks for a length of %d; it runs from 0 to what the device holds"
-                .formatted(rank, lengths[rank]));
-      }
-    }
-    return lengths;
+    String fault =
+        element == null
+            ? "the element type is null"
+            : length < 0 || length > Long.MAX_VALUE / Long.BYTES
+                ? "a length runs from 0 to what the device holds, and is not " + length
+                : null;
+    group.consensus().requireSame(element + " elements", fault, AllocationException::new);
+    return group.agreement().gather(length);
   }
 
   /**

@@ -82,20 +82,10 @@ record RingLayout(List<LaneLayout> layouts, long ownBytes) {
                           + lane.depth())
                   + lane.capacity());
     }
-    long[] all = group.agreement().gather(safe ? 1 : 0, hash);
-    for (int rank = 1; 2 * rank < all.length; rank++) {
-      if (all[2 * rank] != all[0]) {
-        throw new AllocationException(
-            "rank %d asks for a %s ring, but rank 0 does not; all must ask for the same mode"
-                .formatted(rank, all[0] == 0 ? "safe" : "raw"));
-      }
-      if (all[2 * rank + 1] != all[1]) {
-        throw new AllocationException(
-            "rank "
-                + rank
-                + "'s lanes differ from rank 0's; every rank must pass all of the lanes");
-      }
-    }
+    String request =
+        "a %s ring with %d lane(s) among all ranks (checksum %x)"
+            .formatted(safe ? "safe" : "raw", lanes.size(), hash);
+    group.consensus().requireSame(request, null, AllocationException::new);
   }
 
   private static void check(Lane lane, int size) {

@@ -48,29 +48,17 @@ public final class ArrayBits {
   /** Within a collective. */
   public static Blocks uneven(Group group, long @Nullable [] lengths) {
     long[] ends = lengths == null ? new long[0] : lengths.clone();
-    String own = "rank " + group.rank() + " passed ";
-    group.together(
-        () -> {
-          if (ends.length != group.size()) {
-            throw new AllocationException(
-                own + ends.length + " block lengths for " + group.size() + " ranks");
-          } else if (LongStream.of(ends).anyMatch(it -> it < 0)
-              || LongStream.of(ends).asDoubleStream().sum() > (double) MOST) {
-            throw new AllocationException(
-                own + "a block length that is negative, or that no memory holds");
-          }
-        },
-        AllocationException::new);
-    long hash = LongStream.of(ends).reduce(0, (sum, it) -> sum * 0x9e3779b97f4a7c15L + it);
-    long first = group.agreement().sum(group.rank() == 0 ? hash : 0)[0];
-    group.together(
-        () -> {
-          if (hash != first) {
-            throw new AllocationException(
-                own + "other block lengths than rank 0; every rank must pass the same");
-          }
-        },
-        AllocationException::new);
+    String fault = null;
+    if (ends.length != group.size()) {
+      fault = "those are " + ends.length + " for " + group.size() + " ranks";
+    } else if (LongStream.of(ends).anyMatch(it -> it < 0)
+        || LongStream.of(ends).asDoubleStream().sum() > (double) MOST) {
+      fault = "one is negative, or no memory holds them";
+    }
+    group
+        .consensus()
+        .requireSame(
+            "the block lengths " + Arrays.toString(lengths), fault, AllocationException::new);
     Arrays.parallelPrefix(ends, Long::sum);
     return Blocks.cutAt(Arrays.copyOf(ends, ends.length - 1), ends[ends.length - 1]);
   }
@@ -243,7 +231,21 @@ public final class ArrayBits {
   /** Collective. */
   public BatchRun batch(Reduction reduction) {
     ArrayUpdates updates = new ArrayUpdates(words.own.address(), floating, reduction);
-    return words.openBatch(() -> updates.check(words.group), updates);
+    return words.openBatch(() -> requireSame(reduction), updates);
+  }
+
+  private void requireSame(@Nullable Reduction reduction) {
+    String fault =
+        reduction == null
+            ? "it needs a reduction"
+            : floating && Arithmetic.isBitwise(reduction) ? "that is for integers" : null;
+    words
+        .group
+        .consensus()
+        .requireSame(
+            String.valueOf(reduction),
+            fault,
+            why -> new IllegalArgumentException("batch(): " + why));
   }
 
   public void update(BatchRun batch, long index, long bits) {

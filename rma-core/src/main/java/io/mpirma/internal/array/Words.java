@@ -3,6 +3,7 @@ package io.mpirma.internal.array;
 import io.mpirma.AllocationException;
 import io.mpirma.Communicator;
 import io.mpirma.RankFailedException;
+import io.mpirma.internal.base.Uses;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.ElementType;
@@ -16,8 +17,6 @@ import io.mpirma.internal.window.Allocation;
 import io.mpirma.internal.window.Storage;
 import io.mpirma.internal.window.WordAtomics;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.VarHandle;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.checkerframework.checker.mustcall.qual.MustCall;
@@ -38,15 +37,15 @@ public final class Words implements Teardown {
   private final BooleanSupplier beforeClose;
 
   private final Awaited whoWaits;
-  private @Nullable BatchRun batch;
+  private volatile @Nullable BatchRun batch;
 
-  /** Only for a clear message; the storage is the guard, so these may be read late. */
-  private boolean closed;
+  private volatile boolean closed;
 
-  private boolean refusing;
+  /** Whether it is closed, a rank has failed, or a batch is open. */
+  private volatile boolean refusing;
 
   /** Calls of several steps, which a batch may not interrupt. */
-  private final AtomicInteger longCalls = new AtomicInteger();
+  private final Uses longCalls = new Uses();
 
   /** Within a collective. This rank gets {@code length} zeroed words. */
   @SuppressWarnings("argument") // Nothing closes this before it is constructed.
@@ -90,18 +89,12 @@ public final class Words implements Teardown {
    * most}.
    */
   public static void requireSize(Group group, String what, long size, long most) {
-    long[] sizes = group.agreement().gather(size);
-    for (int rank = 0; rank < sizes.length; rank++) {
-      if (sizes[rank] < 0 || sizes[rank] > most) {
-        throw new AllocationException(
-            "rank %d asks for a %s of %d; it runs from 0 to %d"
-                .formatted(rank, what, sizes[rank], most));
-      } else if (sizes[rank] != sizes[0]) {
-        throw new AllocationException(
-            "rank %d asks for a %s of %d, but rank 0 for %d; every rank must pass the same"
-                .formatted(rank, what, sizes[rank], sizes[0]));
-      }
-    }
+    group
+        .consensus()
+        .requireSame(
+            "a " + what + " of " + size,
+            size < 0 || size > most ? "it runs from 0 to " + most : null,
+            AllocationException::new);
   }
 
   public void checkUsable(String call) {
@@ -144,15 +137,13 @@ public final class Words implements Teardown {
   /** As {@link #checkUsable}; until {@link #endLongCall}, no batch opens. */
   public void beginLongCall(String call) {
     checkUsable(call);
-    longCalls.incrementAndGet(); // Before the flag is read, as a batch sets it before it counts.
-    if (refusing) {
-      endLongCall();
+    if (!longCalls.tryBegin()) {
       throw refusal(call);
     }
   }
 
   public void endLongCall() {
-    longCalls.decrementAndGet();
+    longCalls.end();
   }
 
   /**
@@ -166,8 +157,7 @@ public final class Words implements Teardown {
         () -> {
           check.run();
           refusing = true;
-          VarHandle.fullFence();
-          Waiter.awaitLock(() -> longCalls.get() == 0);
+          Waiter.awaitLock(longCalls::close);
           storage.pause();
           try {
             long[] _ = group.agreement().max(0);
@@ -184,8 +174,11 @@ public final class Words implements Teardown {
   private void endBatch() {
     batch = null;
     storage.resume();
-    VarHandle.releaseFence();
-    refusing = closed || group.runtime().failure().hasHappened();
+    longCalls.reopen();
+    refusing = false; // Before the reasons are read, as each is written before the flag.
+    if (closed || group.runtime().failure().hasHappened()) {
+      refusing = true;
+    }
   }
 
   /** A word of this rank, for a thread that polls it. */

@@ -36,10 +36,18 @@ public final class Settings {
     return value.equals("auto") ? Optional.empty() : Optional.of(value.equals("on"));
   }
 
-  /** The drivers to try, in order. */
-  public static List<String> device() {
-    String value = choice("device", List.of("auto", "cuda", "opencl"));
-    return value.equals("auto") ? List.of("cuda", "opencl") : List.of(value);
+  /** The drivers of devices, in the order in which they are tried. */
+  public enum DriverChoice {
+    CUDA,
+    OPENCL
+  }
+
+  public static List<DriverChoice> device() {
+    return switch (choice("device", List.of("auto", "cuda", "opencl"))) {
+      case "cuda" -> List.of(DriverChoice.CUDA);
+      case "opencl" -> List.of(DriverChoice.OPENCL);
+      default -> List.of(DriverChoice.values());
+    };
   }
 
   public static long closeTimeoutNanos() {

@@ -16,40 +16,48 @@ public enum Collective {
   DUPLICATE("duplicate()"),
   SPLIT("split()"),
   SPLIT_BY_HOST("splitByHost()"),
-  CLOSE_COMMUNICATOR("Communicator.close()"),
-  CLOSE_MPI("Mpi.close()"),
+  CLOSE_COMMUNICATOR("Communicator.close()", "close"),
+  CLOSE_MPI("Mpi.close()", "close"),
   ALLOCATE("Window.allocate()"),
   ALLOCATE_SHARED("Window.allocateShared()"),
-  CLOSE_WINDOW("Window.close()"),
+  CLOSE_WINDOW("Window.close()", "close"),
   OPEN_RING("Ring.safe() or raw()"),
-  CLOSE_RING("Ring.close()"),
+  CLOSE_RING("Ring.close()", "close"),
   START_ENGINE("ProgressEngine.start()"),
   QUIESCE("quiesce()"),
-  CLOSE_ENGINE("ProgressEngine.close()"),
+  CLOSE_ENGINE("ProgressEngine.close()", "close"),
   OPEN_ARRAY("GlobalArray.ofLong() or ofDouble()"),
   GATHER_ELEMENTS("gather()"),
-  CLOSE_ARRAY("GlobalArray.close()"),
+  CLOSE_ARRAY("GlobalArray.close()", "close"),
   OPEN_MAP("GlobalLongMap.create()"),
-  CLOSE_MAP("GlobalLongMap.close()"),
+  CLOSE_MAP("GlobalLongMap.close()", "close"),
   OPEN_BATCH("batch()"),
-  CLOSE_BATCH("Batch.close()"),
+  CLOSE_BATCH("Batch.close()", "close"),
   OPEN_LOCK("GlobalLock.create()"),
-  CLOSE_LOCK("GlobalLock.close()"),
+  CLOSE_LOCK("GlobalLock.close()", "close"),
   OPEN_GRID("GlobalGrid's build()"),
   SAVE_GRID("save()"),
   LOAD_GRID("load()"),
-  CLOSE_GRID("GlobalGrid.close()"),
+  CLOSE_GRID("GlobalGrid.close()", "close"),
   OPEN_DEVICE("Device.open()"),
-  CLOSE_DEVICE("Device.close()"),
+  CLOSE_DEVICE("Device.close()", "close"),
   ALLOCATE_ON_DEVICE("DeviceWindow.allocate()"),
-  CLOSE_DEVICE_WINDOW("DeviceWindow.close()");
+  CLOSE_DEVICE_WINDOW("DeviceWindow.close()", "close");
 
   private static final int KIND_BITS = 8;
 
   private final String call;
 
+  /** What it is called before the name of a resource. */
+  private final String verb;
+
   Collective(String call) {
+    this(call, call);
+  }
+
+  Collective(String call, String verb) {
     this.call = call;
+    this.verb = verb;
   }
 
   /** One word for this collective on the {@code serial}th resource of a communicator, or on 0. */
@@ -68,7 +76,7 @@ public enum Collective {
 
   /** This collective on a resource of the given name. */
   public String on(String resource) {
-    return (name().startsWith("CLOSE") ? "close" : call) + " of " + resource;
+    return verb + " of " + resource;
   }
 
   @Override

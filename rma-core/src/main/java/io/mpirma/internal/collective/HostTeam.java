@@ -38,11 +38,11 @@ final class HostTeam {
       allReduce(slots, values, reduction);
       return;
     }
-    Transfers results = new Transfers(agreement);
+    LongParts results = new LongParts(agreement);
     for (int step = 1; step < count; step++) {
       int to = (place + step) % count;
       int from = (place + count - step) % count;
-      new Transfers(agreement)
+      new LongParts(agreement)
           .send(ranks[to], portion(values, to))
           .receive(ranks[from], portion(values, place))
           .reducing(reduction)

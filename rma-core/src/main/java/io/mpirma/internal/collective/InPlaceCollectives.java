@@ -127,9 +127,9 @@ public final class InPlaceCollectives {
 
   private void reduceAcross(Schedule hosts, Elements block, Reduction reduction) {
     for (int child : hosts.children()) {
-      new Transfers(agreement).receive(child, block).reducing(reduction).run();
+      new LongParts(agreement).receive(child, block).reducing(reduction).run();
     }
-    hosts.parent().ifPresent(parent -> new Transfers(agreement).send(parent, block).run());
+    hosts.parent().ifPresent(parent -> new LongParts(agreement).send(parent, block).run());
     halve(block, reduction, hosts.partners());
     hosts.handDown(agreement, block);
   }
@@ -147,9 +147,9 @@ public final class InPlaceCollectives {
     Elements upper = block.slice(lower.count, block.count);
     Elements kept = agreement.rank < peer ? lower : upper;
     Elements given = agreement.rank < peer ? upper : lower;
-    new Transfers(agreement).send(peer, given).receive(peer, kept).reducing(reduction).run();
+    new LongParts(agreement).send(peer, given).receive(peer, kept).reducing(reduction).run();
     halve(kept, reduction, partners.subList(1, partners.size()));
-    new Transfers(agreement).send(peer, kept).receive(peer, given).run();
+    new LongParts(agreement).send(peer, kept).receive(peer, given).run();
   }
 
   public void broadcast(ElementType type, int root, Object data, long offset, long count) {

@@ -123,7 +123,7 @@ final class Redistribution {
 
   /** {@code in} has room for what each rank has announced. */
   void deliver(Elements[] in) {
-    Transfers transfers = null;
+    LongParts parts = null;
     for (int step = 1; step < size; step++) {
       int to = (rank + step) % size;
       int from = (rank + size - step) % size;
@@ -133,12 +133,12 @@ final class Redistribution {
         in[from].write(notes[from] + DATA, 0, (int) in[from].count);
       }
       if (!came || !went) {
-        transfers = transfers == null ? new Transfers(agreement) : transfers;
-        transfers.send(to, went ? NOTHING : out[to]).receive(from, came ? NOTHING : in[from]);
+        parts = parts == null ? new LongParts(agreement) : parts;
+        parts.send(to, went ? NOTHING : out[to]).receive(from, came ? NOTHING : in[from]);
       }
     }
-    if (transfers != null) {
-      transfers.run();
+    if (parts != null) {
+      parts.run();
     }
     if (in[rank].count > 0) {
       out[rank].copyTo(0, in[rank], 0, in[rank].count);

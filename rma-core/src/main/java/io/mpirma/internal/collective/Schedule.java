@@ -53,8 +53,8 @@ record Schedule(OptionalInt parent, List<Integer> children, List<Integer> partne
 
   /** Within a collective. Takes long data from the parent, and gives it to the children. */
   void handDown(Agreement agreement, Elements values) {
-    parent.ifPresent(above -> new Transfers(agreement).receive(above, values).run());
-    children.reversed().forEach(child -> new Transfers(agreement).send(child, values).run());
+    parent.ifPresent(above -> new LongParts(agreement).receive(above, values).run());
+    children.reversed().forEach(child -> new LongParts(agreement).send(child, values).run());
   }
 
   /** The first {@code tops} members, a power of two, have no parent. */

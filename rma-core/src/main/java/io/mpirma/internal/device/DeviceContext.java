@@ -2,6 +2,7 @@ package io.mpirma.internal.device;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.base.Uses;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.quirk.StolenSignals;
@@ -38,10 +39,10 @@ public final class DeviceContext {
     List<String> reasons = new ArrayList<>();
     StolenSignals signals = StolenSignals.prevent(); // Drivers built on LLVM replace the handlers.
     try {
-      for (String name : Settings.device()) {
+      for (Settings.DriverChoice choice : Settings.device()) {
         try {
           return new DeviceContext(
-              name.equals("cuda") ? new Cuda(rankOnHost) : new OpenCl(rankOnHost));
+              choice == Settings.DriverChoice.CUDA ? new Cuda(rankOnHost) : new OpenCl(rankOnHost));
         } catch (RmaException e) {
           reasons.add(String.valueOf(e.getMessage()));
         }
@@ -161,7 +162,7 @@ public final class DeviceContext {
   /** The driver is closed when the last request or window has let go of its memory. */
   public void close() {
     pinned.close(); // First, so that no thread can touch what the driver frees.
-    uses.close();
+    var _ = uses.close();
     List.copyOf(blocks).forEach(DeviceMemory::close);
   }
 

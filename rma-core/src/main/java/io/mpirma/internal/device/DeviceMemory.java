@@ -1,5 +1,6 @@
 package io.mpirma.internal.device;
 
+import io.mpirma.internal.base.Uses;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 
@@ -70,7 +71,7 @@ public final class DeviceMemory {
   }
 
   public void close() {
-    uses.close();
+    var _ = uses.close();
   }
 
   public long handleAt(long offset) {

@@ -1,6 +1,10 @@
 package io.mpirma.internal.ffi;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import io.mpirma.MpiException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 
 /** Turns MPI's return codes into exceptions that carry MPI's own text. */
 final class ErrorCodes {
@@ -15,8 +19,12 @@ final class ErrorCodes {
   }
 
   private static RuntimeException failure(int code, String function) {
-    String text =
-        function.equals("MPI_Error_string") ? "code " + code : ERROR_STRING.textResult(code);
-    return new MpiException(function + " failed: " + text);
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment text = arena.allocate(MpiLibrary.LONGEST_TEXT);
+      boolean known =
+          ERROR_STRING.attempt(code, text.address(), arena.allocate(JAVA_LONG).address()) == 0;
+      return new MpiException(
+          function + " failed: " + (known ? text.getString(0).strip() : "code " + code));
+    }
   }
 }

@@ -13,17 +13,17 @@ import java.util.stream.Stream;
 
 /** Where the launcher's MPI library may be, most likely first. */
 final class LibrarySearch {
-  private record Name(String file, Abi abi) {}
+  private record KnownFile(String file, Abi abi) {}
 
-  private static final List<Name> NAMES =
+  private static final List<KnownFile> NAMES =
       List.of(
-          new Name("libmpi.so.40", Abi.OPEN_MPI),
-          new Name("libmpi_ibm.so.3", Abi.OPEN_MPI),
-          new Name("libmpi.so.12", Abi.MPICH),
-          new Name("libmpich.so.12", Abi.MPICH),
-          new Name("libmpi_cray.so.12", Abi.MPICH),
-          new Name("libmpi_gnu.so.12", Abi.MPICH),
-          new Name("libmpi_abi.so.1", Abi.STANDARD));
+          new KnownFile("libmpi.so.40", Abi.OPEN_MPI),
+          new KnownFile("libmpi_ibm.so.3", Abi.OPEN_MPI),
+          new KnownFile("libmpi.so.12", Abi.MPICH),
+          new KnownFile("libmpich.so.12", Abi.MPICH),
+          new KnownFile("libmpi_cray.so.12", Abi.MPICH),
+          new KnownFile("libmpi_gnu.so.12", Abi.MPICH),
+          new KnownFile("libmpi_abi.so.1", Abi.STANDARD));
 
   /** Cray names its library for a compiler, and often for that compiler's version. */
   private static final Pattern CRAY =
@@ -36,7 +36,7 @@ final class LibrarySearch {
   /** Paths, and last bare names for the system's loader to resolve. */
   static List<String> candidates(Launcher launcher) {
     List<String> names =
-        NAMES.stream().filter(name -> launcher.prefers(name.abi())).map(Name::file).toList();
+        NAMES.stream().filter(name -> launcher.prefers(name.abi())).map(KnownFile::file).toList();
     Stream<Path> folders =
         Stream.of(
                 Ancestors.launcher().stream().flatMap(LibrarySearch::libraryFolders),

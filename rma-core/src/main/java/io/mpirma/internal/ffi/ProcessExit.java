@@ -18,9 +18,10 @@ public final class ProcessExit {
   /** A launcher drops the output that it has not forwarded when a rank aborts. */
   private static final int FORWARDING_MICROS = 300_000;
 
-  private record Step(MemorySegment function, long argument) {}
+  private record ExitFunction(MemorySegment function, long argument) {}
 
-  private final List<Step> steps = new ArrayList<>(List.of(new Step(Libc.symbol("fflush"), 0)));
+  private final List<ExitFunction> steps =
+      new ArrayList<>(List.of(new ExitFunction(Libc.symbol("fflush"), 0)));
 
   /** Prints a line on stderr. */
   public ProcessExit say(String line) {
@@ -84,18 +85,18 @@ public final class ProcessExit {
   }
 
   ProcessExit then(String function, long argument) {
-    steps.add(new Step(Libc.symbol(function), argument));
+    steps.add(new ExitFunction(Libc.symbol(function), argument));
     return this;
   }
 
   private ProcessExit thenMpi(String function, long argument) {
-    steps.add(new Step(MpiLibrary.loaded().function(function), argument));
+    steps.add(new ExitFunction(MpiLibrary.loaded().function(function), argument));
     return this;
   }
 
   private void install(long owner) {
     MethodHandle atExit = Libc.link("__cxa_atexit", JAVA_INT, 3);
-    for (Step step : steps.reversed()) {
+    for (ExitFunction step : steps.reversed()) {
       Downcall.invoke(atExit, step.function().address(), step.argument(), owner);
     }
   }

@@ -45,13 +45,10 @@ public record Win(long handle, long base, boolean shared) {
         == Handles.constant("MPI_WIN_UNIFIED");
   }
 
-  /** Open MPI's one-sided component, which all but {@code sm} put in the name; else empty. */
-  public String component() {
-    if (!MpiLibrary.loaded().isOpenMpi()) {
-      return "";
-    }
-    String name = GET_NAME.textResult(handle);
-    return name.contains(" window") ? name.substring(0, name.indexOf(" window")) : "sm";
+  public Osc component() {
+    return MpiLibrary.loaded().isOpenMpi()
+        ? Osc.ofWindowNamed(GET_NAME.textResult(handle))
+        : Osc.NONE;
   }
 
   /** Where MPI says that this process has the first {@code bytes} of a rank's memory, or 0. */

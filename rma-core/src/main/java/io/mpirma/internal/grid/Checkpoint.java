@@ -11,12 +11,12 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 
 /** Saves and loads a grid, within a collective. Every step fails on all ranks or on none. */
 public final class Checkpoint {
@@ -29,7 +29,7 @@ public final class Checkpoint {
   private final long[] shape;
   private final Patches patches;
 
-  private interface Step {
+  private interface FileAction {
     void run() throws IOException;
   }
 
@@ -51,29 +51,39 @@ public final class Checkpoint {
   }
 
   /** An {@link Error} is told to the peers as any failure is, and then goes on its way. */
-  private void together(String call, Path path, Step step) {
+  private void together(String call, Path path, FileAction step) {
     List<Error> errors = new ArrayList<>(1);
     try {
-      group.together(
-          () -> {
-            try {
-              Objects.requireNonNull(path, "the path is null");
-              step.run();
-            } catch (IOException | RuntimeException | Error e) {
-              if (e instanceof Error error) {
-                errors.add(error);
-              }
-              throw new RmaException(
-                  "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)), e);
-            }
-          },
-          message -> new UncheckedIOException(message, new IOException(message)));
+      var _ =
+          group
+              .consensus()
+              .together(
+                  () -> {
+                    try {
+                      Objects.requireNonNull(path, "the path is null");
+                      step.run();
+                      return true;
+                    } catch (IOException | RuntimeException | Error e) {
+                      if (e instanceof Error error) {
+                        errors.add(error);
+                      }
+                      throw new RmaException(
+                          "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)),
+                          e);
+                    }
+                  },
+                  _ -> {},
+                  Checkpoint::failure);
     } catch (RuntimeException e) {
       if (errors.isEmpty()) {
         throw e;
       }
       throw errors.getFirst();
     }
+  }
+
+  private static RuntimeException failure(String message) {
+    return new UncheckedIOException(message, new IOException(message));
   }
 
   public void save(Path path) {
@@ -130,29 +140,32 @@ public final class Checkpoint {
   }
 
   public void load(Path path) {
-    long[] stamp = new long[1];
-    together("load", path, reading(path, (_, _) -> stamp[0] = stampOf(path)));
-    long first = group.agreement().sum(group.rank() == 0 ? stamp[0] : 0)[0];
-    together("load", path, () -> requireSame(stamp[0], first));
+    List<FileTime> saved = new ArrayList<>(1);
+    together("load", path, reading(path, (_, _) -> saved.add(Files.getLastModifiedTime(path))));
+    group
+        .consensus()
+        .requireSame(
+            "the file of " + saved.getFirst(),
+            null,
+            why ->
+                failure(
+                    "cannot load "
+                        + path
+                        + ": a rank sees another file than rank 0 ("
+                        + why
+                        + ")"
+                        + SHARED));
     together(
         "load",
         path,
         reading(
             path,
             (file, stretches) -> {
-              requireSame(stampOf(path), first); // Another job may have saved since.
+              if (!Files.getLastModifiedTime(path).equals(saved.getFirst())) {
+                throw new IOException("another file has just taken its place");
+              }
               stretches.read(file, type, ElementType.of(element));
             }));
-  }
-
-  private static long stampOf(Path path) throws IOException {
-    return Files.getLastModifiedTime(path).to(TimeUnit.NANOSECONDS);
-  }
-
-  private static void requireSame(long stamp, long first) throws IOException {
-    if (stamp != first) {
-      throw new IOException("it sees another file than rank 0 did" + SHARED);
-    }
   }
 
   private interface Reader {
@@ -160,7 +173,7 @@ public final class Checkpoint {
   }
 
   /** Opens the file, and checks that it fits the grid. */
-  private Step reading(Path path, Reader reader) {
+  private FileAction reading(Path path, Reader reader) {
     return () -> {
       try (UninterruptibleFile file = SharedPaths.open(path)) {
         reader.read(file, toLoad(file));

@@ -28,7 +28,7 @@ final class Stretches {
   private final long firstStretch;
   private final long endStretch;
 
-  private interface Part {
+  private interface Visitor {
     /** {@code offset} counts the cells before it in its stretch. */
     void move(Box box, long offset);
   }
@@ -135,7 +135,7 @@ final class Stretches {
   }
 
   /** Cuts a run of the file's cells into boxes: at most two for each axis. */
-  private void forParts(long first, long count, Part part) {
+  private void forParts(long first, long count, Visitor visitor) {
     long[] strides = strides(shape, 1);
     for (long done = 0; done < count; ) {
       long cell = first + done;
@@ -150,7 +150,7 @@ final class Stretches {
         }
       }
       Box box = Box.of(start, end);
-      part.move(box, done);
+      visitor.move(box, done);
       done += box.count();
     }
   }

@@ -20,7 +20,7 @@ import org.checkerframework.checker.mustcall.qual.Owning;
  * thread is using, so the channel has a thread of its own.
  */
 public final class UninterruptibleFile implements Closeable {
-  private interface Call {
+  private interface FileCall {
     long run() throws IOException;
   }
 
@@ -63,7 +63,7 @@ public final class UninterruptibleFile implements Closeable {
             });
   }
 
-  private long await(Call call) throws IOException {
+  private long await(FileCall call) throws IOException {
     try {
       return CompletableFuture.supplyAsync(
               () -> {

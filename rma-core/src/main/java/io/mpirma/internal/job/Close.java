@@ -13,7 +13,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * advances in short steps, so that another thread can take it over.
  */
 abstract class Close {
-  private enum Stage {
+  private enum Phase {
     STOPPING,
     ENTERING,
     MEETING,
@@ -27,7 +27,7 @@ abstract class Close {
 
   private final long word;
 
-  private Stage stage = Stage.STOPPING;
+  private Phase phase = Phase.STOPPING;
   private @Nullable RuntimeException firstStepError;
 
   Close(Group group, long word, Optional<String> exception) {
@@ -60,24 +60,24 @@ abstract class Close {
    * close's turn.
    */
   final boolean advance(boolean itsTurn) {
-    if (stage == Stage.STOPPING && stop(meetsPeers())) {
-      stage = Stage.ENTERING;
+    if (phase == Phase.STOPPING && stop(meetsPeers())) {
+      phase = Phase.ENTERING;
     }
-    if (stage == Stage.ENTERING && !meetsPeers()) {
+    if (phase == Phase.ENTERING && !meetsPeers()) {
       if (isUnfinished()) {
         group.breakage().check(Collective.of(word));
       }
       return true;
     }
-    if (stage == Stage.ENTERING && itsTurn && group.tryEnter(Collective.of(word))) {
-      stage = Stage.MEETING;
+    if (phase == Phase.ENTERING && itsTurn && group.turn().tryTake(Collective.of(word))) {
+      phase = Phase.MEETING;
       group.agreement().begin(word);
     }
-    if (stage == Stage.MEETING && group.agreement().haveAllArrived()) {
+    if (phase == Phase.MEETING && group.agreement().haveAllArrived()) {
       group.agreement().confirm(exception);
-      stage = Stage.SETTLING;
+      phase = Phase.SETTLING;
     }
-    return stage == Stage.SETTLING && settle();
+    return phase == Phase.SETTLING && settle();
   }
 
   /** The first step, which waits for no peer. Its error, if any, ends the close at the next. */
@@ -99,7 +99,7 @@ abstract class Close {
         throw firstStepError;
       }
       wait.run();
-      if (stage == Stage.SETTLING) {
+      if (phase == Phase.SETTLING) {
         agreed = true;
         together();
       }
@@ -111,8 +111,8 @@ abstract class Close {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      if (stage == Stage.MEETING || stage == Stage.SETTLING) {
-        group.leave();
+      if (phase == Phase.MEETING || phase == Phase.SETTLING) {
+        group.turn().release();
       }
       end(agreed);
     }
@@ -125,12 +125,12 @@ abstract class Close {
 
   final Awaited awaited() {
     return Awaited.onPeer(
-        () -> stage == Stage.MEETING ? group.agreement().awaitedPeer() : Span.NO_PEER,
+        () -> phase == Phase.MEETING ? group.agreement().awaitedPeer() : Span.NO_PEER,
         this::describeWait);
   }
 
   final String describeWait() {
-    return stage == Stage.SETTLING
+    return phase == Phase.SETTLING
         ? "rank %d is still draining in %s, which ends when nothing is under way and no rank's callbacks submit more"
             .formatted(group.rank(), group.resources.describe(word, group.rank()))
         : group.agreement().describeWait(word);

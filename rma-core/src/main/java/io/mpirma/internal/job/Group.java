@@ -10,6 +10,7 @@ import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Breakage;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.CollectiveTrace;
+import io.mpirma.internal.collective.Consensus;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.ffi.Comms;
@@ -19,27 +20,24 @@ import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import org.checkerframework.checker.nullness.qual.NonNull;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * The private duplicate of a communicator, and the order of the collectives on it. It lives until
- * the last {@link Resource} on it is closed.
+ * The private duplicate of a communicator, and what rides on it. It lives until the last {@link
+ * Resource} on it is closed.
+ *
+ * <p>One rule guards it: what changes here belongs to the thread that has the {@link Turn}. "Within
+ * a collective", anywhere in the library, means that the caller has it.
  */
 public final class Group {
-  private static final int LONGEST_MESSAGE = 1024;
 
   private final MpiRuntime runtime;
   private final long comm;
@@ -58,7 +56,7 @@ public final class Group {
   /** Its ranks in the world. */
   final BitSet members = new BitSet();
 
-  private final CollectiveTrace events;
+  private final Turn turn;
   final GroupResources resources;
 
   /** The tags in use on {@link #comm}, in pairs. The first is the collectives'. */
@@ -67,9 +65,6 @@ public final class Group {
   private final Map<Channel, Integer> channels = new HashMap<>();
 
   private @Nullable MessageLayer messages;
-
-  /** The thread that is in a collective. Only its end clears this, so an error may leave it set. */
-  private final AtomicReference<@Nullable Thread> entered = new AtomicReference<>();
 
   /** Collective. Without a {@code parent}, it starts a family of its own. */
   Group(MpiRuntime runtime, long handle, @Nullable Group parent) {
@@ -101,7 +96,7 @@ public final class Group {
     for (int i = 2; i < all.length; i += 3) {
       members.set((int) all[i]);
     }
-    this.events = new CollectiveTrace(trace, order);
+    CollectiveTrace events = new CollectiveTrace(trace, order);
     this.agreement =
         new Agreement(
             Comms.rank(comm),
@@ -111,6 +106,7 @@ public final class Group {
             breakage,
             resources::describe,
             events);
+    this.turn = new Turn(runtime, breakage, resources, events);
     this.inPlace = new InPlaceCollectives(agreement);
     this.gathering = new GatheringCollectives(agreement);
   }
@@ -155,17 +151,26 @@ public final class Group {
     return trace;
   }
 
-  /** For use within a collective. */
+  public Turn turn() {
+    return turn;
+  }
+
+  /** Within a collective. */
+  public Consensus consensus() {
+    return new Consensus(agreement, rank, size);
+  }
+
+  /** Within a collective. */
   public Agreement agreement() {
     return agreement;
   }
 
-  /** For use between {@link #enter} and {@link #leave}. */
+  /** Within a collective. */
   public InPlaceCollectives inPlace() {
     return inPlace;
   }
 
-  /** For use between {@link #enter} and {@link #leave}. */
+  /** Within a collective. */
   public GatheringCollectives gathering() {
     return gathering;
   }
@@ -268,87 +273,21 @@ public final class Group {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      leave();
+      turn.release();
     }
   }
 
-  /**
-   * Within a collective. Runs a step that may throw on some ranks only, and then throws on all:
-   * what {@code refusal} makes of the lowest such rank's message. The others {@code undo} theirs.
-   */
-  public <R extends @NonNull Object> R together(
-      Supplier<R> step, Consumer<R> undo, Function<String, RuntimeException> refusal) {
-    R result;
-    try {
-      result = step.get();
-    } catch (RuntimeException e) {
-      RuntimeException thrown = refusal.apply(firstMessage(String.valueOf(e.getMessage())));
-      thrown.addSuppressed(e);
-      throw thrown;
-    }
-    String message = firstMessage("");
-    if (!message.isEmpty()) {
-      undo.accept(result);
-      throw refusal.apply(message);
-    }
-    return result;
-  }
-
-  /** As {@link #together(Supplier, Consumer, Function)}, with nothing to undo. */
-  public void together(Runnable step, Function<String, RuntimeException> refusal) {
-    var _ =
-        together(
-            () -> {
-              step.run();
-              return true;
-            },
-            _ -> {},
-            refusal);
-  }
-
-  /** Of the lowest rank that has one. */
-  private String firstMessage(String own) {
-    long first = -agreement.max(own.isEmpty() ? -size : -rank)[0];
-    if (first == size) {
-      return "";
-    }
-    long[] letters =
-        first == rank
-            ? own.codePoints().limit(LONGEST_MESSAGE).asLongStream().toArray()
-            : new long[0];
-    int[] text =
-        LongStream.of(agreement.max(Arrays.copyOf(letters, LONGEST_MESSAGE)))
-            .mapToInt(it -> (int) it)
-            .takeWhile(it -> it != 0)
-            .toArray();
-    return new String(text, 0, text.length);
-  }
-
-  /** A barrier that goes by the name of {@code collective}. */
-  public void meet(Collective collective) {
-    enter(collective);
-    try {
-      agreement.agree(collective.word(0));
-    } catch (Error e) {
-      BrokenProtocol.cause = e;
-      throw e;
-    } finally {
-      leave();
-    }
-  }
-
-  /** Waits for this process's earlier collectives, pending closes included. */
+  /** Takes the turn, after this process's earlier collectives, pending closes included. */
   public void enter(Collective collective) {
     runtime.progress().requireOutsidePass(collective);
     awaitPendingCloses();
     runtime.completeSends();
-    if (!tryEnter(collective)) {
-      throw new IllegalStateException(
-          collective
-              + " while another thread is in a collective of the same communicator; give each"
-              + " thread its own with duplicate()");
-    }
-    runtime.failure().recovered();
+    turn.take(collective);
+  }
+
+  /** A barrier that goes by the name of {@code collective}. */
+  public void meet(Collective collective) {
+    var _ = collectively(collective, 0, () -> true);
   }
 
   public void awaitPendingCloses() {
@@ -360,10 +299,6 @@ public final class Group {
     if (!runtime.waiter().awaitService(done, whoWaits)) {
       throw agreement.giveUp(whoWaits.describe());
     }
-  }
-
-  boolean isEntered() {
-    return entered.get() != null;
   }
 
   /**
@@ -379,32 +314,5 @@ public final class Group {
     Awaited awaited = agreement.awaited();
     return runtime.blockingCalls.run(
         comm, calls, awaited, () -> agreement.giveUp(awaited.describe()));
-  }
-
-  boolean tryEnter(Collective collective) {
-    Thread other = entered.compareAndExchange(null, Thread.currentThread());
-    if (other != null) {
-      if (other.equals(Thread.currentThread()) && !BrokenProtocol.exists()) {
-        BrokenProtocol.cause = new InternalError("an error in this thread's last collective");
-      }
-      BrokenProtocol.check();
-      return false;
-    }
-    try {
-      breakage.check(collective);
-      if (resources.isEmpty() || runtime.isFinalized()) {
-        throw new IllegalStateException(collective + " on a closed communicator");
-      }
-    } catch (RuntimeException e) {
-      leave();
-      throw e;
-    }
-    events.begin(collective);
-    return true;
-  }
-
-  public void leave() {
-    events.end();
-    entered.setRelease(null); // Release: the next collective sees all that this one did.
   }
 }

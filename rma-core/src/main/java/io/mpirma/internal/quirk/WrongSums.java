@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.MpiLibrary;
+import io.mpirma.internal.ffi.Osc;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
@@ -27,8 +28,8 @@ public final class WrongSums {
    * Open MPI's {@code osc ucx} (4.1) hands {@code MPI_Fetch_and_op} to UCX's integer atomics, which
    * ignore narrow integers and add the bits of floats. {@code MPI_Get_accumulate} is right.
    */
-  public static boolean trustsFetchAndOp(String component, boolean wideInteger) {
-    if (wideInteger || !component.equals("ucx")) {
+  public static boolean trustsFetchAndOp(Osc component, boolean wideInteger) {
+    if (wideInteger || component != Osc.UCX) {
       return true;
     }
     Workarounds.note("MPI_Get_accumulate adds floats and narrow integers on osc ucx");

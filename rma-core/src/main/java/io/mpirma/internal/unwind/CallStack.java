@@ -1,7 +1,7 @@
 package io.mpirma.internal.unwind;
 
 import io.mpirma.internal.base.SystemFiles;
-import io.mpirma.internal.unwind.MethodCode.Call;
+import io.mpirma.internal.unwind.MethodCode.Invocation;
 import java.lang.StackWalker.Option;
 import java.lang.StackWalker.StackFrame;
 import java.nio.file.Path;
@@ -64,7 +64,8 @@ public final class CallStack {
       CallStack now = current();
       for (int i = 1; i < now.frames.size(); i++) {
         StackFrame frame = now.frames.get(i);
-        int depth = now.possibleCalls(i).stream().mapToInt(Call::rethrowDepth).min().orElse(0);
+        int depth =
+            now.possibleCalls(i).stream().mapToInt(Invocation::rethrowDepth).min().orElse(0);
         if (depth > 0 && depth > depthIn(frame)) {
           return Optional.of(place(frame.toStackTraceElement()));
         }
@@ -100,7 +101,7 @@ public final class CallStack {
     return IntStream.range(1, frames.size())
         .filter(i -> frames.get(i).getDeclaringClass().equals(later.getDeclaringClass()))
         .filter(i -> MethodCode.signature(frames.get(i)).equals(MethodCode.signature(later)))
-        .flatMap(i -> possibleCalls(i).stream().mapToInt(Call::depth))
+        .flatMap(i -> possibleCalls(i).stream().mapToInt(Invocation::depth))
         .max()
         .orElse(0);
   }
@@ -109,17 +110,17 @@ public final class CallStack {
    * The calls that a frame may be making: those on its line of the method that the next frame
    * shows. Its index picks one of them, unless the class that runs may not be the class on disk.
    */
-  private List<Call> possibleCalls(int index) {
+  private List<Invocation> possibleCalls(int index) {
     StackFrame frame = frames.get(index);
     if (!IS_THE_PROGRAMS.get(frame.getDeclaringClass()) || MethodCode.callsOf(frame).isEmpty()) {
       return List.of();
     }
     String callee = MethodCode.signature(frames.get(index - 1));
-    List<Call> onLine =
+    List<Invocation> onLine =
         MethodCode.callsOf(frame).stream()
             .filter(call -> call.line() == frame.getLineNumber() && call.callee().equals(callee))
             .toList();
-    List<Call> exact =
+    List<Invocation> exact =
         onLine.stream().filter(call -> call.at() == frame.getByteCodeIndex()).toList();
     // Rewriting can move the healthy copy of a call to the very index of the exceptional one.
     return exact.isEmpty() || (onLine.size() > 1 && exact.getFirst().depth() > 0 && hasAgent())

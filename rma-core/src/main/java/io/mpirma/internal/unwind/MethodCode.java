@@ -44,13 +44,13 @@ final class MethodCode {
    * @param depth its depth
    * @param rethrowDepth the least depth from here on, if only a throw can follow; else 0
    */
-  record Call(int at, int line, String callee, int depth, int rethrowDepth) {}
+  record Invocation(int at, int line, String callee, int depth, int rethrowDepth) {}
 
   /** Every close asks, and reading the class files of a whole stack takes milliseconds. */
-  private static final ClassValue<Map<String, List<Call>>> KNOWN =
+  private static final ClassValue<Map<String, List<Invocation>>> KNOWN =
       new ClassValue<>() {
         @Override
-        protected Map<String, List<Call>> computeValue(Class<?> type) {
+        protected Map<String, List<Invocation>> computeValue(Class<?> type) {
           return new ConcurrentHashMap<>();
         }
       };
@@ -65,7 +65,7 @@ final class MethodCode {
   }
 
   /** None if the method has no handler, or its class file cannot be read. */
-  static List<Call> callsOf(StackFrame frame) {
+  static List<Invocation> callsOf(StackFrame frame) {
     return KNOWN.get(frame.getDeclaringClass()).computeIfAbsent(signature(frame), _ -> read(frame));
   }
 
@@ -73,7 +73,7 @@ final class MethodCode {
     return frame.getMethodName() + frame.getDescriptor();
   }
 
-  private static List<Call> read(StackFrame frame) {
+  private static List<Invocation> read(StackFrame frame) {
     String file = "/" + frame.getClassName().replace('.', '/') + ".class";
     try (InputStream in = frame.getDeclaringClass().getResourceAsStream(file)) {
       return in == null
@@ -90,7 +90,7 @@ final class MethodCode {
     }
   }
 
-  private List<Call> calls() {
+  private List<Invocation> calls() {
     int position = 0;
     int line = -1;
     for (CodeElement element : code) {
@@ -103,13 +103,13 @@ final class MethodCode {
       }
     }
     findDepths();
-    List<Call> calls = new ArrayList<>();
+    List<Invocation> calls = new ArrayList<>();
     depths.forEach(
         (at, depth) -> {
           if (program.get(at) instanceof InvokeInstruction call) {
             String callee = call.name().stringValue() + call.type().stringValue();
             calls.add(
-                new Call(
+                new Invocation(
                     at,
                     lines.getOrDefault(at, -1),
                     callee,

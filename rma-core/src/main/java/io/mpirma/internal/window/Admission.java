@@ -31,16 +31,8 @@ final class Admission {
   static void check(List<Claim> claims, ElementType kind, BooleanSupplier usesSharedFolder) {
     Map<Long, List<Integer>> hosts = new LinkedHashMap<>();
     for (int rank = 0; rank < claims.size(); rank++) {
-      Claim claim = claims.get(rank);
-      if (!claim.element().equals(claims.getFirst().element())) {
-        throw refuse(
-            "rank %d asks for %s elements, but rank 0 for %s; every rank must pass the same type",
-            rank, claim.element(), claims.getFirst().element());
-      }
-      hosts.computeIfAbsent(claim.host(), _ -> new ArrayList<>()).add(rank);
-    }
-    for (int rank = 0; rank < claims.size(); rank++) {
       checkOne(rank, claims.get(rank), kind);
+      hosts.computeIfAbsent(claims.get(rank).host(), _ -> new ArrayList<>()).add(rank);
     }
     for (List<Integer> ranks : hosts.values()) {
       checkRoom(claims, ranks, kind, least(claims, ranks, Claim::freeMemory), "host", OF_MEMORY);
@@ -69,7 +61,7 @@ final class Admission {
     if (claim.length() < 0 || claim.length() > most) {
       throw refuse(
           "rank %d asks for %d %s elements; a length runs from 0 to %d",
-          rank, claim.length(), claim.element(), most);
+          rank, claim.length(), kind, most);
     }
   }
 

@@ -8,6 +8,7 @@ import io.mpirma.internal.ffi.Libc;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.ffi.OneSided;
+import io.mpirma.internal.ffi.Osc;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.quirk.ContextIds;
@@ -45,8 +46,9 @@ public final class Allocation {
     if (refusal != null) {
       throw new AllocationException(refusal);
     }
+    group.consensus().requireSame(kind + " elements", null, AllocationException::new);
     this.neighbours = group.topology().ranksBeside(group.rank());
-    Claim own = Claim.ofThisRank(kind, length, neighbours.length > 1);
+    Claim own = Claim.ofThisRank(length, neighbours.length > 1);
     this.claims = Claim.fromWords(group.agreement().gather(own.words()));
     this.group = group;
     this.kind = kind;
@@ -80,21 +82,21 @@ public final class Allocation {
     }
     VarHandle.fullFence(); // The zeros are visible before the vote says so.
 
-    Vote vote = vote(-1, backed ? -1 : group.rank(), unified, Settings.direct());
-    if (vote.refused() >= 0) {
+    Outcome outcome = vote(-1, backed ? -1 : group.rank(), unified, Settings.direct());
+    if (outcome.refused() >= 0) {
       throw refusedByMpi(
-          vote.refused(), shared, null); // Leaks the window: freeing it would need that rank.
+          outcome.refused(), shared, null); // Leaks the window: freeing it would need that rank.
     }
-    if (vote.unbacked() >= 0) {
+    if (outcome.unbacked() >= 0) {
       free(group, win);
       throw new AllocationException(
           "rank %d's host ran out of memory, or of room in %s, while backing its %s"
               .formatted(
-                  vote.unbacked(),
+                  outcome.unbacked(),
                   HostCapacity.sharedFolder(),
-                  Admission.size((double) padded(vote.unbacked()))));
+                  Admission.size((double) padded(outcome.unbacked()))));
     }
-    return new Storage(locate(win, vote));
+    return new Storage(locate(win, outcome));
   }
 
   /** The caller must vote next, as the ranks on which this throws do. */
@@ -137,13 +139,13 @@ public final class Allocation {
     if (refused >= 0) {
       throw refusedByMpi(refused, false, null);
     }
-    boolean ucx = trial.component().equals("ucx");
+    boolean ucx = trial.component() == Osc.UCX;
     free(group, trial);
     return ucx;
   }
 
   /** Decides which ranks are reached directly. */
-  private Region locate(Win win, Vote vote) {
+  private Region locate(Win win, Outcome outcome) {
     PeerMemory peers = new PeerMemory(group, win, this::padded);
     long[] starts = new long[lengths.length];
     Arrays.setAll(starts, rank -> alignUp(peers.baseAtOwner(rank)) - peers.baseAtOwner(rank));
@@ -152,27 +154,29 @@ public final class Allocation {
     boolean mapped =
         group.agreement().max(LongStream.of(bases).anyMatch(base -> base == 0) ? 1 : 0)[0] == 0;
     long[] addresses = new long[lengths.length];
-    for (int i = 0; i < neighbours.length && vote.unified() && vote.direct(); i++) {
+    for (int i = 0; i < neighbours.length && outcome.unified() && outcome.direct(); i++) {
       int rank = neighbours[i];
       addresses[rank] = mapped || rank == group.rank() ? bases[i] + starts[rank] : 0;
     }
     boolean direct = LongStream.of(addresses).allMatch(address -> address != 0);
     // Open MPI's osc ucx needs its target's help even where the memory is mapped.
-    String component = win.component();
+    Osc component = win.component();
     boolean local =
         direct
             || group.size() == 1
-            || (oneHost && (component.isEmpty() ? mapped : component.matches("sm|rdma")));
+            || (oneHost
+                && (component == Osc.NONE ? mapped : component == Osc.SM || component == Osc.RDMA));
     boolean polled = !direct && Settings.progress().orElse(!local);
-    return new Region(group, win, kind, lengths, starts, addresses, vote.unified(), !local, polled);
+    return new Region(
+        group, win, kind, lengths, starts, addresses, outcome.unified(), !local, polled);
   }
 
   /** The highest rank at fault or -1, and what holds on every rank. */
-  private record Vote(int refused, int unbacked, boolean unified, boolean direct) {}
+  private record Outcome(int refused, int unbacked, boolean unified, boolean direct) {}
 
-  private Vote vote(int refused, int unbacked, boolean unified, boolean direct) {
+  private Outcome vote(int refused, int unbacked, boolean unified, boolean direct) {
     long[] worst = group.agreement().max(refused, unbacked, unified ? 0 : 1, direct ? 0 : 1);
-    return new Vote((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0);
+    return new Outcome((int) worst[0], (int) worst[1], worst[2] == 0, worst[3] == 0);
   }
 
   private RuntimeException refusedByMpi(int rank, boolean shared, @Nullable Throwable cause) {

@@ -7,6 +7,7 @@ import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.OneSided;
 import io.mpirma.internal.ffi.Op;
+import io.mpirma.internal.ffi.Osc;
 import io.mpirma.internal.ffi.PinnedTransfer;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Network;
@@ -39,7 +40,7 @@ final class CallPath {
   private final long largestSum;
 
   /** Each {@code at} below is a displacement in bytes. */
-  CallPath(Region region, Slots slots, String component) {
+  CallPath(Region region, Slots slots, Osc component) {
     ElementType kind = region.kind();
     this.slots = slots;
     this.network =

@@ -1,6 +1,5 @@
 package io.mpirma.internal.window;
 
-import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.window.HostCapacity.Room;
 import java.util.ArrayList;
@@ -15,7 +14,6 @@ import java.util.stream.Stream;
 /**
  * What one rank asks for and has to offer: the few words that ranks exchange before they allocate.
  *
- * @param element the element type
  * @param length the length asked for
  * @param threads whether MPI runs at {@code MPI_THREAD_MULTIPLE}
  * @param host a hash of the host's name
@@ -23,24 +21,16 @@ import java.util.stream.Stream;
  * @param freeShared bytes free where MPI keeps shared windows; unlimited if it needs none there
  * @param groups the room in this rank's control groups
  */
-@SuppressWarnings("EnumOrdinal") // The number lives for one exchange between ranks of one job.
 record Claim(
-    ElementType element,
-    long length,
-    boolean threads,
-    long host,
-    long freeMemory,
-    long freeShared,
-    List<Room> groups) {
+    long length, boolean threads, long host, long freeMemory, long freeShared, List<Room> groups) {
   /** How many groups are sent, the fullest first. Slurm limits a job, its step and its task. */
   private static final int GROUPS = 4;
 
-  private static final int FIRST_GROUP = 6;
+  private static final int FIRST_GROUP = 5;
   private static final int WORDS = FIRST_GROUP + 2 * GROUPS;
 
-  static Claim ofThisRank(ElementType element, long length, boolean sharesHost) {
+  static Claim ofThisRank(long length, boolean sharesHost) {
     return new Claim(
-        element,
         length,
         Environment.hasThreads(),
         Environment.hostName().chars().asLongStream().reduce(0, (hash, c) -> hash * 1_000_003 + c),
@@ -53,7 +43,7 @@ record Claim(
 
     Stream<Room> fullest = groups.stream().sorted(Comparator.comparingLong(Room::free));
     return LongStream.concat(
-            LongStream.of(element.ordinal(), length, threads ? 1 : 0, host, freeMemory, freeShared),
+            LongStream.of(length, threads ? 1 : 0, host, freeMemory, freeShared),
             Stream.concat(fullest, Collections.nCopies(GROUPS, Room.UNLIMITED).stream())
                 .limit(GROUPS)
                 .flatMapToLong(room -> LongStream.of(room.group(), room.free())))
@@ -71,13 +61,6 @@ record Claim(
     for (int i = FIRST_GROUP; i < WORDS && words[i + 1] != Room.UNLIMITED.free(); i += 2) {
       groups.add(new Room(words[i], words[i + 1]));
     }
-    return new Claim(
-        ElementType.values()[(int) words[0]],
-        words[1],
-        words[2] != 0,
-        words[3],
-        words[4],
-        words[5],
-        groups);
+    return new Claim(words[0], words[1] != 0, words[2], words[3], words[4], groups);
   }
 }

@@ -1,6 +1,7 @@
 package io.mpirma.internal.window;
 
 import io.mpirma.internal.ffi.ElementType;
+import io.mpirma.internal.ffi.Osc;
 import io.mpirma.internal.ffi.Win;
 import io.mpirma.internal.job.Group;
 import java.util.List;
@@ -31,8 +32,8 @@ record Region(
     boolean networked,
     boolean polled) {
   /** Says which ranks are reached how. */
-  String describePaths(String component) {
-    String by = component.isEmpty() ? "" : " (osc " + component + ")";
+  String describePaths(Osc component) {
+    String by = component == Osc.NONE ? "" : " (osc " + component + ")";
     List<String> direct =
         IntStream.range(0, addresses.length)
             .filter(rank -> addresses[rank] != 0)

@@ -1,9 +1,11 @@
 package io.mpirma.internal.window;
 
+import io.mpirma.internal.base.Uses;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.ffi.OneSided;
+import io.mpirma.internal.ffi.Osc;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
 import io.mpirma.internal.progress.BrokenProtocol;
@@ -17,7 +19,6 @@ import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -29,7 +30,6 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * constant, so that the JIT drops the branches on it.
  */
 public final class Storage implements Teardown {
-  private static final String READ_LOCAL = "readLocal";
 
   private final Region region;
   private final Arena arena = Arena.ofShared();
@@ -44,7 +44,7 @@ public final class Storage implements Teardown {
 
   private final Slots slots;
   private final CallPath calls;
-  private final String component;
+  private final Osc component;
   private final int shift;
   private final ValueLayout layout;
   private final long[] lengths;
@@ -64,17 +64,13 @@ public final class Storage implements Teardown {
   private final boolean served;
 
   /** Queued operations and batches, for which closing waits. */
-  private final AtomicInteger held = new AtomicInteger();
-
-  private volatile boolean stopping;
+  private final Uses held = new Uses();
 
   /** Only for a clear message; the arena and the slots are the guards, so it may be read late. */
   private boolean stopped;
 
-  /**
-   * Whether it is stopped or a rank has failed. Every operation fences, so a loop reads it anew.
-   */
-  private boolean refusing;
+  /** Whether it is stopped or a rank has failed. Scalars on the direct path do not read it. */
+  private volatile boolean refusing;
 
   Storage(Region region) {
     this.region = region;
@@ -261,19 +257,19 @@ public final class Storage implements Teardown {
   }
 
   public void readLocal(long index, Object array, int offset, int count, boolean polling) {
-    long at =
-        checkArray(
-            polling ? "readLocalVolatile" : READ_LOCAL,
-            region.group().rank(),
-            index,
-            array,
-            offset,
-            count);
+    String call = polling ? "readLocalVolatile" : "readLocal";
+    int rank = region.group().rank();
+    checkRange(call, array, offset, count);
+    if (polling && refusing) {
+      group().runtime().failure().check(); // A plain read goes on, so that a handler can save.
+    }
+    checkOpen(call);
+    Bounds.check(call, lengths, rank, index, count);
     if (polling) {
       serve();
       VarHandle.fullFence(); // Keeps the copy inside the caller's loop, after earlier writes.
     }
-    MemorySegment.copy(untilClose, layout, localBase + at, array, offset, count);
+    MemorySegment.copy(untilClose, layout, localBase + (index << shift), array, offset, count);
     if (polling) {
       VarHandle.acquireFence(); // What the caller reads next is no older than what it saw here.
     }
@@ -346,17 +342,10 @@ public final class Storage implements Teardown {
   /** Checks an access to {@code count} elements. */
   void check(String call, int rank, long index, long count) {
     if (refusing) {
-      refuse(call);
+      group().runtime().failure().check();
+      checkOpen(call);
     }
     Bounds.check(call, lengths, rank, index, count);
-  }
-
-  /** A handler may still save this rank's own part. */
-  private void refuse(String call) {
-    if (!call.equals(READ_LOCAL)) {
-      group().runtime().failure().check();
-    }
-    checkOpen(call);
   }
 
   private void checkOpen(String call) {
@@ -365,11 +354,15 @@ public final class Storage implements Teardown {
     }
   }
 
+  private void checkRange(String call, Object array, int offset, int count) {
+    region.kind().checkType(call, array);
+    Objects.checkFromIndexSize(offset, count, Array.getLength(array));
+  }
+
   // These return the offset of the access in bytes.
 
   long checkArray(String call, int rank, long index, Object array, int offset, int count) {
-    region.kind().checkType(call, array);
-    Objects.checkFromIndexSize(offset, count, Array.getLength(array));
+    checkRange(call, array, offset, count);
     check(call, rank, index, count);
     return index << shift;
   }
@@ -421,15 +414,11 @@ public final class Storage implements Teardown {
 
   /** Until {@link #release}, closing waits. */
   public void hold() {
-    held.incrementAndGet(); // Before the flag is read, as stop writes the flag before it counts.
-    if (stopping) {
-      release();
-      throw new IllegalStateException("request on a closed window");
-    }
+    held.begin("request", "window");
   }
 
   public void release() {
-    held.decrementAndGet();
+    held.end();
   }
 
   @Override
@@ -441,8 +430,7 @@ public final class Storage implements Teardown {
 
   @Override
   public boolean stop(boolean withPeers) {
-    stopping = true;
-    if (held.get() > 0) {
+    if (!held.close()) {
       return false;
     }
     stopped = true;

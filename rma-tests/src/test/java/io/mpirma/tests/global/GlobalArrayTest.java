@@ -231,7 +231,7 @@ class GlobalArrayTest {
           int me = world.rank();
           assertThatThrownBy(() -> GlobalArray.ofLong(world, 5 + me))
               .isInstanceOf(AllocationException.class)
-              .hasMessageContaining("rank 1 asks for a length of 6, but rank 0 for 5");
+              .hasMessageContaining("rank 1 asks for a length of 6, but rank 0 for a length of 5");
           assertThatThrownBy(() -> GlobalArray.ofLong(world, -me))
               .isInstanceOf(AllocationException.class)
               .hasMessageContaining("rank 1");
@@ -267,10 +267,10 @@ class GlobalArrayTest {
               .isThrownBy(() -> array.fetchReduce(0, 1, Reduction.OR));
           assertThatIllegalArgumentException()
               .isThrownBy(() -> array.batch(me == 0 ? Reduction.SUM : Reduction.XOR))
-              .withMessageContaining("rank 1 passed XOR");
+              .withMessageContaining("rank 1 asks for XOR");
           assertThatIllegalArgumentException()
               .isThrownBy(() -> array.batch(me == 0 ? Reduction.SUM : Reduction.MIN))
-              .withMessageContaining("rank 1 passed MIN");
+              .withMessageContaining("rank 1 asks for MIN");
           double[] all = new double[4];
           array.get(0, all);
           assertThat(all).containsOnly(0);

@@ -84,7 +84,8 @@ class RingTest {
                   "depth=0", List.of(new Lane(0, 1, 0, 1)),
                   "capacity=0", List.of(new Lane(0, 1, 1, 0)),
                   "rank 1 asks for 2.0 EiB", List.of(new Lane(0, 1, most, 1 << 30)),
-                  "rank 1's lanes differ", List.of(new Lane(0, 1, 2 + world.rank(), 8)))
+                  "but rank 0 for a safe ring with 1 lane(s)",
+                      List.of(new Lane(0, 1, 2 + world.rank(), 8)))
               .entrySet()
               .stream()
               .sorted(Map.Entry.comparingByKey())

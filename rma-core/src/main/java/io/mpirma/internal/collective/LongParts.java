@@ -11,7 +11,7 @@ import java.util.function.BooleanSupplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Long runs of elements that this rank sends and receives, frame by frame, within a collective. */
-final class Transfers {
+final class LongParts {
   /**
    * So many peers are served at once. All ranks list theirs in one order of steps, so none starves.
    */
@@ -37,12 +37,12 @@ final class Transfers {
 
   private @Nullable Reduction reduction;
 
-  Transfers(Agreement agreement) {
+  LongParts(Agreement agreement) {
     this.agreement = agreement;
     this.channel = agreement.channel;
   }
 
-  Transfers send(int peer, Elements elements) {
+  LongParts send(int peer, Elements elements) {
     if (elements.count > 0) {
       sends.add(new Part(peer, elements));
       agreement.events.sent(peer, elements.bytes());
@@ -50,7 +50,7 @@ final class Transfers {
     return this;
   }
 
-  Transfers receive(int peer, Elements elements) {
+  LongParts receive(int peer, Elements elements) {
     if (elements.count > 0) {
       receives.add(new Part(peer, elements));
     }
@@ -58,7 +58,7 @@ final class Transfers {
   }
 
   /** What is received is reduced into its elements, and does not replace them. */
-  Transfers reducing(Reduction by) {
+  LongParts reducing(Reduction by) {
     reduction = by;
     return this;
   }
