@@ -4,6 +4,7 @@ import io.mpirma.RmaException;
 import io.mpirma.internal.channel.Termination;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Teardown;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
 import java.util.ArrayList;
@@ -189,7 +190,7 @@ final class EngineDrain implements Teardown {
   }
 
   private void await(BooleanSupplier done) {
-    group.awaitPeer(done, () -> "rank %d's engine is still draining".formatted(group.rank()));
+    group.awaitPeer(done, new Awaited(group.rank(), () -> "for its engine to drain"));
   }
 
   private <R> R betweenPasses(Supplier<R> action) {

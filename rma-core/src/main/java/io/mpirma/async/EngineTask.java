@@ -216,7 +216,7 @@ final class EngineTask implements Progress.Task {
 
   /** For a warning, of which an engine's futures give only one: thousands of threads may wait. */
   @Nullable Awaited firstLongWait(Object what) {
-    return warned.getAndSet(true) ? null : () -> "a thread is still waiting for " + what;
+    return warned.getAndSet(true) ? null : new Awaited(pending.rank, () -> "for " + what);
   }
 
   /** For a wait: whether every request has ended, and its callbacks have returned. */

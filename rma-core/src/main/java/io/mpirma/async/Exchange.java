@@ -192,7 +192,7 @@ public final class Exchange implements AutoCloseable {
     engine.task().runtime.progress().requireOutsidePass("Exchange.await()");
     state = State.FAILED;
     if (!waiter().await(this::isRoundOver, awaited("await"))) {
-      throw new RmaException(describeWait("await") + Waiter.GIVES_UP);
+      throw new RmaException(awaited("await").describe() + Waiter.GIVES_UP);
     }
     copyStaged("await");
     state = State.READY;
@@ -220,7 +220,7 @@ public final class Exchange implements AutoCloseable {
       try {
         if (started && !byException) {
           if (!waiter().awaitInClose(this::isRoundOver, awaited("close"))) {
-            throw new RmaException(describeWait("close") + Waiter.GIVES_UP);
+            throw new RmaException(awaited("close").describe() + Waiter.GIVES_UP);
           }
           copyStaged("close");
         }
@@ -277,17 +277,18 @@ public final class Exchange implements AutoCloseable {
   }
 
   private Awaited awaited(String call) {
-    return Awaited.onPeer(
+    return new Awaited(
+        engine.task().pending.rank,
+        () -> subject(call),
         () ->
             incoming.stream()
                 .filter(receive -> !receive.future().isDone())
                 .mapToInt(Receive::peer)
                 .findFirst()
-                .orElse(Span.NO_PEER),
-        () -> describeWait(call));
+                .orElse(Span.NO_PEER));
   }
 
-  private String describeWait(String call) {
+  private String subject(String call) {
     Stream<String> unreceived =
         incoming.stream()
             .filter(receive -> !receive.future().isDone())
@@ -297,7 +298,7 @@ public final class Exchange implements AutoCloseable {
             .filter(i -> !outgoing.get(i).isDone())
             .mapToObj(sends::get)
             .map(link -> "its send to rank " + link.rank() + " with tag " + link.tag());
-    return "Exchange.%s() is still waiting for %s"
+    return "in Exchange.%s() for %s"
         .formatted(call, Stream.concat(unreceived, unsent).findFirst().orElse("its round"));
   }
 

@@ -2,6 +2,7 @@ package io.mpirma.async;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
@@ -22,7 +23,7 @@ final class PendingRequests {
     NOBODY
   }
 
-  private final int rank;
+  final int rank;
   private final MpiRuntime runtime;
   private final AtomicLong bytes = new AtomicLong();
 
@@ -62,7 +63,7 @@ final class PendingRequests {
             whileFull.run();
             return tryReserve(request, cost, false);
           };
-      if (!runtime.waiter().await(room, () -> full + "; a submitter still waits")) {
+      if (!runtime.waiter().await(room, new Awaited(rank, () -> "to submit, as " + full))) {
         throw new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP);
       }
     }

@@ -345,11 +345,9 @@ public final class ProgressEngine implements AutoCloseable {
     group.meet(Collective.QUIESCE);
 
     PendingRequests pending = task.pending;
-    Awaited wait =
-        () ->
-            "rank " + group.rank() + " is still waiting in quiesce() for " + task.describeOldest();
+    Awaited wait = new Awaited(group.rank(), () -> "in quiesce() for " + task.describeOldest());
     if (!group.runtime().waiter().await(task::isSettled, wait)) {
-      throw group.agreement().giveUp(wait.describe());
+      throw group.agreement().giveUp(wait);
     }
     group.meet(Collective.QUIESCE);
     pending.requireRunning();

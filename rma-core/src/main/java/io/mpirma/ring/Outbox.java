@@ -42,8 +42,14 @@ final class Outbox {
     this.peerInWorld = group.trace().inWorld(layout.lane().destination());
     this.mayGoOn = this::mayGoOn;
     this.ack =
-        Awaited.onPeer(
-            () -> group.trace().inWorld(layout.lane().destination()), this::describeWait);
+        new Awaited(
+            group.rank(),
+            () -> "for an ack from rank " + layout.lane().destination(),
+            () ->
+                " (its send has not been made: all "
+                    + layout.lane().depth()
+                    + " slots are unacknowledged)",
+            () -> group.trace().inWorld(layout.lane().destination()));
     this.layout = layout;
     this.lane = layout.lane();
     this.wire = wire;
@@ -171,10 +177,6 @@ final class Outbox {
       BrokenProtocol.cause = e;
       throw e;
     }
-  }
-
-  private String describeWait() {
-    return blocked("it is still waiting for an ack");
   }
 
   private String blocked(String event) {

@@ -313,7 +313,7 @@ public final class Ring implements AutoCloseable {
     List<Message> taken = new ArrayList<>(1);
     Handler keep = (origin, sequence, data, _) -> taken.add(new Message(origin, sequence, data));
     Group group = lanes.storage.group();
-    Awaited wait = () -> "rank " + group.rank() + " is still waiting in Ring.take()";
+    Awaited wait = new Awaited(group.rank(), () -> "in Ring.take()");
     if (!group.runtime().waiter().await(() -> tryTake(keep), limitNanos, wait)) {
       throw new RmaException(wait.describe() + ", and the timeout passed", new TimeoutException());
     }

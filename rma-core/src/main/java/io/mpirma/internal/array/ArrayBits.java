@@ -206,9 +206,7 @@ public final class ArrayBits {
       return seen[0];
     }
     Awaited wait =
-        () ->
-            "rank %d is still waiting for element %d of %s"
-                .formatted(words.group.rank(), index, words.name);
+        new Awaited(words.group.rank(), () -> "for element " + index + " of " + words.name);
     BooleanSupplier holds =
         () -> {
           if (Thread.currentThread().isInterrupted()) {

@@ -102,11 +102,10 @@ public final class BatchRun implements Teardown {
     this.buckets = new Buckets(group.size());
     this.shipped = () -> tryShip(full);
     this.whoWaits =
-        Awaited.onPeer(
-            () -> group.trace().inWorld(full),
-            () ->
-                "rank %d is still waiting for its peers to take the updates of a batch on %s"
-                    .formatted(group.rank(), structure));
+        new Awaited(
+            group.rank(),
+            () -> "for its peers to take the updates of a batch on " + structure,
+            () -> group.trace().inWorld(full));
     storage.hold();
     storage.syncIfSeparate();
     this.endpoint = group.messages().open("a batch on " + structure, this::handle, true);
@@ -145,7 +144,7 @@ public final class BatchRun implements Teardown {
       full = owner;
       Waiter waiter = group.runtime().waiter();
       if (!waiter.await(shipped, whoWaits)) {
-        throw group.agreement().giveUp(whoWaits.describe());
+        throw group.agreement().giveUp(whoWaits);
       }
       for (int i = 0; i < 4 && endpoint.poll(); i++) {}
       waiter.makeProgress();

@@ -51,7 +51,7 @@ public final class RankQueue {
     this.overOrInterrupted =
         () -> closing || words.peek(STATE) == GRANTED || Thread.currentThread().isInterrupted();
     this.linked = () -> words.peek(NEXT) != 0;
-    this.whoWaits = () -> "rank " + words.group.rank() + " is still waiting for a GlobalLock";
+    this.whoWaits = new Awaited(words.group.rank(), () -> "for a GlobalLock");
   }
 
   public boolean tryAcquire() {

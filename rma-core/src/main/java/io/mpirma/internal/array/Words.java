@@ -59,8 +59,7 @@ public final class Words implements Teardown {
     this.group = group;
     this.name = name;
     this.beforeClose = beforeClose;
-    this.whoWaits =
-        () -> "rank %d is still waiting for a peer's operation on %s".formatted(group.rank(), name);
+    this.whoWaits = new Awaited(group.rank(), () -> "for a peer's operation on " + name);
     this.storage = new Allocation(group, kind, length + 1).allocate(false);
     storage.resume();
     this.atomics = storage.wordAtomics();

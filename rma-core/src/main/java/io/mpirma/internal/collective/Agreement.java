@@ -18,6 +18,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * thread at a time may use it.
  */
 public final class Agreement {
+  public static final String WHY_PEERS_ARE_LATE =
+      " (they may be slow, in other MPI calls or on another communicator)";
+
   /** Says in the user's terms what a rank is in, given its {@link Collective#word}. */
   public interface Names {
     String describe(long word, int rank);
@@ -89,7 +92,12 @@ public final class Agreement {
     this.roundIsOver = round::advance;
     this.doneOrCancelled = () -> awaited.getAsBoolean() || cancellation != null;
 
-    this.whoWaits = Awaited.onPeer(this::awaitedPeer, () -> describeWait(word));
+    this.whoWaits =
+        new Awaited(
+            rank,
+            () -> "in " + names.describe(word, rank) + " for its peers",
+            () -> WHY_PEERS_ARE_LATE,
+            this::awaitedPeer);
   }
 
   /** Returns once every rank has named the same collective. */
@@ -252,7 +260,7 @@ public final class Agreement {
       throw e;
     }
     if (!ended) {
-      throw giveUp(describeWait(word));
+      throw giveUp(whoWaits);
     }
     requireNotCancelled();
   }
@@ -298,16 +306,10 @@ public final class Agreement {
     return events.trace.inWorld(events.awaitedPeer);
   }
 
-  public String describeWait(long collective) {
-    return "rank %d is still waiting in %s for its peers"
-            .formatted(rank, names.describe(collective, rank))
-        + " (they may be slow, in other MPI calls or on another communicator)";
-  }
-
   /** Breaks the group because a wait has outlasted {@code closeTimeout}. */
-  public RuntimeException giveUp(String whoWaitsForWhat) {
+  public RuntimeException giveUp(Awaited what) {
     events.forget();
-    return breakage.breakAlone(whoWaitsForWhat + Waiter.GIVES_UP);
+    return breakage.breakAlone(what.describe() + Waiter.GIVES_UP);
   }
 
   /** After its last collective. The channel is its maker's to free. */

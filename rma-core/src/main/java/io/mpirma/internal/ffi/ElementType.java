@@ -135,64 +135,51 @@ public enum ElementType {
     return bytes >> shift;
   }
 
-  /** Adds elements to others, with plain stores. Offsets count bytes. */
-  public void add(
-      MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long count) {
+  /**
+   * Adds elements to others, with plain stores. The offsets {@code in} and {@code at} count bytes.
+   */
+  public void add(MemorySegment from, long in, MemorySegment to, long at, long count) {
     switch (this) {
       case INT8, UINT8 -> {
         for (long i = 0; i < count; i++) {
-          long at = toOffset + i;
-          to.set(
-              JAVA_BYTE, at, (byte) (to.get(JAVA_BYTE, at) + from.get(JAVA_BYTE, fromOffset + i)));
+          var sum = to.get(JAVA_BYTE, at + i) + from.get(JAVA_BYTE, in + i);
+          to.set(JAVA_BYTE, at + i, (byte) sum);
         }
       }
       case INT16, UINT16 -> {
         for (long i = 0; i < count; i++) {
-          long at = toOffset + 2 * i;
-          to.set(
-              JAVA_SHORT_UNALIGNED,
-              at,
-              (short)
-                  (to.get(JAVA_SHORT_UNALIGNED, at)
-                      + from.get(JAVA_SHORT_UNALIGNED, fromOffset + 2 * i)));
+          var sum =
+              to.get(JAVA_SHORT_UNALIGNED, at + 2 * i) + from.get(JAVA_SHORT_UNALIGNED, in + 2 * i);
+          to.set(JAVA_SHORT_UNALIGNED, at + 2 * i, (short) sum);
         }
       }
       case INT32, UINT32 -> {
         for (long i = 0; i < count; i++) {
-          long at = toOffset + 4 * i;
-          to.set(
-              JAVA_INT_UNALIGNED,
-              at,
-              to.get(JAVA_INT_UNALIGNED, at) + from.get(JAVA_INT_UNALIGNED, fromOffset + 4 * i));
+          var sum =
+              to.get(JAVA_INT_UNALIGNED, at + 4 * i) + from.get(JAVA_INT_UNALIGNED, in + 4 * i);
+          to.set(JAVA_INT_UNALIGNED, at + 4 * i, sum);
         }
       }
       case INT64, UINT64, ISIZE, USIZE -> {
         for (long i = 0; i < count; i++) {
-          long at = toOffset + 8 * i;
-          to.set(
-              JAVA_LONG_UNALIGNED,
-              at,
-              to.get(JAVA_LONG_UNALIGNED, at) + from.get(JAVA_LONG_UNALIGNED, fromOffset + 8 * i));
+          var sum =
+              to.get(JAVA_LONG_UNALIGNED, at + 8 * i) + from.get(JAVA_LONG_UNALIGNED, in + 8 * i);
+          to.set(JAVA_LONG_UNALIGNED, at + 8 * i, sum);
         }
       }
       case FLOAT32 -> {
         for (long i = 0; i < count; i++) {
-          long at = toOffset + 4 * i;
-          to.set(
-              JAVA_FLOAT_UNALIGNED,
-              at,
-              to.get(JAVA_FLOAT_UNALIGNED, at)
-                  + from.get(JAVA_FLOAT_UNALIGNED, fromOffset + 4 * i));
+          var sum =
+              to.get(JAVA_FLOAT_UNALIGNED, at + 4 * i) + from.get(JAVA_FLOAT_UNALIGNED, in + 4 * i);
+          to.set(JAVA_FLOAT_UNALIGNED, at + 4 * i, sum);
         }
       }
       case FLOAT64 -> {
         for (long i = 0; i < count; i++) {
-          long at = toOffset + 8 * i;
-          to.set(
-              JAVA_DOUBLE_UNALIGNED,
-              at,
-              to.get(JAVA_DOUBLE_UNALIGNED, at)
-                  + from.get(JAVA_DOUBLE_UNALIGNED, fromOffset + 8 * i));
+          var sum =
+              to.get(JAVA_DOUBLE_UNALIGNED, at + 8 * i)
+                  + from.get(JAVA_DOUBLE_UNALIGNED, in + 8 * i);
+          to.set(JAVA_DOUBLE_UNALIGNED, at + 8 * i, sum);
         }
       }
     }

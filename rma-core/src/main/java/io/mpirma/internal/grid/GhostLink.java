@@ -92,7 +92,7 @@ final class GhostLink extends OutgoingMessage {
             own,
             kind,
             GhostRegions.between(layout, rank, peer).stream()
-                .map(GhostRegions.Region::cells)
+                .map(GhostRegions.Border::cells)
                 .toList());
     this.in =
         new Packing(
@@ -100,7 +100,7 @@ final class GhostLink extends OutgoingMessage {
             own,
             kind,
             GhostRegions.between(layout, peer, rank).stream()
-                .map(GhostRegions.Region::ghosts)
+                .map(GhostRegions.Border::ghosts)
                 .toList());
 
     this.received = in.bytes;

@@ -11,7 +11,7 @@ import org.checkerframework.checker.nullness.qual.NonNull;
 /** Which cells of which blocks a block's ghosts mirror. */
 final class GhostRegions {
   /** Cells of one block, and the ghosts of another that mirror them. */
-  record Region(Box cells, Box ghosts) {}
+  record Border(Box cells, Box ghosts) {}
 
   /** On one axis: the same, for the block at {@code place}. */
   private record Run(int place, long cell, long ghost, long length) {}
@@ -30,7 +30,7 @@ final class GhostRegions {
   }
 
   /** In an order on which both ranks agree. */
-  static List<Region> between(GridLayout layout, int owner, int mirror) {
+  static List<Border> between(GridLayout layout, int owner, int mirror) {
     int[] place = layout.placeOf(owner);
     List<List<Run>> all = runs(layout, mirror);
     return product(
@@ -39,7 +39,7 @@ final class GhostRegions {
                     axis ->
                         all.get(axis).stream().filter(run -> run.place() == place[axis]).toList())
                 .toList())
-        .map(runs -> new Region(box(runs, Run::cell), box(runs, Run::ghost)))
+        .map(runs -> new Border(box(runs, Run::cell), box(runs, Run::ghost)))
         .filter(region -> owner != mirror || !region.cells().equals(region.ghosts()))
         .toList();
   }

@@ -70,15 +70,14 @@ public final class Ghosts {
                 .toArray(Runnable[]::new);
     this.isOver = this::isOver;
     this.whoWaits =
-        Awaited.onPeer(
-            () -> group.trace().inWorld(awaitedPeer()),
-            () ->
-                "rank %d is still waiting for rank %d to update the ghosts of %s"
-                    .formatted(rank, awaitedPeer(), name));
+        new Awaited(
+            rank,
+            () -> "for rank " + awaitedPeer() + " to update the ghosts of " + name,
+            () -> group.trace().inWorld(awaitedPeer()));
     this.endpoint = group.messages().open(name, this::handle, false);
   }
 
-  private static Runnable copyWithin(GridBlock own, ElementType kind, GhostRegions.Region region) {
+  private static Runnable copyWithin(GridBlock own, ElementType kind, GhostRegions.Border region) {
     StridedCopy copy =
         new StridedCopy(kind, Boxes.extents(region.cells()), own.strides, own.strides);
     long from = own.address + own.offsetOf(region.cells());
@@ -150,7 +149,7 @@ public final class Ghosts {
   public void await() {
     try {
       if (!group.runtime().waiter().await(isOver, whoWaits)) {
-        throw group.agreement().giveUp(whoWaits.describe());
+        throw group.agreement().giveUp(whoWaits);
       } else if (endpoint.needsPasses()) {
         group.runtime().progress().wake(false);
       }

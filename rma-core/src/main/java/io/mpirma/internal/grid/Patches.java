@@ -63,10 +63,7 @@ public final class Patches implements Endpoint.Handler {
     this.layout = layout;
     this.kind = kind;
     this.storage = storage;
-    this.adding =
-        () ->
-            "rank %d is still waiting for a peer's accumulate on %s"
-                .formatted(storage.group().rank(), name);
+    this.adding = new Awaited(group.rank(), () -> "for a peer's accumulate on " + name);
     this.blocks = new @Nullable GridBlock[group.size()];
     this.own = new GridBlock(layout, group.rank(), kind, storage.part(group.rank()).address());
     blocks[group.rank()] = own;

@@ -1,6 +1,7 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.RankFailedException;
+import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
@@ -124,15 +125,13 @@ abstract class Close {
   }
 
   final Awaited awaited() {
-    return Awaited.onPeer(
-        () -> phase == Phase.MEETING ? group.agreement().awaitedPeer() : Span.NO_PEER,
-        this::describeWait);
-  }
-
-  final String describeWait() {
-    return phase == Phase.SETTLING
-        ? "rank %d is still draining in %s, which ends when nothing is under way and no rank's callbacks submit more"
-            .formatted(group.rank(), group.resources.describe(word, group.rank()))
-        : group.agreement().describeWait(word);
+    return new Awaited(
+        group.rank(),
+        () -> "in " + group.resources.describe(word, group.rank()) + " for its peers",
+        () ->
+            phase == Phase.SETTLING
+                ? " (it ends when nothing is under way and no rank's callbacks submit more)"
+                : Agreement.WHY_PEERS_ARE_LATE,
+        () -> phase == Phase.MEETING ? group.agreement().awaitedPeer() : Span.NO_PEER);
   }
 }

@@ -297,7 +297,7 @@ public final class Group {
   /** Waits for a peer's passes, or for the end of a one-sided operation that it is in. */
   public void awaitPeer(BooleanSupplier done, Awaited whoWaits) {
     if (!runtime.waiter().awaitService(done, whoWaits)) {
-      throw agreement.giveUp(whoWaits.describe());
+      throw agreement.giveUp(whoWaits);
     }
   }
 
@@ -312,7 +312,6 @@ public final class Group {
   /** Within a collective. Makes blocking collective calls of MPI, and no others that wait. */
   public <R> R blocking(Supplier<R> calls) {
     Awaited awaited = agreement.awaited();
-    return runtime.blockingCalls.run(
-        comm, calls, awaited, () -> agreement.giveUp(awaited.describe()));
+    return runtime.blockingCalls.run(comm, calls, awaited, () -> agreement.giveUp(awaited));
   }
 }

@@ -39,7 +39,7 @@ final class PendingCloses {
           }
           close.group.runtime().completeSends();
           if (!waiter.awaitInClose(() -> close.advance(haveEnded(earlier)), close.awaited())) {
-            throw close.group.agreement().giveUp(close.describeWait());
+            throw close.group.agreement().giveUp(close.awaited());
           }
         };
     if (close.exception.isPresent()

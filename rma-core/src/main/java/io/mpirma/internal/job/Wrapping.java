@@ -4,6 +4,7 @@ import io.mpirma.CollectiveMismatchException;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Vote;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import java.util.stream.LongStream;
@@ -12,12 +13,12 @@ import java.util.stream.LongStream;
 final class Wrapping {
   private final MpiRuntime runtime;
   private final long handle;
-  private final String wait;
+  private final Awaited wait;
 
   Wrapping(MpiRuntime runtime, long handle, String call) {
     this.runtime = runtime;
     this.handle = handle;
-    this.wait = "rank %d is still waiting in %s for its peers".formatted(Comms.rank(handle), call);
+    this.wait = new Awaited(Comms.rank(handle), () -> "in " + call + " for its peers");
   }
 
   /** Collective. */
@@ -33,7 +34,7 @@ final class Wrapping {
                         connect(
                             Comms.withErrorsReturned(
                                 handle, () -> new Group(runtime, handle, null))),
-                    () -> wait,
+                    wait,
                     this::giveUp));
     runtime.end.coverChannels();
     return group;
@@ -59,7 +60,7 @@ final class Wrapping {
 
   private long vote(long word) {
     Vote vote = new Vote(handle, word);
-    if (!runtime.waiter().await(vote::isDone, () -> wait)) {
+    if (!runtime.waiter().await(vote::isDone, wait)) {
       throw giveUp();
     }
     return vote.result(0);
@@ -67,6 +68,6 @@ final class Wrapping {
 
   private RuntimeException giveUp() {
     runtime.failure().noteOutOfStep();
-    return new CollectiveMismatchException(wait + Waiter.GIVES_UP);
+    return new CollectiveMismatchException(wait.describe() + Waiter.GIVES_UP);
   }
 }

@@ -47,9 +47,7 @@ public final class Endpoint {
     this.name = name;
     this.handler = handler;
     this.whoWaits =
-        () ->
-            "rank %d is still waiting for a peer to serve its operation on %s"
-                .formatted(layer.agreement.rank(), name);
+        new Awaited(layer.agreement.rank(), () -> "for a peer to serve its operation on " + name);
   }
 
   /** Keeps every handler out, until {@link #unlock}. It may be taken again by its holder. */

@@ -2,28 +2,28 @@ package io.mpirma.internal.progress;
 
 import io.mpirma.internal.trace.Span;
 import java.util.function.IntSupplier;
+import java.util.function.Supplier;
 
-/** What a thread waits for. */
-public interface Awaited {
-  /** Who waits for what, in the words of a warning. */
-  String describe();
-
-  /** The rank in the world that holds it up just now, if there is one. */
-  default int peer() {
-    return Span.NO_PEER;
+/**
+ * What a thread waits for.
+ *
+ * @param rank the rank that waits, in the communicator that the subject speaks of
+ * @param subject words that follow a form of "wait", such as "for a lock"
+ * @param advice what a warning adds to them
+ * @param peer the rank in the world that holds it up just now, or {@link Span#NO_PEER}
+ */
+public record Awaited(
+    int rank, Supplier<String> subject, Supplier<String> advice, IntSupplier peer) {
+  public Awaited(int rank, Supplier<String> subject) {
+    this(rank, subject, () -> Span.NO_PEER);
   }
 
-  static Awaited onPeer(IntSupplier worldRank, Awaited awaited) {
-    return new Awaited() {
-      @Override
-      public String describe() {
-        return awaited.describe();
-      }
+  public Awaited(int rank, Supplier<String> subject, IntSupplier peer) {
+    this(rank, subject, () -> "", peer);
+  }
 
-      @Override
-      public int peer() {
-        return worldRank.getAsInt();
-      }
-    };
+  /** For a warning or an exception. */
+  public String describe() {
+    return "rank " + rank + " is still waiting " + subject.get() + advice.get();
   }
 }

@@ -23,18 +23,18 @@ final class TracedWait implements BooleanSupplier {
     this.done = done;
     this.awaited = awaited;
     this.span = trace.begin(Trace.Kind.WAIT);
-    this.peer = awaited.peer();
+    this.peer = awaited.peer().getAsInt();
   }
 
   @Override
   public boolean getAsBoolean() {
     if (what == null && span.isRecorded() && System.nanoTime() - start > SHORTEST_NANOS) {
-      what = awaited.describe();
+      what = awaited.subject().get();
     }
     if (done.getAsBoolean()) {
       return true;
     }
-    int next = awaited.peer();
+    int next = awaited.peer().getAsInt();
     if (next != peer) {
       end();
       span = trace.begin(Trace.Kind.WAIT);
@@ -47,14 +47,7 @@ final class TracedWait implements BooleanSupplier {
 
   void end() {
     if (what != null) {
-      span.end(asEnded(what), peer, 0);
+      span.end("rank " + awaited.rank() + " waited " + what, peer, 0);
     }
-  }
-
-  /** A warning is about a wait that goes on, and guesses why. An event is about one that ended. */
-  private static String asEnded(String warning) {
-    int guess = warning.indexOf(" (they may be");
-    return (guess < 0 ? warning : warning.substring(0, guess))
-        .replaceAll("is still (wait|drain)ing", "$1ed");
   }
 }

@@ -5,6 +5,7 @@ import io.mpirma.internal.collective.Arithmetic;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Op;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
 import java.util.function.LongUnaryOperator;
 
@@ -55,8 +56,7 @@ final class LockedAtomics implements WordAtomics {
       try {
         group.awaitPeer(
             () -> mpi.fetchIn(slot, Op.REPLACE, rank, lock, 1) == 0,
-            () ->
-                "rank %d is still waiting for an atomic on rank %d".formatted(group.rank(), rank));
+            new Awaited(group.rank(), () -> "for an atomic on rank " + rank));
         try {
           long previous = mpi.fetchIn(slot, Op.NO_OP, rank, index, 0);
           mpi.fetchIn(slot, Op.REPLACE, rank, index, change.applyAsLong(previous));
