@@ -14,6 +14,7 @@ import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -52,31 +53,37 @@ class SharedLayerTest {
 
   @Test
   void aThreadThatStreamsOnARingDoesNotHoldUpCollectives() {
-    int most = 500_000;
+    int most = 5_000;
+    int bytes = 1 << 20;
     Ranks.run(
         2,
         world -> {
           Access.CALLS.select();
           AtomicBoolean met = new AtomicBoolean();
-          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 1, 1000, 4096)))) {
+          CountDownLatch streaming = new CountDownLatch(4);
+          try (Ring ring = Ring.safe(world, List.of(new Lane(0, 1, 64, bytes)))) {
             Threads.run(
                 2,
                 thread -> {
                   if (thread == 0) {
-                    for (int i = 0; i < 20; i++) {
+                    streaming.await();
+                    for (int i = 0; i < 5; i++) {
                       world.barrier();
                     }
                     met.set(true);
                   } else if (world.rank() == 0) {
                     // It never pauses, and so there is always a message that has not arrived.
                     int sent = 0;
-                    for (byte[] data = new byte[4096]; !met.get() && sent < most; sent++) {
+                    for (byte[] data = new byte[bytes]; !met.get() && sent < most; sent++) {
                       ring.send(1, data);
+                      streaming.countDown();
                     }
                     ring.send(1, new byte[0]);
                     assertThat(sent).as("messages before the barriers ended").isLessThan(most);
                   } else {
-                    while (ring.take().orElseThrow().data().length > 0) {}
+                    while (ring.take().orElseThrow().data().length > 0) {
+                      streaming.countDown();
+                    }
                   }
                 });
           }
