@@ -41,45 +41,32 @@ public final class Checkpoint {
     this.patches = patches;
   }
 
-  public static String reason(Throwable e) {
+  public static String reason(Exception e) {
     return switch (e) {
       case NoSuchFileException missing -> "there is no " + missing.getFile();
       case AccessDeniedException denied -> "there is no permission for " + denied.getFile();
-      case Error error -> error.toString();
       default -> Objects.requireNonNullElse(e.getMessage(), e.toString());
     };
   }
 
-  /** An {@link Error} is told to the peers as any failure is, and then goes on its way. */
   private void together(String call, Path path, FileAction step) {
-    List<Error> errors = new ArrayList<>(1);
-    try {
-      var _ =
-          group
-              .consensus()
-              .together(
-                  () -> {
-                    try {
-                      Objects.requireNonNull(path, "the path is null");
-                      step.run();
-                      return true;
-                    } catch (IOException | RuntimeException | Error e) {
-                      if (e instanceof Error error) {
-                        errors.add(error);
-                      }
-                      throw new RmaException(
-                          "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)),
-                          e);
-                    }
-                  },
-                  _ -> {},
-                  Checkpoint::failure);
-    } catch (RuntimeException e) {
-      if (errors.isEmpty()) {
-        throw e;
-      }
-      throw errors.getFirst();
-    }
+    var _ =
+        group
+            .consensus()
+            .together(
+                () -> {
+                  try {
+                    Objects.requireNonNull(path, "the path is null");
+                    step.run();
+                    return true;
+                  } catch (IOException | RuntimeException e) {
+                    throw new RmaException(
+                        "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)),
+                        e);
+                  }
+                },
+                _ -> {},
+                Checkpoint::failure);
   }
 
   private static RuntimeException failure(String message) {

@@ -366,7 +366,9 @@ class CheckpointTest {
             if (mpi.world().rank() == 1) {
               assertThatThrownBy(() -> grid.save(fatal)).isInstanceOf(OutOfMemoryError.class);
             } else {
-              assertThatThrownBy(() -> grid.save(file)).hasMessageContaining("rank 1");
+              assertThatThrownBy(() -> grid.save(file))
+                  .isInstanceOf(RankFailedException.class)
+                  .hasMessageContaining("rank 1");
             }
             assertThatThrownBy(() -> grid.save(file)).isInstanceOf(RankFailedException.class);
             IO.println("refused " + mpi.world().rank());
