@@ -252,7 +252,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.turn().release();
+      group.lock().release();
     }
   }
 
@@ -395,7 +395,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.turn().release();
+      group.lock().release();
     }
   }
 
@@ -408,7 +408,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.turn().release();
+      group.lock().release();
     }
   }
 
@@ -421,7 +421,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.turn().release();
+      group.lock().release();
     }
   }
 
@@ -438,7 +438,7 @@ public final class Communicator implements AutoCloseable {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      group.turn().release();
+      group.lock().release();
     }
   }
 

@@ -70,7 +70,7 @@ abstract class Close {
       }
       return true;
     }
-    if (phase == Phase.ENTERING && itsTurn && group.turn().tryTake(Collective.of(word))) {
+    if (phase == Phase.ENTERING && itsTurn && group.lock().tryTake(Collective.of(word))) {
       phase = Phase.MEETING;
       group.agreement().begin(word);
     }
@@ -113,7 +113,7 @@ abstract class Close {
       throw e;
     } finally {
       if (phase == Phase.MEETING || phase == Phase.SETTLING) {
-        group.turn().release();
+        group.lock().release();
       }
       end(agreed);
     }

@@ -34,7 +34,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * The private duplicate of a communicator, and what rides on it. It lives until the last {@link
  * Resource} on it is closed.
  *
- * <p>One rule guards it: what changes here belongs to the thread that has the {@link Turn}. "Within
+ * <p>One rule guards it: what changes here belongs to the thread that has the {@link CollectiveLock}. "Within
  * a collective", anywhere in the library, means that the caller has it.
  */
 public final class Group {
@@ -56,7 +56,7 @@ public final class Group {
   /** Its ranks in the world. */
   final BitSet members = new BitSet();
 
-  private final Turn turn;
+  private final CollectiveLock lock;
   final GroupResources resources;
 
   /** The tags in use on {@link #comm}, in pairs. The first is the collectives'. */
@@ -106,7 +106,7 @@ public final class Group {
             breakage,
             resources::describe,
             events);
-    this.turn = new Turn(runtime, breakage, resources, events);
+    this.lock = new CollectiveLock(runtime, breakage, resources, events);
     this.inPlace = new InPlaceCollectives(agreement);
     this.gathering = new GatheringCollectives(agreement);
   }
@@ -151,8 +151,8 @@ public final class Group {
     return trace;
   }
 
-  public Turn turn() {
-    return turn;
+  public CollectiveLock lock() {
+    return lock;
   }
 
   /** Within a collective. */
@@ -273,16 +273,16 @@ public final class Group {
       BrokenProtocol.cause = e;
       throw e;
     } finally {
-      turn.release();
+      lock.release();
     }
   }
 
-  /** Takes the turn, after this process's earlier collectives, pending closes included. */
+  /** Takes the lock, after this process's earlier collectives, pending closes included. */
   public void enter(Collective collective) {
     runtime.progress().requireOutsidePass(collective);
     awaitPendingCloses();
     runtime.completeSends();
-    turn.take(collective);
+    lock.take(collective);
   }
 
   /** A barrier that goes by the name of {@code collective}. */

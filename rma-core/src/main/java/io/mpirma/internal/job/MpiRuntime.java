@@ -173,7 +173,7 @@ public final class MpiRuntime {
   public boolean holdsOnly(Resource resource) {
     return resources.inClosingOrder().equals(List.of(resource))
         && closes.isEmpty()
-        && !resource.group.turn().isTaken()
+        && !resource.group.lock().isTaken()
         && !resource.group.breakage().isBroken()
         && !failure.isOutOfStep()
         && !failure.hasHappened();

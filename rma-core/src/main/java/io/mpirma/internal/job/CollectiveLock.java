@@ -11,7 +11,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * The right to run a group's next collective, which one thread has at a time. Nobody waits for it:
  * two threads that race could run their collectives in another order on each rank.
  */
-public final class Turn {
+public final class CollectiveLock {
   private final MpiRuntime runtime;
   private final Breakage breakage;
   private final GroupResources resources;
@@ -20,7 +20,7 @@ public final class Turn {
   /** Only a collective's end clears this, so an error may leave it set. */
   private final AtomicReference<@Nullable Thread> holder = new AtomicReference<>();
 
-  Turn(MpiRuntime runtime, Breakage breakage, GroupResources resources, CollectiveTrace events) {
+  CollectiveLock(MpiRuntime runtime, Breakage breakage, GroupResources resources, CollectiveTrace events) {
     this.runtime = runtime;
     this.breakage = breakage;
     this.resources = resources;
