@@ -20,7 +20,8 @@ public final class CollectiveLock {
   /** Only a collective's end clears this, so an error may leave it set. */
   private final AtomicReference<@Nullable Thread> holder = new AtomicReference<>();
 
-  CollectiveLock(MpiRuntime runtime, Breakage breakage, GroupResources resources, CollectiveTrace events) {
+  CollectiveLock(
+      MpiRuntime runtime, Breakage breakage, GroupResources resources, CollectiveTrace events) {
     this.runtime = runtime;
     this.breakage = breakage;
     this.resources = resources;

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 final class ExitSignal {
   private ExitSignal() {}
 
-  /** For a shutdown hook. Of several signals, it is any. */
+  /** Of several signals, it is any. */
   static Optional<StopSignal> received() {
     return Thread.getAllStackTraces().entrySet().stream()
         .filter(thread -> isInHandler(thread.getValue()))

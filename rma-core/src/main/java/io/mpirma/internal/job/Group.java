@@ -34,8 +34,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * The private duplicate of a communicator, and what rides on it. It lives until the last {@link
  * Resource} on it is closed.
  *
- * <p>One rule guards it: what changes here belongs to the thread that has the {@link CollectiveLock}. "Within
- * a collective", anywhere in the library, means that the caller has it.
+ * <p>One rule guards it: what changes here belongs to the thread that has the {@link
+ * CollectiveLock}. "Within a collective", anywhere in the library, means that the caller has it.
  */
 public final class Group {
 

@@ -103,6 +103,9 @@ final class JobEnd {
 
   /** For {@code Mpi.close()}. It leaves MPI to the exit if a rank has failed, or is exiting. */
   synchronized void close(Runnable finalizeMpi) {
+    if (state == State.RUNNING && ExitSignal.received().isPresent()) {
+      exiting(); // A hook of the program was quicker than ours.
+    }
     if (state == State.ENDED) {
       return;
     }
@@ -200,6 +203,8 @@ final class JobEnd {
         pipe.awaitIn(exit);
         exit.exit(Ballot.status(Math.max(afterFinalize, claim.atExit(false))));
       }
+      return;
+    } else if (state == State.AWAITING_HOOKS || state == State.EXIT_FAILS) {
       return;
     }
     begin();
