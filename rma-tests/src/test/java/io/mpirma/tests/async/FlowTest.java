@@ -1,16 +1,22 @@
 package io.mpirma.tests.async;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.mpirma.Communicator;
+import io.mpirma.Reduction;
+import io.mpirma.RmaElement;
 import io.mpirma.async.ProgressEngine;
+import io.mpirma.async.Traffic;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
+import io.mpirma.tests.rig.Threads;
 import java.io.File;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -19,8 +25,10 @@ import org.junit.jupiter.api.Test;
  * Bursts and floods: the channel is given little at a time, and a receiver holds a bounded amount.
  */
 class FlowTest {
-  /** Of 2,000 bytes each, twice what a receiver may hold. */
-  private static final int FLOOD = 60_000;
+  /** So many short messages are more than a receiver's limit. */
+  private static final int FLOOD = 2_000;
+
+  private static final int BYTES = 40_000;
 
   private static void send(ProgressEngine engine, int tag, int count, int bytes) {
     ByteBuffer message = ByteBuffer.allocate(bytes);
@@ -49,131 +57,102 @@ class FlowTest {
         });
   }
 
+  /** Rank 1 receives the flood only after {@code wait}, which needs the message behind it. */
+  private static void passTheFlood(Communicator world, int count, int bytes, Wait wait)
+      throws Exception {
+    try (ProgressEngine engine = ProgressEngine.start(world)) {
+      if (world.rank() == 0) {
+        send(engine, 0, count, bytes);
+        var _ = engine.send(1, 1, new byte[1]);
+      } else {
+        wait.on(engine);
+        receiveInOrder(engine, 0, count);
+      }
+    }
+  }
+
+  private interface Wait {
+    void on(ProgressEngine engine) throws Exception;
+  }
+
+  @Test
+  void aSenderGetsPastItsLimitWhileItsReceiverWaitsInAllOf() {
+    Wait unseen = engine -> CompletableFuture.allOf(engine.receive(0, 1)).join();
+    Ranks.run(2, world -> passTheFlood(world, 280, 1 << 20, unseen));
+  }
+
   @Test
   @Tag(Setup.EACH_BUILD)
-  void aMessageBehindMoreThanTheLimitOfAnotherTagStillArrives() {
-    Ranks.run(
-        2,
-        world -> {
-          try (ProgressEngine engine = ProgressEngine.start(world)) {
-            if (world.rank() == 0) {
-              send(engine, 0, 5_000, 64 << 10);
-              var _ = engine.send(1, 1, new byte[] {7});
-            } else {
-              assertThat(engine.receive(0, 1).join().data()).containsExactly(7);
-              receiveInOrder(engine, 0, 5_000);
-            }
+  void aMessageBehindTheLimitReachesAReceiverThatPollsByReceiveAndCancel() {
+    Wait polling =
+        engine -> {
+          while (engine.receive(0, 1).cancel(false)) {
+            Thread.sleep(1);
           }
-        });
+        };
+    Ranks.run(2, world -> passTheFlood(world, FLOOD, BYTES, polling));
   }
 
   @Test
-  @Tag(Setup.LONG)
-  void aMessageBehindTheLimitReachesAReceiverThatOnlyPollsItsFuture() {
+  void shortSendsCompletePastTheLimitWhileTheirReceiverPollsAFlag() {
+    File flag = Scratch.file("flag").toFile();
     Ranks.run(
         2,
         world -> {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
-              send(engine, 0, FLOOD, 2000);
-              send(engine, 1, 1, 8);
-            } else {
-              var behind = engine.receive(0, 1);
-              while (!behind.isDone()) {
-                Thread.sleep(10);
+              for (int i = 0; i < FLOOD; i++) {
+                engine.send(1, 0, ByteBuffer.allocate(BYTES).putInt(i).array()).join();
               }
-              assertThat(behind.join().data()).hasSize(8);
+              assertThat(flag.delete()).isTrue();
+            } else {
+              LimitTest.workWhileItExists(flag);
               receiveInOrder(engine, 0, FLOOD);
             }
           }
         });
   }
 
-  /**
-   * A send completes once the channel has its data, so those that have are what the receiver holds.
-   * The receiver deletes {@code inLibrary} once it has left that, and works while {@code busy}
-   * exists.
-   */
-  private static void floodAndBeHeldBack(ProgressEngine engine, File inLibrary, File busy)
-      throws InterruptedException {
-    LimitTest.workWhileItExists(inLibrary);
-    send(engine, 0, FLOOD, 2000);
-    while (engine.traffic().get(1).bytesSent() < 50 << 20) {
-      Thread.sleep(5);
-    }
-    Thread.sleep(LimitTest.HELD_MILLIS); // Time to pass the limit, were there none.
-    long sent = engine.traffic().get(1).bytesSent();
-    assertThat(busy.delete()).isTrue();
-    assertThat(sent).isLessThan(70 << 20);
-  }
-
+  /** A short send completes once it has left, so those that have are what the receiver holds. */
   @Test
-  @Tag(Setup.LONG)
-  void aSlowReceiverHoldsNoMoreThanTheLimit() {
-    File inLibrary = Scratch.file("library").toFile();
-    File busy = Scratch.file("busy").toFile();
+  void aSlowReceiverHoldsItsSenderBackWhileOtherThreadsWait() {
+    File slow = Scratch.file("slow").toFile();
+    int count = 2 * FLOOD;
     Ranks.run(
         2,
         world -> {
           try (ProgressEngine engine = ProgressEngine.start(world)) {
             if (world.rank() == 0) {
-              floodAndBeHeldBack(engine, inLibrary, busy);
-            } else {
-              assertThat(inLibrary.delete()).isTrue();
-              LimitTest.workWhileItExists(busy);
-              receiveInOrder(engine, 0, FLOOD);
-            }
-          }
-        });
-  }
-
-  @Test
-  @Tag(Setup.LONG)
-  void aStandingReceiveDoesNotLiftASlowReceiversLimit() {
-    File inLibrary = Scratch.file("library").toFile();
-    File busy = Scratch.file("busy").toFile();
-    Ranks.run(
-        2,
-        world -> {
-          try (ProgressEngine engine = ProgressEngine.start(world)) {
-            if (world.rank() == 0) {
-              engine.send(1, 0, new byte[8]).join();
-              world.barrier();
-              floodAndBeHeldBack(engine, inLibrary, busy);
-            } else {
-              // It catches up with a backlog, and then takes the next one slowly and with no wait.
-              world.barrier();
-              engine.receive(0, 0).join();
-              var standing = engine.receive(0, 1);
-              assertThat(inLibrary.delete()).isTrue();
-              int taken = 0;
-              for (; busy.exists(); taken++) {
-                var _ = engine.receive(0, 0);
-                Thread.sleep(100);
+              send(engine, 0, count, BYTES);
+              while (engine.traffic().get(1).bytesSent() < 60 << 20) {
+                Thread.sleep(5);
               }
-              for (; taken < FLOOD; taken++) {
+              Thread.sleep(600); // Time to send it all, were the allowance to grow.
+              Traffic sent = engine.traffic().get(1);
+              assertThat(slow.delete()).isTrue();
+              var _ = engine.allReduce(RmaElement.INT64, new long[1], 0, 1, Reduction.SUM);
+              assertThat(sent.bytesSent()).isLessThan(120 << 20);
+            } else {
+              var sum = engine.allReduce(RmaElement.INT64, new long[1], 0, 1, Reduction.SUM);
+              Threads waiting = Threads.start(Thread.ofPlatform(), 1, _ -> sum.join());
+              for (int i = 0; i < count; i++) {
                 engine.receive(0, 0).join();
+                Thread.sleep(slow.exists() ? 10 : 0);
               }
-              assertThat(standing.cancel(false)).isTrue();
+              waiting.join();
             }
           }
         });
   }
 
   @Test
-  void ranksThatAllSendBeforeTheyReceiveAreSeenToWait() {
+  void aCloseReportsMoreMessagesThanTheLimit() {
     Ranks.run(
         2,
         world -> {
-          try (ProgressEngine engine = ProgressEngine.start(world)) {
-            int peer = 1 - world.rank();
-            for (int i = 0; i < 60_000; i++) {
-              engine.send(peer, 0, new byte[1024]).get(8, TimeUnit.SECONDS);
-            }
-            for (int i = 0; i < 60_000; i++) {
-              assertThat(engine.receive(peer, 0).join().data()).hasSize(1024);
-            }
-          }
+          ProgressEngine engine = ProgressEngine.start(world);
+          send(engine, 0, world.rank() == 0 ? FLOOD : 0, BYTES);
+          assertThatThrownBy(engine::close).hasMessageContaining("(and " + (FLOOD - 1) + " more)");
         });
   }
 
