@@ -1,6 +1,10 @@
 package io.mpirma.async;
 
-import io.mpirma.internal.channel.Lent;
+import static io.mpirma.internal.ffi.Memory.ALL;
+
+import io.mpirma.internal.channel.ReceiveBuffer;
+import io.mpirma.internal.ffi.Memory;
+import java.lang.foreign.MemorySegment;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A message that has come, or been offered. */
@@ -19,17 +23,18 @@ final class Arrival {
   /** Where its bytes are, or are being gathered: in its frame, or in memory of its own. */
   long address;
 
-  boolean ownsMemory;
+  private boolean ownsMemory;
 
   /** Where its bytes go instead, if it was accepted for a receive. */
-  @Nullable Lent destination;
+  @Nullable ReceiveBuffer destination;
 
   int filled;
 
   /** What to do once it is whole. */
   @Nullable Runnable then;
 
-  // Its places in the mailbox while it has no receive.
+  // While it has no receive: since when, and its places among those that have none.
+  long since;
   Chain.@Nullable Node<Arrival> underSource;
   Chain.@Nullable Node<Arrival> underAny;
 
@@ -37,6 +42,23 @@ final class Arrival {
     this.source = source;
     this.tag = tag;
     this.bytes = bytes;
+  }
+
+  /** Moves what has come of a short message to memory of its own. */
+  void keep() {
+    if (offer == NOT_OFFERED && !ownsMemory) {
+      long frame = address;
+      address = Memory.allocate(bytes);
+      ownsMemory = true;
+      MemorySegment.copy(ALL, frame, ALL, address, filled);
+    }
+  }
+
+  void free() {
+    if (ownsMemory) {
+      ownsMemory = false;
+      Memory.free(address);
+    }
   }
 
   boolean isWhole() {

@@ -1,82 +1,97 @@
 package io.mpirma.async;
 
-import io.mpirma.RmaException;
-import io.mpirma.internal.ffi.Memory;
-import java.util.function.Consumer;
+import io.mpirma.internal.base.Log;
+import io.mpirma.internal.progress.Allowance;
+import java.util.BitSet;
 
 /**
- * The memory of messages that have no receive yet, and whether more may come. Past a first limit
- * the channel is left unread, which holds the senders back; but not by a rank that waits, since the
- * message that it needs may be behind the others.
+ * Gives senders their credit back: for a message that has its receive, and for one that has none
+ * while the allowance has room for it. So a rank always reads, and only those that flood it wait.
  */
 final class Backlog {
-  private static final long BUSY_LIMIT_BYTES = 64 << 20;
-  private static final long HARD_LIMIT_BYTES = 4L << 30;
+  static final long LIMIT_BYTES = 64 << 20;
 
-  /** What a message costs beside its bytes. */
-  private static final int OVERHEAD_BYTES = 256;
+  private static final long ASK_NANOS = 1_000_000;
 
-  /** A program may also wait where we cannot see it, as in {@code allOf}. It then takes nothing. */
-  private static final long STILL_NANOS = 3_000_000_000L;
-
+  private final Allowance allowance = new Allowance(LIMIT_BYTES);
+  private final Outgoing outgoing;
   private final int rank;
-  private final Consumer<Arrival> tellSender;
-  private long bytes;
-  private long taken;
 
-  // When `taken` was last seen to change, and to what.
-  private long lastTaken;
-  private long lastMoved = System.nanoTime();
+  // For each sender: credit for which the allowance has no room, and credit that is yet to be sent.
+  private final long[] withheld;
+  private final long[] owed;
 
-  /**
-   * Without {@code tellSender}, a rank that overflows in a barrier and its sender would both wait
-   * on.
-   */
-  Backlog(int rank, Consumer<Arrival> tellSender) {
-    this.tellSender = tellSender;
+  private final BitSet heldBack = new BitSet();
+  private long lastAsked = System.nanoTime();
+  private boolean warned;
+
+  Backlog(Outgoing outgoing, int rank, int ranks) {
+    this.outgoing = outgoing;
     this.rank = rank;
+    this.withheld = new long[ranks];
+    this.owed = new long[ranks];
   }
 
-  void count(int messages) {
-    bytes += (long) messages * OVERHEAD_BYTES;
-    taken += messages < 0 ? 1 : 0;
-  }
-
-  /** Gives it memory of its own. */
-  void allocate(Arrival message) {
-    if (bytes + message.bytes > HARD_LIMIT_BYTES) {
-      tellSender.accept(message);
-      throw overflow(rank, message.source, message.tag);
-    }
-    message.address = Memory.allocate(message.bytes);
-    message.ownsMemory = true;
-    bytes += message.bytes;
-  }
-
-  static RmaException overflow(int rank, int source, long tag) {
-    return new RmaException(
-        "rank %d holds its limit of %d GiB of messages that it has not received, the last from rank %d with tag %d; receive them earlier"
-            .formatted(rank, HARD_LIMIT_BYTES >> 30, source, tag));
-  }
-
-  void free(Arrival message) {
-    if (message.ownsMemory) {
-      message.ownsMemory = false;
-      Memory.free(message.address);
-      bytes -= message.bytes;
+  /** A message has found no receive. */
+  void add(Arrival message) {
+    message.since = System.nanoTime();
+    withheld[message.source] += Frames.cost(message.bytes);
+    if (heldBack.get(message.source) || !tryHold(message.source, message.since)) {
+      heldBack.set(message.source);
     }
   }
 
-  boolean hasRoom() {
-    return bytes < BUSY_LIMIT_BYTES;
+  /** A receive has taken one that was added. */
+  void remove(Arrival message) {
+    long cost = Frames.cost(message.bytes);
+    long due = Math.min(cost, withheld[message.source]);
+    withheld[message.source] -= due;
+    allowance.release(cost - due, System.nanoTime() - message.since);
+    owe(message.source, due);
   }
 
-  /** Whether nothing has been taken for so long that the program may be waiting unseen. */
-  boolean isStill(long now, boolean blocksSender) {
-    if (taken != lastTaken || !blocksSender) {
-      lastTaken = taken;
-      lastMoved = now;
+  private boolean tryHold(int source, long now) {
+    boolean held = allowance.tryHold(withheld[source], now);
+    if (held) {
+      owe(source, withheld[source]);
+      withheld[source] = 0;
     }
-    return now - lastMoved > STILL_NANOS && bytes < HARD_LIMIT_BYTES / 4;
+    return held;
+  }
+
+  void owe(int source, long credit) {
+    owed[source] += credit;
+    if (owed[source] >= outgoing.fullCredit / 2) {
+      pay(source);
+    }
+  }
+
+  private void pay(int source) {
+    if (owed[source] > 0) {
+      outgoing.control(source, Frames.CREDIT, owed[source], 0);
+      owed[source] = 0;
+    }
+  }
+
+  /** One that is held back gets even a little credit, by which it sees that messages are taken. */
+  void advance(long now) {
+    if (heldBack.isEmpty() || now - lastAsked < ASK_NANOS) {
+      return;
+    }
+    lastAsked = now;
+    for (int source = 0; (source = heldBack.nextSetBit(source)) >= 0; source++) {
+      heldBack.set(source, withheld[source] > 0 && !tryHold(source, now));
+      pay(source);
+    }
+    if (!warned && allowance.isAtHardLimit()) {
+      warned = true;
+      Log.warn(
+          "rank %d holds its %s of messages without a receive; their senders wait until it receives some"
+              .formatted(rank, allowance));
+    }
+  }
+
+  boolean holdsBack() {
+    return !heldBack.isEmpty();
   }
 }

@@ -28,7 +28,7 @@ final class EndedRequests {
   }
 
   void add(Request<?> request) {
-    pending.freeBytes(request.reserved);
+    pending.freeRoom(request);
     count++;
     ended.add(request);
   }
@@ -84,8 +84,14 @@ final class EndedRequests {
     }
   }
 
+  /** For a wait: whether every request has ended, and its callbacks have returned. */
+  boolean isSettled() {
+    completePlain();
+    return pending.unsettled() == 0;
+  }
+
   private void complete(Request<?> request) {
     request.completeFuture();
-    pending.settled(request);
+    pending.settled();
   }
 }

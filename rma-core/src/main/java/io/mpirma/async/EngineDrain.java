@@ -31,7 +31,7 @@ final class EngineDrain implements Teardown {
   private final EngineTask engine;
   private final PendingRequests pending;
   private final Progress progress;
-  private final Mailbox mailbox;
+  private final Matching matching;
   private final Termination termination = new Termination();
 
   /** How many reductions every rank has started. */
@@ -45,7 +45,7 @@ final class EngineDrain implements Teardown {
     this.engine = engine;
     this.pending = engine.pending;
     this.progress = group.runtime().progress();
-    this.mailbox = engine.incoming.mailbox;
+    this.matching = engine.incoming.matching;
   }
 
   @Override
@@ -91,15 +91,16 @@ final class EngineDrain implements Teardown {
 
   private long[] count() {
     long loneReductions = engine.reductions.started - commonReductions;
-    long idle = mailbox.receives() + engine.outgoing.offers() + loneReductions;
+    long idle = matching.receives() + engine.outgoing.offers() + loneReductions;
     return Termination.count(
         engine.channel,
         pending.unsettled() > idle
             || engine.hasQueuedSteps()
             || engine.incoming.underWay() > 0
-            || engine.outgoing.isWaitingForCredit(),
+            || engine.incoming.backlog.holdsBack()
+            || engine.outgoing.isWaitingForChannel(),
         pending.failure() == null ? 0 : 1,
-        mailbox.messages() + mailbox.receives() + loneReductions,
+        matching.messages() + matching.receives() + loneReductions,
         engine.ended.count(),
         engine.reductions.started);
   }
@@ -114,7 +115,7 @@ final class EngineDrain implements Teardown {
       }
       pending.openTo(PendingRequests.Submitters.NOBODY);
       problems = termination.sumOf(UNMATCHED) > 0 ? settleUnmatched() : List.of();
-      await(() -> pending.failure() != null || engine.isSettled());
+      await(() -> pending.failure() != null || engine.ended.isSettled());
       requireHealthy();
     } catch (RuntimeException | Error e) {
       abandon();
@@ -142,7 +143,7 @@ final class EngineDrain implements Teardown {
     engine.execute(
         () -> {
           engine.outgoing.failOffers();
-          mailbox.clear();
+          matching.clear();
         });
     List<String> problems = new ArrayList<>();
 
@@ -165,13 +166,13 @@ final class EngineDrain implements Teardown {
   }
 
   private long[] unmatched() {
-    Arrival message = mailbox.aMessage();
-    Receive<?> receive = mailbox.aReceive();
+    Arrival message = matching.aMessage();
+    Receive<?> receive = matching.aReceive();
     return new long[] {
-      mailbox.messages(),
+      matching.messages(),
       message == null ? 0 : message.source,
       message == null ? 0 : message.tag,
-      mailbox.receives(),
+      matching.receives(),
       receive == null ? 0 : receive.source,
       receive == null ? 0 : receive.tag,
       engine.reductions.started - commonReductions

@@ -22,7 +22,7 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * The future of a request, or a stage derived from one. A thread that waits for it drives MPI, and
  * then sleeps in a way that runs no callbacks.
  */
-final class EngineFuture<T> extends Stage<T> {
+final class EngineFuture<T> extends TrackedFuture<T> {
   private enum Ending {
     CANCEL,
     VALUE,
@@ -139,7 +139,7 @@ final class EngineFuture<T> extends Stage<T> {
               limitNanos,
               sleep,
               () ->
-                  engine.firstLongWait(
+                  engine.pending.firstLongWait(
                       request == null ? "a stage of the engine's futures" : request));
     } finally {
       demand.count(-1);

@@ -3,8 +3,8 @@ package io.mpirma.async;
 import io.mpirma.RankFailedException;
 import io.mpirma.RmaException;
 import io.mpirma.device.DeviceBuffer;
-import io.mpirma.internal.channel.Lent;
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.channel.ReceiveBuffer;
 import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
@@ -33,7 +33,7 @@ import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 public final class Exchange implements AutoCloseable {
   private record Out(int rank, int tag, Supplier<CompletableFuture<?>> send) {}
 
-  private record In(int rank, int tag, Lent buffer) {}
+  private record In(int rank, int tag, ReceiveBuffer buffer) {}
 
   /** No other thread may write a confined segment, so its message lands beside it. */
   private record Staged(MemorySegment landing, MemorySegment confined) {}
@@ -60,7 +60,7 @@ public final class Exchange implements AutoCloseable {
      * @return this builder
      */
     public Builder send(int rank, int tag, MemorySegment buffer) {
-      engine.checkMessage("send", rank, tag, buffer);
+      engine.checkMessage("send", rank, tag, buffer, false);
       sends.add(new Out(rank, tag, () -> engine.send(rank, tag, buffer)));
       return this;
     }
@@ -74,7 +74,7 @@ public final class Exchange implements AutoCloseable {
      * @return this builder
      */
     public Builder receive(int rank, int tag, MemorySegment buffer) {
-      engine.checkMessage("receive", rank, tag, buffer);
+      engine.checkMessage("receive", rank, tag, buffer, true);
       MemorySegment landing = buffer;
       if (Loan.isConfined(buffer)) {
         landing = Arena.ofAuto().allocate(buffer.byteSize());
@@ -173,7 +173,7 @@ public final class Exchange implements AutoCloseable {
     for (In link : receives) {
       Receive<Receipt> receive =
           Receive.into(engine.task(), link.rank(), link.tag(), link.buffer());
-      var _ = engine.task().submit(receive);
+      var _ = Submission.submit(receive);
       incoming.add(receive);
     }
     state = State.STARTED;

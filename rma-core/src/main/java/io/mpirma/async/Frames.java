@@ -5,7 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 /**
  * The engine's frames. A short message is one whose word is its tag. Every other has two longs,
- * except a piece. The pieces of a message follow each other with no other message between them.
+ * except a piece. The pieces of two messages never mix.
  */
 final class Frames {
   /** Up to this a message goes without waiting for its receive. No common MPI's limit is higher. */
@@ -29,13 +29,15 @@ final class Frames {
   /** An offer's number, and 1 if it is to go in place. */
   static final int ACCEPT = -5;
 
-  /** The sender is at its limit, and waits until an offer is accepted. */
-  static final int FULL = -6;
-
-  /** A tag: a message of this frame's reader has stopped its writer's engine, at its hard limit. */
-  static final int OVERFLOW = -7;
+  /** So much more credit for the reader's messages. */
+  static final int CREDIT = -6;
 
   private Frames() {}
+
+  /** The credit that a message takes: about the memory that it needs until it has a receive. */
+  static long cost(int bytes) {
+    return 256 + (bytes <= LARGEST_EAGER ? bytes : 0);
+  }
 
   static long first(long frame) {
     return ALL.get(JAVA_LONG_UNALIGNED, frame);

@@ -5,14 +5,12 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
-import io.mpirma.internal.channel.Lent;
+import io.mpirma.internal.channel.ReceiveBuffer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Reads an engine's channel, and puts its messages together. */
@@ -20,25 +18,18 @@ final class Incoming {
   /** In a pass, so that a flood does not starve the rest. */
   private static final int MOST_BYTES = 512 * 1024;
 
-  final Mailbox mailbox;
+  final Matching matching;
+  final Backlog backlog;
 
-  private final int ownRank;
   private final Channel channel;
   private final Outgoing outgoing;
-  private final Backlog backlog;
-  private final Map<Integer, Source> sources = new HashMap<>();
-
-  /** Those whose submitter waits for an offer to be accepted. */
-  private final Set<Source> full = new HashSet<>();
+  private final Map<Integer, Sender> senders = new HashMap<>();
 
   /** Accepted offers that are not whole. */
   private int underWay;
 
   /** The state of one rank's longer messages. */
-  private static final class Source {
-    /** Oldest first. Those that have been accepted leave only from the head. */
-    final Queue<Arrival> offers = new ArrayDeque<>();
-
+  private static final class Sender {
     /** In the order of their pieces. */
     final Queue<Arrival> accepted = new ArrayDeque<>();
 
@@ -47,26 +38,18 @@ final class Incoming {
   }
 
   @SuppressWarnings("methodref.receiver.bound") // Nothing is matched before this is constructed.
-  Incoming(Channel channel, Outgoing outgoing, Meter meter, int rank) {
+  Incoming(Channel channel, Outgoing outgoing, Meter meter, int rank, int ranks) {
     this.channel = channel;
     this.outgoing = outgoing;
-    this.ownRank = rank;
-    this.backlog =
-        new Backlog(rank, last -> channel.trySend(last.source, Frames.OVERFLOW, last.tag, 0));
-    this.mailbox = new Mailbox(new Landings(meter, backlog, this::accept), backlog);
+    this.backlog = new Backlog(outgoing, rank, ranks);
+    this.matching = new Matching(new Landings(meter, this::accept), backlog);
   }
 
-  /**
-   * Returns whether it did anything.
-   *
-   * @param waiting whether this rank waits in the library, or is closing
-   * @param expecting whether a request is pending, as one may also be while the rank computes
-   */
-  boolean advance(long now, boolean waiting, boolean expecting) {
-    boolean held = !backlog.hasRoom() || !full.isEmpty();
-    boolean mayBeStuck = (backlog.isStill(now, held) && expecting) || waiting;
+  /** Returns whether it read anything. */
+  boolean advance(long now) {
+    backlog.advance(now);
     int budget = MOST_BYTES;
-    while (budget > 0 && (backlog.hasRoom() || mayBeStuck || underWay > 0)) {
+    while (budget > 0) {
       int source = channel.next();
       if (source == Channel.NOBODY) {
         break;
@@ -75,12 +58,9 @@ final class Incoming {
       budget -= Frame.bytes(frame) + Frame.HEADER * Long.BYTES;
       boolean matched = take(source, frame);
       channel.release(source);
-      if (matched && mailbox.receives() == 0) {
+      if (matched && matching.receives() == 0) {
         break; // A look for messages that nobody awaits would only delay its future.
       }
-    }
-    if (budget == MOST_BYTES && mayBeStuck && underWay == 0 && !full.isEmpty()) {
-      relieve(full.iterator().next());
     }
     return budget < MOST_BYTES;
   }
@@ -92,37 +72,35 @@ final class Incoming {
       Arrival message = new Arrival(rank, word, Frame.bytes(frame));
       message.address = frame;
       message.filled = message.bytes;
-      return mailbox.arrive(message);
+      return matching.arrive(message);
     }
-    Source source = sources.computeIfAbsent(rank, _ -> new Source());
+    Sender sender = senders.computeIfAbsent(rank, _ -> new Sender());
     switch (word) {
-      case Frames.PIECE -> fill(source, frame);
+      case Frames.PIECE -> fill(sender, frame);
       case Frames.ACCEPT -> outgoing.accepted(rank, Frames.first(frame), Frames.second(frame) != 0);
-      case Frames.FULL -> full.add(source);
-      case Frames.OVERFLOW -> throw Backlog.overflow(rank, ownRank, Frames.first(frame));
+      case Frames.CREDIT -> outgoing.credited(rank, Frames.first(frame));
       default ->
           announced(
-              source,
+              sender,
               word,
               new Arrival(rank, (int) Frames.first(frame), (int) Frames.second(frame)));
     }
     return false;
   }
 
-  private void announced(Source source, int word, Arrival message) {
+  private void announced(Sender sender, int word, Arrival message) {
     if (word == Frames.BEGIN) {
-      backlog.allocate(message);
-      source.eager = message;
+      message.keep();
+      sender.eager = message;
     } else {
-      message.offer = source.nextOffer++;
+      message.offer = sender.nextOffer++;
       message.mayGoInPlace = word == Frames.OFFER_IN_PLACE && !channel.isNear(message.source);
-      source.offers.add(message);
     }
-    mailbox.arrive(message);
+    matching.arrive(message);
   }
 
-  private void fill(Source source, long frame) {
-    Arrival message = source.eager != null ? source.eager : source.accepted.element();
+  private void fill(Sender sender, long frame) {
+    Arrival message = sender.eager != null ? sender.eager : sender.accepted.element();
     int bytes = Frame.bytes(frame);
     if (message.destination != null) {
       message.destination.write(frame, message.filled, bytes);
@@ -131,11 +109,11 @@ final class Incoming {
     }
     message.filled += bytes;
     if (message.isWhole()) {
-      if (source.eager == null) {
-        source.accepted.remove();
+      if (sender.eager == null) {
+        sender.accepted.remove();
         underWay--;
       }
-      source.eager = null;
+      sender.eager = null;
       whole(message);
     }
   }
@@ -147,19 +125,8 @@ final class Incoming {
     }
   }
 
-  /** Takes its oldest offer into this rank's own memory. */
-  private void relieve(Source source) {
-    Arrival oldest = source.offers.peek();
-    full.remove(source);
-    if (oldest != null) {
-      backlog.allocate(oldest);
-      accept(oldest, null);
-    }
-  }
-
-  private void accept(Arrival message, @Nullable Lent destination) {
-    Source source = Invariant.present(sources.get(message.source));
-    long address = destination == null ? message.address : destination.fixedAddress();
+  private void accept(Arrival message, ReceiveBuffer destination) {
+    long address = destination.fixedAddress();
     boolean inPlace = message.mayGoInPlace && address != 0;
     message.destination = destination;
     underWay++;
@@ -171,14 +138,9 @@ final class Incoming {
           };
       channel.transport().receiveInPlace(message.source, address, message.bytes, then);
     } else {
-      source.accepted.add(message);
+      Invariant.present(senders.get(message.source)).accepted.add(message);
     }
-    outgoing.accept(message.source, message.offer, inPlace);
-    message.offer = Arrival.NOT_OFFERED;
-    full.remove(source);
-    while (!source.offers.isEmpty() && source.offers.element().offer == Arrival.NOT_OFFERED) {
-      source.offers.remove();
-    }
+    outgoing.control(message.source, Frames.ACCEPT, message.offer, inPlace ? 1 : 0);
   }
 
   int underWay() {

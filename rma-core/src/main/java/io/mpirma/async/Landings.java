@@ -1,7 +1,7 @@
 package io.mpirma.async;
 
 import io.mpirma.RmaException;
-import io.mpirma.internal.channel.Lent;
+import io.mpirma.internal.channel.ReceiveBuffer;
 import java.util.function.BiConsumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -10,14 +10,12 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  */
 final class Landings {
   private final Meter meter;
-  private final Backlog backlog;
-  private final BiConsumer<Arrival, Lent> accept;
+  private final BiConsumer<Arrival, ReceiveBuffer> accept;
   private final Queues<Landing<?>> unfinished = new Queues<>();
 
   /** {@code accept} has an offered message sent to that memory. */
-  Landings(Meter meter, Backlog backlog, BiConsumer<Arrival, Lent> accept) {
+  Landings(Meter meter, BiConsumer<Arrival, ReceiveBuffer> accept) {
     this.meter = meter;
-    this.backlog = backlog;
     this.accept = accept;
   }
 
@@ -66,7 +64,7 @@ final class Landings {
   private void copy(Arrival message, Receive<?> receive) {
     if (message.destination == null) {
       receive.destination().write(message.address, 0, message.bytes);
-      backlog.free(message);
+      message.free();
     }
   }
 

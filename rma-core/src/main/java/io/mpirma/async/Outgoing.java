@@ -8,62 +8,73 @@ import io.mpirma.internal.channel.Frame;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** Sends, in the order of submission for each rank, as fast as the channel has credit. */
+/** Sends, in the order of submission for each rank, as far as that rank has given credit. */
 final class Outgoing {
   /** For each rank in a pass, so that a long message does not starve the rest. */
   private static final int MOST_BYTES = 512 * 1024;
 
+  /** What a rank may send to another before it hears from that one's {@link Backlog}. */
+  final long fullCredit;
+
   private final Channel channel;
   private final Meter meter;
-  private final @Nullable Destination[] destinations;
+  private final @Nullable Receiver[] receivers;
 
-  /** Those that have something to send. */
-  private final Queue<Destination> active = new ArrayDeque<>();
-
-  /** Those that have not accepted an offer. */
-  private final Set<Destination> offeredTo = new HashSet<>();
+  /** Those that have something to send, and the credit for it. */
+  private final Queue<Receiver> active = new ArrayDeque<>();
 
   private int offers;
 
   private record Control(int word, long first, long second) {}
 
   /** The state of the way to one rank. */
-  private static final class Destination {
+  private static final class Receiver {
     final int rank;
-    final Queue<Send> sends = new ArrayDeque<>();
 
-    /**
-     * They pass the sends, or two ranks would send each other long messages one after the other.
-     */
+    // What is yet to be sent, in order of priority. Only the last needs credit.
     final Queue<Control> controls = new ArrayDeque<>(2);
+    final Queue<Send> inPieces = new ArrayDeque<>(2);
+    final Queue<Send> sends = new ArrayDeque<>();
 
     final Map<Long, Send> offered = new HashMap<>();
     long nextOffer;
-    boolean active;
-    boolean toldFull;
 
-    Destination(int rank) {
+    /** The last message may overdraw it. */
+    long credit;
+
+    boolean active;
+
+    Receiver(int rank, long credit) {
       this.rank = rank;
+      this.credit = credit;
+    }
+
+    @Nullable Send next() {
+      return inPieces.isEmpty() && credit > 0 ? sends.peek() : inPieces.peek();
+    }
+
+    boolean hasFrames() {
+      return !controls.isEmpty() || next() != null;
     }
   }
 
   Outgoing(Channel channel, int ranks, Meter meter) {
     this.channel = channel;
     this.meter = meter;
-    this.destinations = new @Nullable Destination[ranks];
+    this.fullCredit = Math.clamp(Backlog.LIMIT_BYTES / ranks, 256 << 10, 8 << 20);
+    this.receivers = new @Nullable Receiver[ranks];
   }
 
-  private Destination to(int rank) {
-    Destination to = destinations[rank];
+  private Receiver to(int rank) {
+    Receiver to = receivers[rank];
     if (to == null) {
-      to = new Destination(rank);
-      destinations[rank] = to;
+      to = new Receiver(rank, fullCredit);
+      receivers[rank] = to;
     }
     return to;
   }
@@ -74,72 +85,62 @@ final class Outgoing {
 
   /** On the submitting thread, straight from its memory. Returns false if it has to queue. */
   boolean sendAtOnce(Send send, MemorySegment from) {
+    Receiver to = to(send.rank);
     long frame =
-        fitsOneFrame(send) && to(send.rank).sends.isEmpty()
+        fitsOneFrame(send) && to.credit > 0 && to.sends.isEmpty()
             ? channel.reserve(send.rank, send.bytes)
             : 0;
     if (frame != 0) {
       MemorySegment.copy(from, 0, ALL, frame, send.bytes);
       channel.send(send.rank, send.tag, send.bytes);
+      to.credit -= Frames.cost(send.bytes);
       sent(send);
     }
     return frame != 0;
   }
 
   void add(Send send) {
-    Destination to = to(send.rank);
+    Receiver to = to(send.rank);
     to.sends.add(send);
     activate(to);
   }
 
-  void accept(int source, long offer, boolean inPlace) {
-    Destination to = to(source);
-    to.controls.add(new Control(Frames.ACCEPT, offer, inPlace ? 1 : 0));
+  void control(int rank, int word, long first, long second) {
+    Receiver to = to(rank);
+    to.controls.add(new Control(word, first, second));
     activate(to);
+  }
+
+  void credited(int rank, long credit) {
+    Receiver to = to(rank);
+    to.credit += credit;
+    list(to);
   }
 
   /** A rank has accepted an offer. */
   void accepted(int rank, long offer, boolean inPlace) {
-    Destination to = to(rank);
+    Receiver to = to(rank);
     Send send = Invariant.present(to.offered.remove(offer));
     offers--;
-    to.toldFull = false;
-    if (to.offered.isEmpty()) {
-      offeredTo.remove(to);
-    }
     if (inPlace) {
       channel
           .transport()
           .sendInPlace(rank, send.data().fixedAddress(), send.bytes, () -> sent(send));
     } else {
-      send.written = 0;
-      to.sends.add(send);
+      to.inPieces.add(send);
       list(to);
     }
   }
 
-  /** A submitter waits for room, which only an accepted offer may make. */
-  void tellFull() {
-    for (Destination to : offeredTo) {
-      if (!to.toldFull) {
-        to.toldFull = true;
-        to.controls.add(new Control(Frames.FULL, 0, 0));
-        list(to);
-      }
-    }
-  }
-
-  private void activate(Destination to) {
+  private void activate(Receiver to) {
     if (!to.active) {
       advance(to);
-      if (!to.sends.isEmpty() || !to.controls.isEmpty()) {
-        list(to);
-      }
+      list(to);
     }
   }
 
-  private void list(Destination to) {
-    if (!to.active) {
+  private void list(Receiver to) {
+    if (!to.active && to.hasFrames()) {
       to.active = true;
       active.add(to);
     }
@@ -149,17 +150,15 @@ final class Outgoing {
   boolean advance() {
     boolean moved = false;
     for (int i = active.size(); i > 0; i--) {
-      Destination to = active.remove();
+      Receiver to = active.remove();
       moved |= advance(to);
-      to.active = !to.sends.isEmpty() || !to.controls.isEmpty();
-      if (to.active) {
-        active.add(to);
-      }
+      to.active = false;
+      list(to);
     }
     return moved;
   }
 
-  private boolean advance(Destination to) {
+  private boolean advance(Receiver to) {
     int budget = MOST_BYTES;
     for (Control next; (next = to.controls.peek()) != null; budget--) {
       if (!channel.trySend(to.rank, next.word(), next.first(), next.second())) {
@@ -167,7 +166,7 @@ final class Outgoing {
       }
       to.controls.remove();
     }
-    for (Send send; budget > 0 && (send = to.sends.peek()) != null; ) {
+    for (Send send; budget > 0 && (send = to.next()) != null; ) {
       int bytes = sendFrame(to, send);
       if (bytes < 0) {
         break;
@@ -177,28 +176,28 @@ final class Outgoing {
     return budget < MOST_BYTES;
   }
 
-  /** Returns its bytes, or -1 if there is no credit. */
-  private int sendFrame(Destination to, Send send) {
-    boolean whole = send.written < 0 && fitsOneFrame(send);
-    if (send.written < 0 && !whole) {
+  /** Returns its bytes, or -1 if the channel is full. */
+  private int sendFrame(Receiver to, Send send) {
+    boolean piece = !to.inPieces.isEmpty();
+    if (!piece && !fitsOneFrame(send)) {
       return announce(to, send) ? 0 : -1;
     }
-    int done = Math.max(send.written, 0);
-    int bytes = Math.min(send.bytes - done, channel.largestFrame(to.rank));
+    int bytes = Math.min(send.bytes - send.written, channel.largestFrame(to.rank));
     long frame = channel.reserve(to.rank, bytes);
     if (frame == 0) {
       return -1;
     }
-    send.data().read(done, frame, bytes);
-    channel.send(to.rank, whole ? send.tag : Frames.PIECE, bytes);
-    send.written = done + bytes;
+    send.data().read(send.written, frame, bytes);
+    channel.send(to.rank, piece ? Frames.PIECE : send.tag, bytes);
+    send.written += bytes;
+    to.credit -= piece ? 0 : Frames.cost(bytes);
     if (send.written == send.bytes) {
-      sent(to.sends.remove());
+      sent((piece ? to.inPieces : to.sends).remove());
     }
     return bytes;
   }
 
-  private boolean announce(Destination to, Send send) {
+  private boolean announce(Receiver to, Send send) {
     boolean eager = send.bytes <= Frames.LARGEST_EAGER;
     int word =
         eager
@@ -207,12 +206,12 @@ final class Outgoing {
     if (!channel.trySend(to.rank, word, send.tag, send.bytes)) {
       return false;
     } else if (eager) {
-      send.written = 0;
+      to.inPieces.add(to.sends.remove());
     } else {
       to.offered.put(to.nextOffer++, to.sends.remove());
-      offeredTo.add(to);
       offers++;
     }
+    to.credit -= Frames.cost(send.bytes);
     return true;
   }
 
@@ -221,7 +220,7 @@ final class Outgoing {
     send.succeed(null);
   }
 
-  boolean isWaitingForCredit() {
+  boolean isWaitingForChannel() {
     return !active.isEmpty();
   }
 
@@ -232,8 +231,8 @@ final class Outgoing {
 
   /** At the close, when none will be accepted any more. */
   void failOffers() {
-    for (Destination to : offeredTo) {
-      for (Send send : to.offered.values()) {
+    for (Receiver to : receivers) {
+      for (Send send : to == null ? List.<Send>of() : to.offered.values()) {
         send.fail(
             new IllegalStateException(
                 "the engine closed before rank %d received the send with tag %d"

@@ -1,20 +1,24 @@
 package io.mpirma.async;
 
-import io.mpirma.RmaException;
 import io.mpirma.internal.job.MpiRuntime;
+import io.mpirma.internal.progress.Allowance;
 import io.mpirma.internal.progress.Awaited;
-import io.mpirma.internal.progress.Waiter;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * Counts an engine's requests, and decides whether another may join them. Any thread may call it.
  */
 final class PendingRequests {
-  private static final int MOST_REQUESTS = 1 << 18;
-  private static final int MOST_OF_ALL = 1 << 24;
-  private static final long MOST_BYTES = 256L << 20;
+  private static final int MOST_REQUESTS = 1 << 24;
+  private static final long LIMIT_BYTES = 256L << 20;
+
+  /** A callback cannot wait, so it has room that other threads cannot fill. */
+  private static final long CALLBACK_BYTES = 2 * LIMIT_BYTES;
+
+  /** The room of a request that copies less. */
+  private static final long LEAST_BYTES = 1024;
 
   /** Who may submit. */
   enum Submitters {
@@ -23,15 +27,19 @@ final class PendingRequests {
     NOBODY
   }
 
+  /** Guarded by the pass: started requests that have not ended, oldest first. */
+  final Chain<Request<?>> started = new Chain<>();
+
   final int rank;
   private final MpiRuntime runtime;
-  private final AtomicLong bytes = new AtomicLong();
+  private final Allowance allowance = new Allowance(LIMIT_BYTES);
+  private final AtomicBoolean warned = new AtomicBoolean();
 
-  /**
-   * In its lower half the requests that have been given room, and whose callbacks have not all
-   * returned; in the upper those of them that count towards the limit.
-   */
-  private final AtomicLong counts = new AtomicLong();
+  /** The requests that have been counted in, and whose callbacks have not all returned. */
+  private final AtomicInteger unsettled = new AtomicInteger();
+
+  /** Guarded by the pass. */
+  private long callbackBytes;
 
   private volatile Submitters submitters = Submitters.EVERYONE;
   private volatile @Nullable Throwable failure;
@@ -41,72 +49,20 @@ final class PendingRequests {
     this.runtime = runtime;
   }
 
-  /** Counts a request in, if there is room for one that copies nothing. */
-  boolean tryCount(Request<?> request, boolean insidePass) {
-    return tryReserve(request, 0, insidePass);
-  }
-
-  /** Waits for room, and prepares the request. {@code whileFull} runs at each turn of that wait. */
-  void admit(Request<?> request, boolean insidePass, Runnable whileFull) {
-    long cost = request.cost();
-    if (!tryReserve(request, cost, insidePass)) {
-      int scale = scale(insidePass);
-      String full =
-          "rank %d's engine holds its limit of %d MiB of copies or %d sends and window operations"
-              .formatted(rank, (scale * MOST_BYTES) >> 20, scale * MOST_REQUESTS);
-      if (insidePass) {
-        throw new IllegalStateException(
-            full + ", and a callback cannot wait for room; submit more as earlier ones complete");
-      }
-      BooleanSupplier room =
-          () -> {
-            whileFull.run();
-            return tryReserve(request, cost, false);
-          };
-      if (!runtime.waiter().await(room, new Awaited(rank, () -> "to submit, as " + full))) {
-        throw new RmaException(full + "; a submitter has waited" + Waiter.GIVES_UP);
-      }
-    }
-    request.reserved = cost;
-    try {
-      request.prepare();
-    } catch (RuntimeException | Error e) {
-      freeBytes(cost);
-      settled(request);
-      throw e;
-    }
-  }
-
-  /** A pass cannot wait, so it has room that other threads cannot fill. */
-  private static int scale(boolean insidePass) {
-    return insidePass ? 2 : 1;
-  }
-
-  private boolean tryReserve(Request<?> request, long cost, boolean insidePass) {
-    // Counted before the checks, as a close refuses before it counts.
-    long count = counts.addAndGet(weight(request));
-    boolean reserved = false;
+  /** Counts a request in, or throws. */
+  void count(boolean insidePass) {
+    int count = unsettled.incrementAndGet(); // Before the checks: a close refuses before it counts.
     try {
       requireOpen(insidePass);
-      if ((int) count > MOST_OF_ALL) {
+      if (count > MOST_REQUESTS) {
         throw new IllegalStateException(
             "rank %d's engine holds its limit of %d pending requests; post receives as earlier ones complete"
-                .formatted(rank, MOST_OF_ALL));
+                .formatted(rank, MOST_REQUESTS));
       }
-      reserved =
-          (!request.countsTowardsLimit()
-                  || count >>> Integer.SIZE <= (long) scale(insidePass) * MOST_REQUESTS)
-              && (cost == 0 || tryReserveBytes(cost, scale(insidePass) * MOST_BYTES));
-      return reserved;
-    } finally {
-      if (!reserved) {
-        settled(request);
-      }
+    } catch (RuntimeException | Error e) {
+      settled();
+      throw e;
     }
-  }
-
-  private static long weight(Request<?> request) {
-    return request.countsTowardsLimit() ? 1L << Integer.SIZE | 1 : 1;
   }
 
   private void requireOpen(boolean insidePass) {
@@ -118,29 +74,75 @@ final class PendingRequests {
     requireRunning();
   }
 
-  private boolean tryReserveBytes(long cost, long most) {
-    for (long held; (held = bytes.get()) == 0 || held + cost <= most; ) {
-      if (bytes.compareAndSet(held, held + cost)) {
-        return true;
+  /**
+   * Counts a request in and prepares it, if there is room. A receive, which makes room, needs none.
+   */
+  boolean tryAdmit(Request<?> request, boolean insidePass) {
+    count(insidePass);
+    boolean admitted = false;
+    try {
+      if (request instanceof Receive<?> || tryHoldRoom(request, insidePass)) {
+        request.prepare();
+        admitted = true;
+      }
+      return admitted;
+    } finally {
+      if (!admitted) {
+        freeRoom(request);
+        settled();
       }
     }
-    return false;
+  }
+
+  private boolean tryHoldRoom(Request<?> request, boolean insidePass) {
+    long room = Math.max(request.cost(), LEAST_BYTES);
+    request.since = System.nanoTime();
+    request.ofCallback = insidePass;
+    if (insidePass && callbackBytes >= CALLBACK_BYTES) {
+      throw new IllegalStateException(
+          ("rank %d's engine holds its limit of %d MiB of requests from callbacks, which cannot"
+                  + " wait for room; submit more as earlier ones complete")
+              .formatted(rank, CALLBACK_BYTES >> 20));
+    } else if (insidePass) {
+      callbackBytes += room;
+    } else if (!allowance.tryHold(room, request.since)) {
+      return false;
+    }
+    request.room = room;
+    return true;
   }
 
   /** Before a request's callbacks run, so that they can submit its like. */
-  void freeBytes(long cost) {
-    if (cost > 0) {
-      bytes.addAndGet(-cost);
+  void freeRoom(Request<?> request) {
+    if (request.ofCallback) {
+      callbackBytes -= request.room;
+    } else if (request.room > 0) {
+      allowance.release(request.room, System.nanoTime() - request.since);
     }
   }
 
-  /** After its callbacks have run. */
-  void settled(Request<?> request) {
-    counts.addAndGet(-weight(request));
+  /** After a request's callbacks have run. */
+  void settled() {
+    unsettled.decrementAndGet();
   }
 
   int unsettled() {
-    return (int) counts.get();
+    return unsettled.get();
+  }
+
+  String describeLimit() {
+    return "its engine holds its " + allowance + " of sends and window operations";
+  }
+
+  /** For a warning. It reads without the pass, which a callback may be holding up. */
+  String describeOldest() {
+    Request<?> oldest = started.first();
+    return oldest == null || oldest.future().isDone() ? "a callback" : oldest.toString();
+  }
+
+  /** For a warning, of which an engine's futures give only one: thousands of threads may wait. */
+  @Nullable Awaited firstLongWait(Object what) {
+    return warned.getAndSet(true) ? null : new Awaited(rank, () -> "for " + what);
   }
 
   void openTo(Submitters who) {

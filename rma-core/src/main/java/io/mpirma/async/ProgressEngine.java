@@ -47,11 +47,10 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * #quiesce} and {@link #close} wait for those on the progress thread and for no others; join the
  * rest first.
  *
- * <p><b>Limits.</b> A submitter waits while the engine holds 262,144 sends and window operations,
- * or while their copies would exceed 256 MiB. One larger copy is accepted when it is the only one.
- * The progress thread cannot wait; its callbacks have twice the room, and then get an exception.
- * Sends are held back while their receiver is at work and holds 64 MiB of messages without a
- * receive. One that waits in this library accepts them, and its engine fails at 4 GiB.
+ * <p><b>Limits.</b> A submitter is slowed while the engine holds 256 MiB of sends and window
+ * operations, and sends are slowed while their receiver holds 64 MiB of messages without a receive.
+ * Both limits grow while nothing is taken, up to 4 GiB. The progress thread cannot wait; its
+ * callbacks have 512 MiB of their own, and then get an exception.
  *
  * <p><b>Errors.</b> Arguments are checked at the call, with the exceptions of {@link Window}; a bad
  * tag is an {@link IllegalArgumentException}. A closed or failed engine throws {@link
@@ -126,8 +125,8 @@ public final class ProgressEngine implements AutoCloseable {
    * @return completes when the segment may be reused
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, MemorySegment data) {
-    checkMessage("send", rank, tag, data);
-    return task.submit(new Send(task, rank, tag, data));
+    checkMessage("send", rank, tag, data, false);
+    return Submission.submit(new Send(task, rank, tag, data));
   }
 
   /**
@@ -139,7 +138,7 @@ public final class ProgressEngine implements AutoCloseable {
    * @return completes when the buffer may be reused
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, DeviceBuffer data) {
-    return task.submit(new Send(task, rank, tag, checkMessage("send", rank, tag, data)));
+    return Submission.submit(new Send(task, rank, tag, checkMessage("send", rank, tag, data)));
   }
 
   /**
@@ -152,7 +151,8 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Receipt> receive(int source, int tag, DeviceBuffer into) {
     checkPeer("receive", source, tag);
-    return task.submit(Receive.into(task, source, tag, new DeviceLoan(rangeOf("receive", into))));
+    return Submission.submit(
+        Receive.into(task, source, tag, new DeviceLoan(rangeOf("receive", into))));
   }
 
   /**
@@ -169,7 +169,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Delivery> receive(int source, int tag) {
     checkPeer("receive", source, tag);
-    return task.submit(Receive.intoArray(task, source, tag));
+    return Submission.submit(Receive.intoArray(task, source, tag));
   }
 
   /**
@@ -194,7 +194,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<Delivery> receiveAny(int tag) {
     checkPeer("receiveAny", 0, tag);
-    return task.submit(Receive.intoArray(task, Receive.ANY_SOURCE, tag));
+    return Submission.submit(Receive.intoArray(task, Receive.ANY_SOURCE, tag));
   }
 
   /**
@@ -303,7 +303,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public <T extends @NonNull Object> CompletableFuture<@Nullable Void> allReduce(
       RmaElement<T> element, T values, int offset, int count, Reduction reduction) {
-    return task.submit(
+    return Submission.submit(
         new Reduce(
             task,
             null,
@@ -323,10 +323,10 @@ public final class ProgressEngine implements AutoCloseable {
     ElementType type = ElementType.of(element);
     long fault = Arguments.checkWrittenLater(type, values);
     if (fault != 0) {
-      return task.submit(new Reduce(task, null, on -> on.refuseAllReduce(fault)));
+      return Submission.submit(new Reduce(task, null, on -> on.refuseAllReduce(fault)));
     }
     Buffer buffer = new Buffer(values, true);
-    return task.submit(
+    return Submission.submit(
         new Reduce(
             task,
             buffer,
@@ -345,8 +345,8 @@ public final class ProgressEngine implements AutoCloseable {
     group.meet(Collective.QUIESCE);
 
     PendingRequests pending = task.pending;
-    Awaited wait = new Awaited(group.rank(), () -> "in quiesce() for " + task.describeOldest());
-    if (!group.runtime().waiter().await(task::isSettled, wait)) {
+    Awaited wait = new Awaited(group.rank(), () -> "in quiesce() for " + pending.describeOldest());
+    if (!group.runtime().waiter().await(task.ended::isSettled, wait)) {
       throw group.agreement().giveUp(wait);
     }
     group.meet(Collective.QUIESCE);
@@ -375,16 +375,16 @@ public final class ProgressEngine implements AutoCloseable {
   private CompletableFuture<Receipt> receiveInto(int source, int tag, MemorySegment into) {
     Loan.check("receive", into, true);
     Loan.refuseConfined("receive", into);
-    return task.submit(Receive.into(task, source, tag, new Loan(into)));
+    return Submission.submit(Receive.into(task, source, tag, new Loan(into)));
   }
 
   EngineTask task() {
     return task;
   }
 
-  void checkMessage(String call, int rank, int tag, MemorySegment data) {
+  void checkMessage(String call, int rank, int tag, MemorySegment data, boolean written) {
     checkPeer(call, rank, tag);
-    Loan.check(call, data, call.equals("receive"));
+    Loan.check(call, data, written);
     checkSize(call, data.byteSize());
   }
 
@@ -417,6 +417,6 @@ public final class ProgressEngine implements AutoCloseable {
   }
 
   private CompletableFuture<@Nullable Void> submit(QueuedOperation operation) {
-    return task.submit(new Transfer(task, operation));
+    return Submission.submit(new WindowRequest(task, operation));
   }
 }

@@ -1,8 +1,8 @@
 package io.mpirma.async;
 
 import io.mpirma.internal.base.Invariant;
-import io.mpirma.internal.channel.Lent;
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.channel.ReceiveBuffer;
 import io.mpirma.internal.trace.Span;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicReference;
@@ -34,7 +34,7 @@ final class Receive<T> extends Request<T> {
   private final AtomicReference<State> state = new AtomicReference<>(State.WAITING);
 
   /** Null for a new array. */
-  private @Nullable Lent destination;
+  private @Nullable ReceiveBuffer destination;
 
   private int matchedSource;
   private int matchedBytes;
@@ -43,7 +43,7 @@ final class Receive<T> extends Request<T> {
       EngineTask engine,
       int source,
       int tag,
-      @Nullable Lent destination,
+      @Nullable ReceiveBuffer destination,
       BiFunction<Arrival, byte[], T> result) {
     super(engine);
     this.source = source;
@@ -57,7 +57,7 @@ final class Receive<T> extends Request<T> {
         engine, source, tag, null, (it, data) -> new Delivery(it.source, it.tag, data));
   }
 
-  static Receive<Receipt> into(EngineTask engine, int source, int tag, Lent into) {
+  static Receive<Receipt> into(EngineTask engine, int source, int tag, ReceiveBuffer into) {
     return new Receive<>(
         engine, source, tag, into, (it, _) -> new Receipt(it.source, it.tag, it.bytes));
   }
@@ -80,7 +80,7 @@ final class Receive<T> extends Request<T> {
   T accept(Arrival message) {
     matchedSource = message.source;
     matchedBytes = message.bytes;
-    Lent into = destination;
+    ReceiveBuffer into = destination;
     if (into == null) {
       byte[] data = new byte[message.bytes];
       destination = new Loan(MemorySegment.ofArray(data));
@@ -97,7 +97,7 @@ final class Receive<T> extends Request<T> {
   }
 
   /** Once it has accepted a message. */
-  Lent destination() {
+  ReceiveBuffer destination() {
     return Invariant.present(destination);
   }
 
@@ -105,26 +105,21 @@ final class Receive<T> extends Request<T> {
   boolean withdraw(boolean cancel) {
     boolean withdrawn = state.compareAndSet(State.WAITING, State.WITHDRAWN);
     if (withdrawn) {
-      engine.execute(() -> engine.incoming.mailbox.forget(this));
+      engine.execute(() -> engine.incoming.matching.forget(this));
     }
     return state.get() == State.WITHDRAWN;
   }
 
   @Override
-  boolean countsTowardsLimit() {
-    return false; // A receive may be what makes room.
-  }
-
-  @Override
   boolean startAtOnce() {
-    place = engine.started.add(this);
+    place = engine.pending.started.add(this);
     start();
     return true;
   }
 
   @Override
   void start() {
-    engine.incoming.mailbox.post(this);
+    engine.incoming.matching.post(this);
   }
 
   @Override

@@ -14,7 +14,7 @@ import org.checkerframework.checker.initialization.qual.UnknownInitialization;
 
 /**
  * Runs an engine's reductions in their order, with the code of the blocking ones: on a thread and a
- * channel of their own. Its counts are guarded by the pass.
+ * channel of their own. Its count is guarded by the pass.
  */
 final class Reductions {
   private final EngineTask engine;
@@ -37,7 +37,6 @@ final class Reductions {
   private final ReentrantLock running = new ReentrantLock();
 
   long started;
-  long ended;
 
   /** Within a collective. */
   @SuppressWarnings("assignment") // The engine is used only once it is made.
@@ -69,7 +68,6 @@ final class Reductions {
     Throwable cause = failure;
     engine.execute(
         () -> {
-          ended++;
           if (cause == null) {
             request.succeed(null);
           } else {

@@ -5,11 +5,13 @@ import io.mpirma.internal.trace.Trace;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Something submitted to an engine, and the future of its result. */
-abstract sealed class Request<T> permits Send, Receive, Transfer, Reduce {
+abstract sealed class Request<T> permits Send, Receive, WindowRequest, Reduce {
   final EngineTask engine;
 
-  /** The bytes that it has been counted for. */
-  long reserved;
+  // The room that it holds: how much, since when, and whether it is that of the callbacks.
+  long room;
+  long since;
+  boolean ofCallback;
 
   private final EngineFuture<T> future;
   private final Span span;
@@ -36,10 +38,6 @@ abstract sealed class Request<T> permits Send, Receive, Transfer, Reduce {
   /** The bytes that {@link #prepare} copies. */
   long cost() {
     return 0;
-  }
-
-  boolean countsTowardsLimit() {
-    return true;
   }
 
   /**

@@ -2,7 +2,7 @@ package io.mpirma.async;
 
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Loan;
-import io.mpirma.internal.channel.Source;
+import io.mpirma.internal.channel.SendBuffer;
 import io.mpirma.internal.device.DeviceLoan;
 import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.internal.trace.Span;
@@ -15,14 +15,14 @@ final class Send extends Request<@Nullable Void> {
   final int tag;
   final int bytes;
 
-  /** How much of it has gone in pieces; -1 before its first frame. */
-  int written = -1;
+  /** How much of it has gone. */
+  int written;
 
   /** One of the two is empty. */
   private final MemorySegment segment;
 
   private final @Nullable DeviceRange onDevice;
-  private @Nullable Source data;
+  private @Nullable SendBuffer data;
 
   Send(EngineTask engine, int rank, int tag, MemorySegment segment) {
     super(engine);
@@ -48,7 +48,7 @@ final class Send extends Request<@Nullable Void> {
   }
 
   /** Once it is prepared. */
-  Source data() {
+  SendBuffer data() {
     return Invariant.present(data);
   }
 

@@ -13,9 +13,9 @@ import java.util.Map;
 final class SharedFlushes {
   private record Target(Storage storage, int rank) {}
 
-  /** The transfers, and the bytes that each kind of them touches. */
+  /** The requests, and the bytes that each kind of them touches. */
   private static final class Batch {
-    final List<Transfer> transfers = new ArrayList<>();
+    final List<WindowRequest> requests = new ArrayList<>();
     private final Ranges puts = new Ranges();
     private final Ranges gets = new Ranges();
     private final Ranges adds = new Ranges();
@@ -29,9 +29,9 @@ final class SharedFlushes {
           || (operation.kind() != Operation.ADD && adds.overlaps(start, end));
     }
 
-    void add(Transfer transfer) {
-      QueuedOperation operation = transfer.operation;
-      transfers.add(transfer);
+    void add(WindowRequest request) {
+      QueuedOperation operation = request.operation;
+      requests.add(request);
       Ranges kind =
           switch (operation.kind()) {
             case GET -> gets;
@@ -44,8 +44,8 @@ final class SharedFlushes {
 
   private final Map<Target, Batch> batches = new LinkedHashMap<>();
 
-  void start(Transfer transfer) {
-    QueuedOperation operation = transfer.operation;
+  void start(WindowRequest request) {
+    QueuedOperation operation = request.operation;
     Target target = new Target(operation.storage(), operation.rank());
     Batch earlier = batches.get(target);
     if (earlier != null && earlier.conflictsWith(operation)) {
@@ -55,10 +55,10 @@ final class SharedFlushes {
     try {
       operation.start();
     } catch (RuntimeException | OutOfMemoryError e) {
-      transfer.fail(e, false);
+      request.fail(e, false);
       return;
     }
-    batches.computeIfAbsent(target, _ -> new Batch()).add(transfer);
+    batches.computeIfAbsent(target, _ -> new Batch()).add(request);
   }
 
   void flushAll() {
@@ -70,17 +70,17 @@ final class SharedFlushes {
 
   private static void flush(Batch batch) {
     try {
-      batch.transfers.getFirst().operation.flush();
+      batch.requests.getFirst().operation.flush();
     } catch (RuntimeException e) {
-      batch.transfers.forEach(transfer -> transfer.fail(e, false));
+      batch.requests.forEach(request -> request.fail(e, false));
       return;
     }
-    for (Transfer transfer : batch.transfers) {
+    for (WindowRequest request : batch.requests) {
       try {
-        transfer.operation.finish();
-        transfer.succeed(null);
+        request.operation.finish();
+        request.succeed(null);
       } catch (IllegalStateException e) {
-        transfer.fail(e, true); // Its arena was closed.
+        request.fail(e, true); // Its arena was closed.
       }
     }
   }

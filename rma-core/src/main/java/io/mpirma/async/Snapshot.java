@@ -2,7 +2,7 @@ package io.mpirma.async;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
-import io.mpirma.internal.channel.Source;
+import io.mpirma.internal.channel.SendBuffer;
 import io.mpirma.internal.ffi.Memory;
 import java.lang.foreign.MemorySegment;
 
@@ -11,7 +11,7 @@ import java.lang.foreign.MemorySegment;
  * submitting thread sends from the front and copies from the back, until the two meet. So a
  * receiver that is ready spares it most of the copy.
  */
-final class Snapshot implements Source {
+final class Snapshot implements SendBuffer {
   private static final int PIECE_BYTES = 64 * 1024;
 
   private final MemorySegment segment;

@@ -8,7 +8,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** A caller's segment for the length of a request, whatever becomes of its arena. */
-public final class Loan implements Lent {
+public final class Loan implements ReceiveBuffer {
   /** What is wrong with such a segment, for a message. */
   public static final String CONFINED =
       "a segment of a confined arena, which could be closed while another thread writes to it;"

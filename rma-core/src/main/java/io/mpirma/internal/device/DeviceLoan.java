@@ -4,14 +4,14 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.RmaException;
 import io.mpirma.internal.base.Log;
-import io.mpirma.internal.channel.Lent;
+import io.mpirma.internal.channel.ReceiveBuffer;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * Device memory that is read or written in pieces, from front to back. It is held from the first
  * piece, or from {@link #hold}, to the end; one thread at a time may use it, again and again.
  */
-public final class DeviceLoan implements Lent {
+public final class DeviceLoan implements ReceiveBuffer {
   private final DeviceRange range;
   private final DeviceMemory memory;
   private boolean held;

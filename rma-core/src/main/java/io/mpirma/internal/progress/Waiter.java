@@ -6,7 +6,6 @@ import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.unwind.CallStack;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
@@ -51,9 +50,6 @@ public final class Waiter {
   private final Network network;
   private final Trace trace;
   private final Failure failure;
-
-  /** The threads whose wait is more than a moment. */
-  private final AtomicInteger waiting = new AtomicInteger();
 
   private final Set<String> warnedPlaces = ConcurrentHashMap.newKeySet();
 
@@ -157,24 +153,19 @@ public final class Waiter {
       return;
     }
     progress.wake(true);
-    waiting.incrementAndGet();
-    try {
-      sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
-      if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
-        warnOfPassingException();
-        sleep.accept(Math.min(limitNanos, WARN_NANOS) - (System.nanoTime() - start));
-        Awaited what = limitNanos == FOR_EVER && !done.getAsBoolean() ? unwarned.get() : null;
-        if (what != null) {
-          warn(what, "");
-        }
-        // An error may have lost the waking.
-        while (!done.getAsBoolean() && System.nanoTime() - start < limitNanos) {
-          BrokenProtocol.check();
-          sleep.accept(Math.min(limitNanos - (System.nanoTime() - start), WARN_NANOS));
-        }
+    sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
+    if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
+      warnOfPassingException();
+      sleep.accept(Math.min(limitNanos, WARN_NANOS) - (System.nanoTime() - start));
+      Awaited what = limitNanos == FOR_EVER && !done.getAsBoolean() ? unwarned.get() : null;
+      if (what != null) {
+        warn(what, "");
       }
-    } finally {
-      waiting.decrementAndGet();
+      // An error may have lost the waking.
+      while (!done.getAsBoolean() && System.nanoTime() - start < limitNanos) {
+        BrokenProtocol.check();
+        sleep.accept(Math.min(limitNanos - (System.nanoTime() - start), WARN_NANOS));
+      }
     }
   }
 
@@ -185,41 +176,30 @@ public final class Waiter {
     boolean virtual = Thread.currentThread().isVirtual();
     boolean serving = network.isInUse() && !virtual;
     long awakeNanos = serving ? NETWORK_YIELD_NANOS : YIELD_NANOS;
-    boolean counted = false;
     boolean isLong = false;
-    try {
-      for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
-        boolean awake = now - lastWork < awakeNanos;
-        long due = progress.drive(now, awake);
-        network.serveUnlessPolled();
-        if (done.getAsBoolean()) {
-          return true;
-        } else if (maySleep) {
-          failure.check();
-        }
-        lastWork = due <= Progress.SOON ? now : lastWork;
-        if (now - start >= limitNanos || !(now - lastWork < awakeNanos || maySleep)) {
-          return false;
-        }
-        if (!isLong && now - start >= UNWINDING_NANOS) {
-          isLong = true;
-          warnOfPassingException();
-        }
-        if (due == 0 && !virtual) {
-          lastPause = now;
-        } else if (awake && now - lastPause < spinNanos(crowded || virtual)) {
-          Thread.onSpinWait();
-        } else {
-          if (!counted) {
-            counted = true;
-            waiting.incrementAndGet();
-          }
-          lastPause = pause(awake ? 0 : Math.min(due, sleepAfter(now - lastWork)), start);
-        }
+    for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
+      boolean awake = now - lastWork < awakeNanos;
+      long due = progress.drive(now, awake);
+      network.serveUnlessPolled();
+      if (done.getAsBoolean()) {
+        return true;
+      } else if (maySleep) {
+        failure.check();
       }
-    } finally {
-      if (counted) {
-        waiting.decrementAndGet();
+      lastWork = due <= Progress.SOON ? now : lastWork;
+      if (now - start >= limitNanos || !(now - lastWork < awakeNanos || maySleep)) {
+        return false;
+      }
+      if (!isLong && now - start >= UNWINDING_NANOS) {
+        isLong = true;
+        warnOfPassingException();
+      }
+      if (due == 0 && !virtual) {
+        lastPause = now;
+      } else if (awake && now - lastPause < spinNanos(crowded || virtual)) {
+        Thread.onSpinWait();
+      } else {
+        lastPause = pause(awake ? 0 : Math.min(due, sleepAfter(now - lastWork)), start);
       }
     }
   }
@@ -248,11 +228,6 @@ public final class Waiter {
   public void makeProgress() {
     progress.drive(System.nanoTime(), true);
     network.serveUnlessPolled();
-  }
-
-  /** Whether some thread of this process is waiting in the library. */
-  public boolean isAnyWaiting() {
-    return waiting.get() > 0;
   }
 
   private void warnOfPassingException() {

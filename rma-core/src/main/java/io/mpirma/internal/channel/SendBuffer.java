@@ -1,7 +1,7 @@
 package io.mpirma.internal.channel;
 
 /** What a send reads, until it ends. */
-public interface Source {
+public interface SendBuffer {
   long bytes();
 
   /** Its address if it can neither move nor be freed, so that MPI may have it; else 0. */

@@ -1,14 +1,12 @@
 package io.mpirma.async;
 
 import static io.mpirma.async.Receive.ANY_SOURCE;
-import static io.mpirma.internal.ffi.Memory.ALL;
 
-import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CancellationException;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** Matches messages with receives. A match costs the same however many wait. */
-final class Mailbox {
+final class Matching {
   /** Never seen: whoever withdraws a receive gives its future an outcome. */
   private static final Throwable WITHDRAWN = new CancellationException();
 
@@ -23,7 +21,7 @@ final class Mailbox {
   private int receives;
   private int messages;
 
-  Mailbox(Landings landings, Backlog backlog) {
+  Matching(Landings landings, Backlog backlog) {
     this.landings = landings;
     this.backlog = backlog;
   }
@@ -37,7 +35,7 @@ final class Mailbox {
     } else if (receive.match() && landings.start(receive, message)) {
       unclaimed.remove(message.source, message.tag, message.underSource);
       unclaimed.remove(ANY_SOURCE, message.tag, message.underAny);
-      backlog.count(-1);
+      backlog.remove(message);
       messages--;
     }
   }
@@ -47,17 +45,14 @@ final class Mailbox {
     for (Receive<?> receive; (receive = oldestFor(message)) != null; ) {
       unpost(receive);
       if (receive.match() && landings.start(receive, message)) {
+        backlog.owe(message.source, Frames.cost(message.bytes));
         return true;
       }
     }
-    if (message.offer == Arrival.NOT_OFFERED && !message.ownsMemory) {
-      long frame = message.address;
-      backlog.allocate(message);
-      MemorySegment.copy(ALL, frame, ALL, message.address, message.bytes);
-    }
+    message.keep();
     message.underSource = unclaimed.add(message.source, message.tag, message);
     message.underAny = unclaimed.add(ANY_SOURCE, message.tag, message);
-    backlog.count(1);
+    backlog.add(message);
     messages++;
     return false;
   }
@@ -100,9 +95,8 @@ final class Mailbox {
     return messages == 0 ? null : unclaimed.all().getFirst();
   }
 
-  /** After a failure. MPI may still write to those that are not whole. */
   void freeMessages() {
-    unclaimed.all().stream().filter(Arrival::isWhole).forEach(backlog::free);
+    unclaimed.all().forEach(Arrival::free);
   }
 
   /** At the close: fails the receives, and throws the messages away. */
@@ -116,6 +110,6 @@ final class Mailbox {
             true);
       }
     }
-    unclaimed.all().forEach(backlog::free);
+    freeMessages();
   }
 }

@@ -9,10 +9,10 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** A future that knows every future of the engine that it depends on, however it was derived. */
-abstract class Stage<T> extends CompletableFuture<T> {
+abstract class TrackedFuture<T> extends CompletableFuture<T> {
   final Demand demand;
 
-  Stage(Demand demand) {
+  TrackedFuture(Demand demand) {
     this.demand = demand;
   }
 
@@ -31,7 +31,7 @@ abstract class Stage<T> extends CompletableFuture<T> {
 
   private static <R> CompletableFuture<R> alsoOn(
       CompletionStage<?> other, CompletableFuture<R> stage) {
-    if (other instanceof Stage<?> source && stage instanceof Stage<?> dependent) {
+    if (other instanceof TrackedFuture<?> source && stage instanceof TrackedFuture<?> dependent) {
       dependent.demand.dependOn(source.demand);
     }
     return stage;
@@ -43,7 +43,7 @@ abstract class Stage<T> extends CompletableFuture<T> {
         Function<? super A, ? extends CompletionStage<R>> fn) {
       return argument -> {
         CompletionStage<R> made = fn.apply(argument);
-        if (made instanceof Stage<?> source && !demand.tryDependOn(source.demand)) {
+        if (made instanceof TrackedFuture<?> source && !demand.tryDependOn(source.demand)) {
           // It ended while the function ran. So does this stage, in its place.
           source.thenRun(() -> {}).cancel(false);
         }
@@ -55,7 +55,7 @@ abstract class Stage<T> extends CompletableFuture<T> {
   private static <R> CompletableFuture<R> composed(Function<Inner, CompletableFuture<R>> compose) {
     Inner inner = new Inner(new Demand(null));
     CompletableFuture<R> stage = compose.apply(inner);
-    if (stage instanceof Stage<?> dependent) {
+    if (stage instanceof TrackedFuture<?> dependent) {
       dependent.demand.keep(inner.demand());
     }
     return stage;

@@ -5,10 +5,10 @@ import io.mpirma.internal.window.QueuedOperation;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A window operation. */
-final class Transfer extends Request<@Nullable Void> {
+final class WindowRequest extends Request<@Nullable Void> {
   final QueuedOperation operation;
 
-  Transfer(EngineTask engine, QueuedOperation operation) {
+  WindowRequest(EngineTask engine, QueuedOperation operation) {
     super(engine);
     this.operation = operation;
   }

@@ -1,7 +1,7 @@
 package io.mpirma.internal.channel;
 
 /** Memory of a caller, which any thread may also write until its request ends. */
-public interface Lent extends Source {
+public interface ReceiveBuffer extends SendBuffer {
   /** Does nothing once the memory has been freed. */
   void write(long from, long offset, long bytes);
 
