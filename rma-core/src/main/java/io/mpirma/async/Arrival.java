@@ -9,14 +9,12 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** A message that has come, or been offered. */
 final class Arrival {
-  static final long NOT_OFFERED = -1;
-
   final int source;
   final int tag;
   final int bytes;
 
-  /** Its number as an offer that has not been accepted. */
-  long offer = NOT_OFFERED;
+  /** Its number as an offer; -1 for a short message. */
+  long offer = -1;
 
   boolean mayGoInPlace;
 
@@ -29,9 +27,6 @@ final class Arrival {
   @Nullable ReceiveBuffer destination;
 
   int filled;
-
-  /** What to do once it is whole. */
-  @Nullable Runnable then;
 
   // While it has no receive: since when, and its places among those that have none.
   long since;
@@ -46,7 +41,7 @@ final class Arrival {
 
   /** Moves what has come of a short message to memory of its own. */
   void keep() {
-    if (offer == NOT_OFFERED && !ownsMemory) {
+    if (!isOffer() && !ownsMemory) {
       long frame = address;
       address = Memory.allocate(bytes);
       ownsMemory = true;
@@ -59,6 +54,10 @@ final class Arrival {
       ownsMemory = false;
       Memory.free(address);
     }
+  }
+
+  boolean isOffer() {
+    return offer >= 0;
   }
 
   boolean isWhole() {

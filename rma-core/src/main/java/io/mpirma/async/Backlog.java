@@ -36,8 +36,8 @@ final class Backlog {
   void add(Arrival message) {
     message.since = System.nanoTime();
     withheld[message.source] += Frames.cost(message.bytes);
-    if (heldBack.get(message.source) || !tryHold(message.source, message.since)) {
-      heldBack.set(message.source);
+    if (!heldBack.get(message.source)) {
+      ask(message.source, message.since);
     }
   }
 
@@ -50,13 +50,12 @@ final class Backlog {
     owe(message.source, due);
   }
 
-  private boolean tryHold(int source, long now) {
-    boolean held = allowance.tryHold(withheld[source], now);
-    if (held) {
+  private void ask(int source, long now) {
+    if (withheld[source] > 0 && allowance.tryHold(withheld[source], now)) {
       owe(source, withheld[source]);
       withheld[source] = 0;
     }
-    return held;
+    heldBack.set(source, withheld[source] > 0);
   }
 
   void owe(int source, long credit) {
@@ -80,7 +79,7 @@ final class Backlog {
     }
     lastAsked = now;
     for (int source = 0; (source = heldBack.nextSetBit(source)) >= 0; source++) {
-      heldBack.set(source, withheld[source] > 0 && !tryHold(source, now));
+      ask(source, now);
       pay(source);
     }
     if (!warned && allowance.isAtHardLimit()) {

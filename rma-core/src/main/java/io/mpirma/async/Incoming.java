@@ -23,6 +23,7 @@ final class Incoming {
 
   private final Channel channel;
   private final Outgoing outgoing;
+  private final Landings landings;
   private final Map<Integer, Sender> senders = new HashMap<>();
 
   /** Accepted offers that are not whole. */
@@ -42,7 +43,8 @@ final class Incoming {
     this.channel = channel;
     this.outgoing = outgoing;
     this.backlog = new Backlog(outgoing, rank, ranks);
-    this.matching = new Matching(new Landings(meter, this::accept), backlog);
+    this.landings = new Landings(meter, this::accept);
+    this.matching = new Matching(landings, backlog);
   }
 
   /** Returns whether it read anything. */
@@ -79,22 +81,18 @@ final class Incoming {
       case Frames.PIECE -> fill(sender, frame);
       case Frames.ACCEPT -> outgoing.accepted(rank, Frames.first(frame), Frames.second(frame) != 0);
       case Frames.CREDIT -> outgoing.credited(rank, Frames.first(frame));
-      default ->
-          announced(
-              sender,
-              word,
-              new Arrival(rank, (int) Frames.first(frame), (int) Frames.second(frame)));
+      default -> announced(sender, rank, word, frame);
     }
     return false;
   }
 
-  private void announced(Sender sender, int word, Arrival message) {
+  private void announced(Sender sender, int rank, int word, long frame) {
+    Arrival message = new Arrival(rank, (int) Frames.first(frame), (int) Frames.second(frame));
     if (word == Frames.BEGIN) {
-      message.keep();
       sender.eager = message;
     } else {
       message.offer = sender.nextOffer++;
-      message.mayGoInPlace = word == Frames.OFFER_IN_PLACE && !channel.isNear(message.source);
+      message.mayGoInPlace = word == Frames.OFFER_IN_PLACE && !channel.isNear(rank);
     }
     matching.arrive(message);
   }
@@ -114,14 +112,7 @@ final class Incoming {
         underWay--;
       }
       sender.eager = null;
-      whole(message);
-    }
-  }
-
-  private static void whole(Arrival message) {
-    message.filled = message.bytes;
-    if (message.then != null) {
-      message.then.run();
+      landings.landed(message);
     }
   }
 
@@ -134,7 +125,7 @@ final class Incoming {
       Runnable then =
           () -> {
             underWay--;
-            whole(message);
+            landings.landed(message);
           };
       channel.transport().receiveInPlace(message.source, address, message.bytes, then);
     } else {

@@ -53,7 +53,12 @@ final class PendingRequests {
   void count(boolean insidePass) {
     int count = unsettled.incrementAndGet(); // Before the checks: a close refuses before it counts.
     try {
-      requireOpen(insidePass);
+      runtime.failure().check();
+      Submitters allowed = submitters;
+      if (allowed == Submitters.NOBODY || (allowed == Submitters.CALLBACKS && !insidePass)) {
+        throw new IllegalStateException("request on a closed engine");
+      }
+      requireRunning();
       if (count > MOST_REQUESTS) {
         throw new IllegalStateException(
             "rank %d's engine holds its limit of %d pending requests; post receives as earlier ones complete"
@@ -63,15 +68,6 @@ final class PendingRequests {
       settled();
       throw e;
     }
-  }
-
-  private void requireOpen(boolean insidePass) {
-    runtime.failure().check();
-    Submitters allowed = submitters;
-    if (allowed == Submitters.NOBODY || (allowed == Submitters.CALLBACKS && !insidePass)) {
-      throw new IllegalStateException("request on a closed engine");
-    }
-    requireRunning();
   }
 
   /**

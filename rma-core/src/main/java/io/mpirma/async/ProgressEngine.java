@@ -126,7 +126,7 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, MemorySegment data) {
     checkMessage("send", rank, tag, data, false);
-    return Submission.submit(new Send(task, rank, tag, data));
+    return Submission.submit(new Send(task, rank, tag, data, null));
   }
 
   /**
@@ -138,7 +138,8 @@ public final class ProgressEngine implements AutoCloseable {
    * @return completes when the buffer may be reused
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, DeviceBuffer data) {
-    return Submission.submit(new Send(task, rank, tag, checkMessage("send", rank, tag, data)));
+    DeviceRange range = checkMessage("send", rank, tag, data);
+    return Submission.submit(new Send(task, rank, tag, MemorySegment.NULL, range));
   }
 
   /**

@@ -25,10 +25,6 @@ final class Queues<E extends @NonNull Object> {
     }
   }
 
-  boolean isEmpty() {
-    return queues.isEmpty();
-  }
-
   List<E> all() {
     return queues.values().stream().flatMap(queue -> queue.toList().stream()).toList();
   }

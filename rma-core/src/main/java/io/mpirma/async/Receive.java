@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.RmaException;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.channel.ReceiveBuffer;
@@ -26,7 +27,7 @@ final class Receive<T> extends Request<T> {
   final int source;
   final int tag;
 
-  // Guarded by the pass: its place among the receives that wait, and its age among them.
+  // Guarded by the pass: its place among those that wait or land, and its age.
   Chain.@Nullable Node<Receive<?>> queued;
   long order;
 
@@ -36,8 +37,8 @@ final class Receive<T> extends Request<T> {
   /** Null for a new array. */
   private @Nullable ReceiveBuffer destination;
 
-  private int matchedSource;
-  private int matchedBytes;
+  private byte[] array = NOTHING;
+  private @Nullable Arrival message;
 
   private Receive(
       EngineTask engine,
@@ -76,27 +77,45 @@ final class Receive<T> extends Request<T> {
     return state.compareAndSet(State.WAITING, State.DETACHED);
   }
 
-  /** Returns what the future will give. Throws if it cannot take the message. */
-  T accept(Arrival message) {
-    matchedSource = message.source;
-    matchedBytes = message.bytes;
+  /** Throws if it cannot take the message. */
+  void accept(Arrival message) {
+    this.message = message;
     ReceiveBuffer into = destination;
     if (into == null) {
-      byte[] data = new byte[message.bytes];
-      destination = new Loan(MemorySegment.ofArray(data));
-      return result.apply(message, data);
-    }
-    if (message.bytes > into.bytes()) {
+      array = new byte[message.bytes];
+      destination = new Loan(MemorySegment.ofArray(array));
+    } else if (message.bytes <= into.bytes()) {
+      into.requireAlive();
+    } else {
       throw new IllegalArgumentException(
           "the message from rank %d with tag %d has %d bytes, but the segment only %d; it"
                   .formatted(message.source, tag, message.bytes, into.bytes())
               + " stays for another receive");
     }
-    into.requireAlive();
-    return result.apply(message, NOTHING);
   }
 
-  /** Once it has accepted a message. */
+  /** Once its message is whole. */
+  void finish() {
+    Arrival whole = message();
+    if (!whole.isOffer()) {
+      destination().write(whole.address, 0, whole.bytes);
+      whole.free();
+    }
+    try {
+      destination().complete();
+    } catch (IllegalStateException | RmaException e) {
+      fail(e, true);
+      return;
+    }
+    succeed(result.apply(whole, array));
+  }
+
+  // These two once it has accepted a message.
+
+  Arrival message() {
+    return Invariant.present(message);
+  }
+
   ReceiveBuffer destination() {
     return Invariant.present(destination);
   }
@@ -112,8 +131,7 @@ final class Receive<T> extends Request<T> {
 
   @Override
   boolean startAtOnce() {
-    place = engine.pending.started.add(this);
-    start();
+    engine.start(this);
     return true;
   }
 
@@ -143,7 +161,7 @@ final class Receive<T> extends Request<T> {
 
   @Override
   void record(Span span) {
-    span.end("receive", engine.trace.inWorld(matchedSource), matchedBytes);
+    span.end("receive", engine.trace.inWorld(message().source), message().bytes);
   }
 
   @Override

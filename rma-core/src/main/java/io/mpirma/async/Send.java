@@ -24,21 +24,13 @@ final class Send extends Request<@Nullable Void> {
   private final @Nullable DeviceRange onDevice;
   private @Nullable SendBuffer data;
 
-  Send(EngineTask engine, int rank, int tag, MemorySegment segment) {
+  Send(
+      EngineTask engine, int rank, int tag, MemorySegment segment, @Nullable DeviceRange onDevice) {
     super(engine);
     this.rank = rank;
     this.tag = tag;
-    this.bytes = (int) segment.byteSize();
+    this.bytes = (int) (onDevice == null ? segment.byteSize() : onDevice.bytes());
     this.segment = segment;
-    this.onDevice = null;
-  }
-
-  Send(EngineTask engine, int rank, int tag, DeviceRange onDevice) {
-    super(engine);
-    this.rank = rank;
-    this.tag = tag;
-    this.bytes = (int) onDevice.bytes();
-    this.segment = MemorySegment.NULL;
     this.onDevice = onDevice;
   }
 

@@ -13,6 +13,7 @@ import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.io.File;
+import java.io.Serializable;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -71,7 +72,7 @@ class FlowTest {
     }
   }
 
-  private interface Wait {
+  private interface Wait extends Serializable {
     void on(ProgressEngine engine) throws Exception;
   }
 
