@@ -36,7 +36,7 @@ final class Frames {
 
   /** The credit that a message takes: about the memory that it needs until it has a receive. */
   static long cost(int bytes) {
-    return 256 + (bytes <= LARGEST_EAGER ? bytes : 0);
+    return 256L + (bytes <= LARGEST_EAGER ? bytes : 0);
   }
 
   static long first(long frame) {
