@@ -18,6 +18,7 @@ import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.io.FileInputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -27,6 +28,7 @@ import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -140,7 +142,11 @@ class ExhaustionTest {
             () -> {
               try (Mpi mpi = Mpi.init();
                   Communicator first = mpi.world().duplicate()) {
-                collectives(first); // Loads their classes.
+                // A class in a folder, unlike one in a jar, needs a descriptor to be loaded.
+                for (String name : coreClasses()) {
+                  Class.forName(name, false, Mpi.class.getClassLoader());
+                }
+                collectives(first);
                 List<FileInputStream> files = new ArrayList<>();
                 if (first.rank() == 1) {
                   assertThatThrownBy(
@@ -158,6 +164,17 @@ class ExhaustionTest {
               }
             })
         .assertSuccess();
+  }
+
+  private static List<String> coreClasses() throws Exception {
+    Path root = Path.of(Mpi.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+    try (Stream<Path> files = Files.walk(root)) {
+      return files
+          .map(file -> root.relativize(file).toString().replace('/', '.'))
+          .filter(name -> name.startsWith("io.mpirma.internal.") && name.endsWith(".class"))
+          .map(name -> name.substring(0, name.lastIndexOf('.')))
+          .toList();
+    }
   }
 
   /** Enough of them for the ranks to want shared memory. */

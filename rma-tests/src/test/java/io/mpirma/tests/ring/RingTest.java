@@ -246,6 +246,7 @@ class RingTest {
           for (int round = 0; round < 5; round++) {
             FutureTask<List<Message>> poll;
             try (Ring ring = Ring.safe(world, List.of(new Lane(0, 0, 1, payload.length)))) {
+              ring.discard();
               ring.send(0, payload);
               poll = new FutureTask<>(ring::poll);
               Thread.ofPlatform().start(poll);
