@@ -22,6 +22,9 @@ import java.util.stream.Stream;
  * word from its neighbours but their data.
  */
 public final class Ghosts {
+  /** In one turn of a wait, so that other structures' traffic cannot make it keep the lock. */
+  private static final int MOST_POLLS = 64;
+
   /** Its lock guards the links, and the fields that change. */
   final Endpoint endpoint;
 
@@ -166,8 +169,8 @@ public final class Ghosts {
       if (!started) {
         throw new IllegalStateException("awaitGhosts() on " + name + " without startGhosts()");
       }
-      while (!areLinksDone()) {
-        if (!endpoint.poll()) {
+      for (int polls = 0; !areLinksDone(); polls++) {
+        if (polls == MOST_POLLS || !endpoint.poll()) {
           return false;
         }
       }

@@ -39,6 +39,7 @@ public final class Endpoint {
 
   private final List<OutgoingMessage> questions = new ArrayList<>();
   private boolean listening;
+  private boolean settling;
   private boolean ended;
 
   Endpoint(MessageLayer layer, int id, String name, Handler handler) {
@@ -179,7 +180,8 @@ public final class Endpoint {
 
   /**
    * Waits until all that this rank has sent or posted has been handled, but not for what other
-   * threads send meanwhile. The peers must be listening, unless the communicator is broken.
+   * threads send meanwhile. The peers must be listening, unless the communicator is broken. Once it
+   * settles it asks no more, as a question might come after the peer's end.
    */
   public void confirm() {
     List<OutgoingMessage> asked;
@@ -187,7 +189,9 @@ public final class Endpoint {
     try {
       questions.removeIf(OutgoingMessage::isDone);
 
-      for (int peer; (peer = unconfirmed.nextSetBit(0)) >= 0; unconfirmed.clear(peer)) {
+      for (int peer;
+          !settling && (peer = unconfirmed.nextSetBit(0)) >= 0;
+          unconfirmed.clear(peer)) {
         questions.add(new OutgoingMessage(peer, CONFIRM, Flow.PUT).begin(0));
         post(questions.getLast());
       }
@@ -242,6 +246,7 @@ public final class Endpoint {
     long[] count;
     lock();
     try {
+      settling = true;
       listen(true);
       for (int i = 0; i < 16 && layer.poll(); i++) {}
       count = Termination.count(sent, handled, queued > 0, others.get());

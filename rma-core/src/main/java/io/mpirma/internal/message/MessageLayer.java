@@ -51,7 +51,10 @@ public final class MessageLayer implements Progress.Task {
 
   private final List<@Nullable Endpoint> endpoints = new ArrayList<>();
   private final Piece piece = new Piece();
+
+  /** With no endpoint open, a late poll must leave the channels alone: they may be freed. */
   private int open;
+
   private boolean replying;
   private long lastReply = System.nanoTime();
   private boolean failed;
@@ -138,7 +141,8 @@ public final class MessageLayer implements Progress.Task {
   }
 
   void unlock() {
-    boolean busy = listeners > 0 || unflushed || requests.hasQueued() || replies.isInUse();
+    boolean busy =
+        open > 0 && (listeners > 0 || unflushed || requests.hasQueued() || replies.isInUse());
     if (busy != active) {
       active = busy;
     }
@@ -176,7 +180,7 @@ public final class MessageLayer implements Progress.Task {
 
   /** Holding the lock. Returns whether anything moved. */
   boolean poll() {
-    if (failed || BrokenProtocol.exists()) {
+    if (open == 0 || failed || BrokenProtocol.exists()) {
       return false;
     }
     try {
@@ -202,7 +206,7 @@ public final class MessageLayer implements Progress.Task {
 
   /** Holding the lock. */
   void flush() {
-    if (unflushed) {
+    if (unflushed && open > 0) {
       boolean flushed = requests.channel.flush();
       unflushed = !(replies.channel.flush() && flushed);
     }

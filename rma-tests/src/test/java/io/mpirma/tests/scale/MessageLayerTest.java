@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.mpirma.internal.message.Endpoint;
 import io.mpirma.internal.message.Flow;
 import io.mpirma.internal.message.OutgoingMessage;
+import io.mpirma.internal.progress.Progress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -51,6 +52,46 @@ class MessageLayerTest {
               assertThat(handled).isEqualTo(LongStream.range(0, 50).boxed().toList());
             }
             while (!endpoint.settle()) {}
+          });
+    }
+  }
+
+  /** As when a thread enters a collective while another closes a ring. */
+  @Test
+  void aConfirmThatComesAfterTheSettlingSendsNothing() {
+    try (Cluster cluster = new Cluster(2, 1, false)) {
+      cluster.run(
+          rank -> {
+            Endpoint endpoint = rank.messages.open("a test", _ -> true, true);
+            endpoint.send(new OutgoingMessage(1 - rank.id, 0, Flow.ONE_WAY).begin(0));
+            while (!endpoint.settle()) {}
+            long before = rank.messages.channels().getFirst().sent();
+            endpoint.confirm();
+            long after = rank.messages.channels().getFirst().sent();
+            while (!endpoint.settle()) {}
+            assertThat(after).isEqualTo(before);
+          });
+    }
+  }
+
+  /** A pass that began before the layer left the passes may meet its channels being freed. */
+  @Test
+  void aLatePassLeavesALayerWithoutEndpointsAlone() {
+    try (Cluster cluster = new Cluster(2, 1, false)) {
+      cluster.run(
+          rank -> {
+            Endpoint endpoint = rank.messages.open("a test", _ -> true, true);
+            if (rank.id == 0) {
+              endpoint.send(new OutgoingMessage(1, 0, Flow.ONE_WAY).begin(0));
+              endpoint.end(false);
+              assertThat(rank.messages.advance(System.nanoTime())).isEqualTo(Progress.NOTHING_DUE);
+            } else {
+              rank.pollUntil(
+                  () -> {
+                    var _ = endpoint.poll();
+                    return rank.messages.channels().getFirst().received() > 0;
+                  });
+            }
           });
     }
   }
