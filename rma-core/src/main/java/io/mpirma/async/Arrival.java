@@ -28,8 +28,8 @@ final class Arrival {
 
   int filled;
 
-  // While it has no receive: since when, and its places among those that have none.
-  long since;
+  // While it has no receive: its place in the allowance, and its places among those that have none.
+  long placeInBacklog;
   Chain.@Nullable Node<Arrival> underSource;
   Chain.@Nullable Node<Arrival> underAny;
 

@@ -34,10 +34,10 @@ final class Backlog {
 
   /** A message has found no receive. */
   void add(Arrival message) {
-    message.since = System.nanoTime();
+    message.placeInBacklog = allowance.place();
     withheld[message.source] += Frames.cost(message.bytes);
     if (!heldBack.get(message.source)) {
-      ask(message.source, message.since);
+      ask(message.source, System.nanoTime());
     }
   }
 
@@ -46,7 +46,7 @@ final class Backlog {
     long cost = Frames.cost(message.bytes);
     long due = Math.min(cost, withheld[message.source]);
     withheld[message.source] -= due;
-    allowance.release(cost - due, System.nanoTime() - message.since);
+    allowance.release(cost - due, message.placeInBacklog);
     owe(message.source, due);
   }
 

@@ -92,7 +92,7 @@ final class PendingRequests {
 
   private boolean tryHoldRoom(Request<?> request, boolean insidePass) {
     long room = Math.max(request.cost(), LEAST_BYTES);
-    request.since = System.nanoTime();
+    request.placeInAllowance = allowance.place();
     request.ofCallback = insidePass;
     if (insidePass && callbackBytes >= CALLBACK_BYTES) {
       throw new IllegalStateException(
@@ -101,7 +101,7 @@ final class PendingRequests {
               .formatted(rank, CALLBACK_BYTES >> 20));
     } else if (insidePass) {
       callbackBytes += room;
-    } else if (!allowance.tryHold(room, request.since)) {
+    } else if (!allowance.tryHold(room, System.nanoTime())) {
       return false;
     }
     request.room = room;
@@ -113,7 +113,7 @@ final class PendingRequests {
     if (request.ofCallback) {
       callbackBytes -= request.room;
     } else if (request.room > 0) {
-      allowance.release(request.room, System.nanoTime() - request.since);
+      allowance.release(request.room, request.placeInAllowance);
     }
   }
 

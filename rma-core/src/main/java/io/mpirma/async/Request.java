@@ -8,9 +8,9 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 abstract sealed class Request<T> permits Send, Receive, WindowRequest, Reduce {
   final EngineTask engine;
 
-  // The room that it holds: how much, since when, and whether it is that of the callbacks.
+  // The room that it holds: how much, at which place, and whether it is that of the callbacks.
   long room;
-  long since;
+  long placeInAllowance;
   boolean ofCallback;
 
   private final EngineFuture<T> future;

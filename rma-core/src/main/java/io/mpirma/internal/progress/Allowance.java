@@ -18,11 +18,11 @@ public final class Allowance {
   /** A sender that has not asked for this long was not being held back. */
   private static final long ASKING_NANOS = 10_000_000;
 
-  /** What is taken sooner has passed the rest, and does not show that the rest is being taken. */
-  private static final long PASSING_NANOS = 100_000_000;
-
   private final long limit;
-  private final AtomicLong held = new AtomicLong();
+  // All bytes so far.
+  private final AtomicLong admitted = new AtomicLong();
+  private final AtomicLong released = new AtomicLong();
+
   private volatile long allowed;
 
   // Guarded by this: for how long senders have been refused with nothing taken, and when last.
@@ -38,12 +38,20 @@ public final class Allowance {
    * Counts the bytes in, however many, if there is any room. If not, ask again every 1 ms or so.
    */
   public boolean tryHold(long bytes, long now) {
-    for (long before; (before = held.get()) < allowed || before < grow(now); ) {
-      if (held.compareAndSet(before, before + bytes)) {
+    while (true) {
+      long before = admitted.get();
+      long held = before - released.get();
+      if (held >= allowed && held >= grow(now)) {
+        return false;
+      } else if (admitted.compareAndSet(before, before + bytes)) {
         return true;
       }
     }
-    return false;
+  }
+
+  /** The place in the queue of what comes now, for {@link #release}. */
+  public long place() {
+    return admitted.get();
   }
 
   private synchronized long grow(long now) {
@@ -54,19 +62,25 @@ public final class Allowance {
     return allowed;
   }
 
-  /** The receiver has taken bytes that had waited for so long. */
-  public void release(long bytes, long waitedNanos) {
-    long left = held.addAndGet(-bytes);
-    if (allowed > limit && (waitedNanos > PASSING_NANOS || left == 0)) {
+  /**
+   * The receiver has taken bytes that had that place. If less than half of what waits came after
+   * them, they have passed the rest, and do not show that the rest is being taken.
+   */
+  public void release(long bytes, long place) {
+    long gone = released.addAndGet(bytes);
+    if (allowed > limit) {
+      long all = admitted.get();
       synchronized (this) {
-        stalledNanos = 0;
-        allowed = left < limit ? limit : allowed;
+        if (2 * (all - place) >= all - gone) {
+          stalledNanos = 0;
+          allowed = all - gone < limit ? limit : allowed;
+        }
       }
     }
   }
 
   public boolean isAtHardLimit() {
-    return held.get() >= HARD_LIMIT_BYTES;
+    return admitted.get() - released.get() >= HARD_LIMIT_BYTES;
   }
 
   /** For a message: the limit that holds just now. */
