@@ -151,6 +151,21 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
+   * Collective. As {@link #allToAll(RmaElement, Object, int[], Object)}, between segments.
+   *
+   * @param element the element type
+   * @param out the parts for all ranks, in rank order from its start
+   * @param counts the elements of each
+   * @param in gets the parts from all ranks, in rank order from its start; it may be longer, and
+   *     must not overlap {@code out}
+   * @return the elements of each of those
+   */
+  public int[] allToAll(RmaElement<?> element, MemorySegment out, int[] counts, MemorySegment in) {
+    return gathered(
+        Collective.ALL_TO_ALL_FLAT, it -> it.allToAll(ElementType.of(element), out, counts, in));
+  }
+
+  /**
    * Collective. Gives each rank one of the root's arrays.
    *
    * @param <T> the primitive array type that carries the elements

@@ -11,6 +11,9 @@ final class Reduce extends Request<@Nullable Void> {
   private final Consumer<InPlaceCollectives> collective;
   private final @Nullable Buffer buffer;
 
+  /** Whether MPI may have blocks of the buffer, which it keeps if the collective ends half-way. */
+  private volatile boolean lent;
+
   /** {@code buffer} is what it reduces, unless that is an array. */
   Reduce(EngineTask engine, @Nullable Buffer buffer, Consumer<InPlaceCollectives> collective) {
     super(engine);
@@ -20,7 +23,14 @@ final class Reduce extends Request<@Nullable Void> {
 
   /** Blocks. */
   void run(InPlaceCollectives on) {
-    collective.accept(on);
+    lent = true;
+    try {
+      collective.accept(on);
+    } catch (IllegalArgumentException refusal) {
+      lent = false;
+      throw refusal;
+    }
+    lent = false;
     if (buffer != null) {
       buffer.copyOut();
     }
@@ -51,7 +61,7 @@ final class Reduce extends Request<@Nullable Void> {
   @Override
   void release(boolean reusable) {
     if (buffer != null) {
-      buffer.release(true); // MPI is given only frames.
+      buffer.release(!lent);
     }
   }
 

@@ -76,7 +76,9 @@ final class Reductions {
         });
   }
 
-  /** Ends those that are under way. On return none calls MPI or touches its caller's memory. */
+  /**
+   * Ends those that are under way. On return none calls MPI, or touches memory that can be freed.
+   */
   @SuppressWarnings("LockNotBeforeTry") // It only waits for the one that runs.
   void cancel(RuntimeException cause) {
     agreement.cancel(cause);

@@ -46,6 +46,8 @@ public final class Agreement {
   final Topology topology;
   final Channel channel;
   final Scratch scratch = new Scratch();
+  final BlockBuffers smallBuffers = new BlockBuffers(BlockPart.SMALL_BYTES, 64);
+  final BlockBuffers largeBuffers = new BlockBuffers(BlockPart.LARGE_BYTES, 8);
   final Contributions contributions;
   final CollectiveTrace events;
 
@@ -265,8 +267,23 @@ public final class Agreement {
     requireNotCancelled();
   }
 
+  /** Another thread may close a segment's arena half-way, and the peers then go on. */
+  void afterAgreeing(Runnable move) {
+    try {
+      move.run();
+    } catch (IllegalStateException e) {
+      leaveBy(e);
+      throw e;
+    }
+  }
+
+  /** Within a collective, after its first round. The peer gets the same answer. */
+  boolean sharesMemoryWith(int peer) {
+    return round.areAllDirect() && topology.sharesFiles() && topology.shareHost(rank, peer);
+  }
+
   /** Breaks the group, since {@code cause} takes this rank alone out of a collective. */
-  void leaveBy(Throwable cause) {
+  private void leaveBy(Throwable cause) {
     if (!breakage.isBroken()) {
       var _ = breakage.breakAlone(names.describe(word, rank) + " failed with " + cause);
     }
@@ -315,5 +332,7 @@ public final class Agreement {
   /** After its last collective. The channel is its maker's to free. */
   public void free() {
     contributions.free();
+    smallBuffers.free();
+    largeBuffers.free();
   }
 }

@@ -117,10 +117,10 @@ public final class Arguments {
     return fault;
   }
 
-  /** Of an array that holds a part for each rank, and one to receive into. */
+  /** Of an array or a segment that holds a part for each rank, and one to receive into. */
   static long checkFlat(
       ElementType type, Object out, int @Nullable [] counts, Object in, int ranks) {
-    long fault = Math.max(checkArray(type, out), checkArray(type, in));
+    long fault = Math.max(check(type, out, false), check(type, in, true));
     if (fault != 0 || counts == null) {
       return Math.max(fault, faulty(Fault.NULL));
     }
@@ -130,12 +130,17 @@ public final class Arguments {
       total += count;
       signs |= count;
     }
-    if (counts.length != ranks || signs < 0 || total > Array.getLength(out)) {
+    if (counts.length != ranks || signs < 0 || total > Elements.lengthOf(type, out)) {
       return faulty(Fault.COUNTS);
     }
-    return (out.equals(in) && Array.getLength(in) > 0) || in.equals(counts)
-        ? faulty(Fault.OVERLAP)
-        : 0;
+    return overlap(out, in) || in.equals(counts) ? faulty(Fault.OVERLAP) : 0;
+  }
+
+  private static boolean overlap(Object out, Object in) {
+    if (out instanceof MemorySegment from && in instanceof MemorySegment to) {
+      return from.asOverlappingSlice(to).isPresent();
+    }
+    return out.equals(in) && Array.getLength(in) > 0;
   }
 
   static boolean isFaulty(long word) {

@@ -3,6 +3,7 @@ package io.mpirma.internal.collective;
 import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.Reduction;
+import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Array;
@@ -12,6 +13,9 @@ import java.lang.reflect.Array;
  * anew, so that a call allocates nothing. Indices count from its first element.
  */
 final class Elements {
+  /** A segment is reduced through an array of this size, which stays in the first cache. */
+  private static final int COMBINED_BYTES = 8 * 1024;
+
   ElementType type = ElementType.INT8;
   long count;
 
@@ -24,6 +28,13 @@ final class Elements {
 
   static Elements whole(ElementType type, Object array) {
     return of(type, array, 0, Array.getLength(array));
+  }
+
+  /** The elements of an array or a segment. */
+  static long lengthOf(ElementType type, Object data) {
+    return data instanceof MemorySegment segment
+        ? segment.byteSize() / type.bytes
+        : Array.getLength(data);
   }
 
   Elements set(ElementType of, Object in, long from, long length) {
@@ -45,6 +56,20 @@ final class Elements {
 
   long bytes() {
     return count * type.bytes;
+  }
+
+  /** Their address if they can neither move nor be freed, so that MPI may have them; else 0. */
+  long fixedAddress() {
+    return data instanceof MemorySegment segment && Loan.isFixed(segment)
+        ? segment.address() + offset * type.bytes
+        : 0;
+  }
+
+  /** Keeps the collector from ever freeing what has a {@link #fixedAddress}. */
+  void leak() {
+    if (data instanceof MemorySegment segment) {
+      new Loan(segment).end(false);
+    }
   }
 
   void read(long index, int length, long to) {
@@ -72,14 +97,16 @@ final class Elements {
     if (isArray()) {
       Arithmetic.combine(type, reduction, from, data, (int) (offset + index), length);
     } else {
-      Elements copy = scratch.of(type, length);
-      copyTo(index, copy, 0, length);
-      copy.combine(reduction, from, 0, length, scratch);
-      copy.copyTo(0, this, index, length);
+      for (int done = 0, most = COMBINED_BYTES / type.bytes; done < length; done += most) {
+        int some = Math.min(most, length - done);
+        Elements copy = scratch.of(type, some);
+        copyTo(index + done, copy, 0, some);
+        copy.combine(reduction, from + (long) done * type.bytes, 0, some, scratch);
+        copy.copyTo(0, this, index + done, some);
+      }
     }
   }
 
-  /** One of the two is an array. */
   void copyTo(long index, Elements other, long otherIndex, long length) {
     if (isArray() && other.isArray()) {
       System.arraycopy(
@@ -88,6 +115,13 @@ final class Elements {
           other.data,
           (int) (other.offset + otherIndex),
           (int) length);
+    } else if (data instanceof MemorySegment from && other.data instanceof MemorySegment to) {
+      MemorySegment.copy(
+          from,
+          (offset + index) * type.bytes,
+          to,
+          (other.offset + otherIndex) * type.bytes,
+          length * type.bytes);
     } else if (data instanceof MemorySegment segment) {
       MemorySegment.copy(
           segment,

@@ -7,7 +7,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import io.mpirma.AllocationException;
 import io.mpirma.Reduction;
 import io.mpirma.internal.ffi.ElementType;
-import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -124,30 +123,30 @@ public final class GatheringCollectives {
   public int[] allToAll(ElementType type, Object out, int[] counts, Object in) {
     Collective call = Collective.ALL_TO_ALL_FLAT;
     agreement.refuseIf(call.word(0), Arguments.checkFlat(type, out, counts, in, size), 0);
+    long room = Elements.lengthOf(type, in);
     try {
       int[] got =
           redistribution.announce(
-              call.word(0), Arguments.of(type, 0), split(type, out, counts), Array.getLength(in));
+              call.word(0), Arguments.of(type, 0), split(type, out, counts), room);
       int culprit = redistribution.shortRank;
       if (culprit >= 0) {
-        long[] its =
-            agreement.max(
-                rank == culprit ? new long[] {Array.getLength(in), sum(got)} : new long[2]);
+        long[] its = agreement.max(rank == culprit ? new long[] {room, sum(got)} : new long[2]);
         throw new IllegalArgumentException(
             "%s: rank %d passed room for %d elements, but is sent %d"
                 .formatted(call, culprit, its[0], its[1]));
       }
-      redistribution.deliver(split(type, in, got));
+      agreement.afterAgreeing(() -> redistribution.deliver(split(type, in, got)));
       return got;
     } finally {
       redistribution.end();
     }
   }
 
-  private static Elements[] split(ElementType type, Object array, int[] counts) {
+  private static Elements[] split(ElementType type, Object data, int[] counts) {
     Elements[] parts = new Elements[counts.length];
-    for (int peer = 0, start = 0; peer < parts.length; start += counts[peer++]) {
-      parts[peer] = counts[peer] == 0 ? NOTHING : Elements.of(type, array, start, counts[peer]);
+    long start = 0;
+    for (int peer = 0; peer < parts.length; start += counts[peer++]) {
+      parts[peer] = counts[peer] == 0 ? NOTHING : Elements.of(type, data, start, counts[peer]);
     }
     return parts;
   }

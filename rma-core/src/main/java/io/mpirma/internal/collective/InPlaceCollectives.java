@@ -3,8 +3,6 @@ package io.mpirma.internal.collective;
 import io.mpirma.Reduction;
 import io.mpirma.internal.channel.Topology;
 import io.mpirma.internal.ffi.ElementType;
-import java.lang.foreign.MemorySegment;
-import java.lang.reflect.Array;
 import java.util.List;
 import java.util.function.Consumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -22,8 +20,9 @@ public final class InPlaceCollectives {
   private static final long REDUCE = Collective.REDUCE.word(0);
   private static final long BROADCAST = Collective.BROADCAST.word(0);
 
-  /** Long data goes through a tree in blocks, which stay in the cache and overlap its levels. */
-  private static final int BLOCK_BYTES = 1 << 20;
+  // Long data takes its steps a stretch at a time, which stays in the cache. MPI needs longer ones.
+  private static final int STRETCH_BYTES = 1 << 20;
+  private static final int STRETCH_BYTES_BETWEEN_HOSTS = 2 * BlockPart.LARGE_BYTES;
 
   private final Agreement agreement;
   private final Contributions contributions;
@@ -57,7 +56,7 @@ public final class InPlaceCollectives {
     take(ALL_REDUCE, type, data, offset, count, true);
     try {
       if (!reduceIfShort(ALL_REDUCE, 0, values, reduction)) {
-        afterAgreeing(() -> reduceLong(values, reduction));
+        agreement.afterAgreeing(() -> reduceLong(values, reduction));
       }
     } finally {
       values.clear();
@@ -76,17 +75,19 @@ public final class InPlaceCollectives {
     try {
       Elements own = isRoot || values.bytes() > Payload.MOST_BYTES ? values : copyOf(values);
       if (!reduceIfShort(REDUCE, root, own, reduction)) {
-        afterAgreeing(
-            () -> inBlocks(values, block -> reduceLong(isRoot ? block : copyOf(block), reduction)));
+        agreement.afterAgreeing(
+            () ->
+                inStretches(
+                    values, stretch -> reduceLong(isRoot ? stretch : copyOf(stretch), reduction)));
       }
     } finally {
       values.clear();
     }
   }
 
-  private Elements copyOf(Elements block) {
-    Elements copy = standIn.of(block.type, (int) block.count);
-    block.copyTo(0, copy, 0, block.count);
+  private Elements copyOf(Elements stretch) {
+    Elements copy = standIn.of(stretch.type, (int) stretch.count);
+    stretch.copyTo(0, copy, 0, stretch.count);
     return copy;
   }
 
@@ -114,37 +115,37 @@ public final class InPlaceCollectives {
     int leader = topology.ranksBeside(agreement.rank)[0];
     Schedule hosts =
         leader == agreement.rank ? Schedule.toAll(Schedule.leaders(topology), leader) : null;
-    inBlocks(
+    inStretches(
         all,
-        block -> {
-          host.allReduce(block, reduction);
+        stretch -> {
+          host.allReduce(stretch, reduction);
           if (hosts != null) {
-            reduceAcross(hosts, block, reduction);
+            reduceAcross(hosts, stretch, reduction);
           }
-          host.broadcast(leader, block);
+          host.broadcast(leader, stretch);
         });
   }
 
-  private void reduceAcross(Schedule hosts, Elements block, Reduction reduction) {
+  private void reduceAcross(Schedule hosts, Elements stretch, Reduction reduction) {
     for (int child : hosts.children()) {
-      new LongParts(agreement).receive(child, block).reducing(reduction).run();
+      new LongParts(agreement).receive(child, stretch).reducing(reduction).run();
     }
-    hosts.parent().ifPresent(parent -> new LongParts(agreement).send(parent, block).run());
-    halve(block, reduction, hosts.partners());
-    hosts.handDown(agreement, block);
+    hosts.parent().ifPresent(parent -> new LongParts(agreement).send(parent, stretch).run());
+    halve(stretch, reduction, hosts.partners());
+    hosts.handDown(agreement, stretch);
   }
 
   /**
    * Each partner reduces one half, and they swap the results, so no rank moves more than twice the
-   * block.
+   * stretch.
    */
-  private void halve(Elements block, Reduction reduction, List<Integer> partners) {
+  private void halve(Elements stretch, Reduction reduction, List<Integer> partners) {
     if (partners.isEmpty()) {
       return;
     }
     int peer = partners.getFirst();
-    Elements lower = block.slice(0, block.count / 2);
-    Elements upper = block.slice(lower.count, block.count);
+    Elements lower = stretch.slice(0, stretch.count / 2);
+    Elements upper = stretch.slice(lower.count, stretch.count);
     Elements kept = agreement.rank < peer ? lower : upper;
     Elements given = agreement.rank < peer ? upper : lower;
     new LongParts(agreement).send(peer, given).receive(peer, kept).reducing(reduction).run();
@@ -164,7 +165,7 @@ public final class InPlaceCollectives {
       }
       agreement.agree(BROADCAST, Arguments.of(type, root), values.count, contributions);
       if (!isShort) {
-        afterAgreeing(() -> broadcastLong(root));
+        agreement.afterAgreeing(() -> broadcastLong(root));
       } else if (!isRoot) {
         values.write(contributions.only(), 0, (int) values.count);
       }
@@ -188,34 +189,21 @@ public final class InPlaceCollectives {
             .map(it -> topology.shareHost(root, it) ? root : it)
             .toList();
     Schedule hosts = entry == agreement.rank ? Schedule.from(root, entries, entry) : null;
-    inBlocks(
+    inStretches(
         values,
-        block -> {
+        stretch -> {
           if (hosts != null) {
-            hosts.handDown(agreement, block);
+            hosts.handDown(agreement, stretch);
           }
-          host.broadcast(entry, block);
+          host.broadcast(entry, stretch);
         });
-  }
-
-  /** Another thread may close a segment's arena half-way, and the peers then go on. */
-  private void afterAgreeing(Runnable move) {
-    try {
-      move.run();
-    } catch (IllegalStateException e) {
-      agreement.leaveBy(e);
-      throw e;
-    }
   }
 
   /** Sets {@link #values}, or throws on every rank. */
   private void take(
       long word, ElementType type, Object data, long offset, long count, boolean written) {
     agreement.refuseIf(word, Arguments.check(type, data, written), 0);
-    long length =
-        data instanceof MemorySegment segment
-            ? segment.byteSize() / type.bytes
-            : Array.getLength(data);
+    long length = Elements.lengthOf(type, data);
     if (count != WHOLE) {
       agreement.refuseIf(word, Arguments.checkSlice(offset, count, length), length);
     }
@@ -231,8 +219,9 @@ public final class InPlaceCollectives {
     return known;
   }
 
-  private static void inBlocks(Elements all, Consumer<Elements> action) {
-    for (long from = 0, most = BLOCK_BYTES / all.type.bytes; from < all.count; from += most) {
+  private void inStretches(Elements all, Consumer<Elements> action) {
+    int bytes = agreement.topology.isOneHost() ? STRETCH_BYTES : STRETCH_BYTES_BETWEEN_HOSTS;
+    for (long from = 0, most = bytes / all.type.bytes; from < all.count; from += most) {
       action.accept(all.slice(from, Math.min(all.count, from + most)));
     }
   }

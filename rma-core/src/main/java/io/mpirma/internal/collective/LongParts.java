@@ -2,7 +2,6 @@ package io.mpirma.internal.collective;
 
 import io.mpirma.Reduction;
 import io.mpirma.internal.channel.Channel;
-import io.mpirma.internal.channel.Frame;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,23 +9,12 @@ import java.util.Queue;
 import java.util.function.BooleanSupplier;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
-/** Long runs of elements that this rank sends and receives, frame by frame, within a collective. */
+/** Long runs of elements that this rank sends and receives within a collective. */
 final class LongParts {
   /**
    * So many peers are served at once. All ranks list theirs in one order of steps, so none starves.
    */
   private static final int AT_ONCE = 8;
-
-  private static final class Part {
-    final int peer;
-    final Elements elements;
-    long done;
-
-    Part(int peer, Elements elements) {
-      this.peer = peer;
-      this.elements = elements;
-    }
-  }
 
   private final Agreement agreement;
   private final Channel channel;
@@ -44,7 +32,7 @@ final class LongParts {
 
   LongParts send(int peer, Elements elements) {
     if (elements.count > 0) {
-      sends.add(new Part(peer, elements));
+      sends.add(part(peer, elements));
       agreement.events.sent(peer, elements.bytes());
     }
     return this;
@@ -52,9 +40,15 @@ final class LongParts {
 
   LongParts receive(int peer, Elements elements) {
     if (elements.count > 0) {
-      receives.add(new Part(peer, elements));
+      receives.add(part(peer, elements));
     }
     return this;
+  }
+
+  private Part part(int peer, Elements elements) {
+    return agreement.sharesMemoryWith(peer)
+        ? new FramedPart(agreement, peer, elements)
+        : new BlockPart(agreement, peer, elements);
   }
 
   /** What is received is reduced into its elements, and does not replace them. */
@@ -65,8 +59,13 @@ final class LongParts {
 
   void run() {
     BooleanSupplier moved = this::advance;
-    while (sends.size() + receives.size() + sending.size() + receiving.size() > 0) {
-      agreement.await(moved);
+    try {
+      while (sends.size() + receives.size() + sending.size() + receiving.size() > 0) {
+        agreement.await(moved);
+      }
+    } finally {
+      sending.forEach(Part::abandon);
+      receiving.forEach(Part::abandon);
     }
     agreement.await(channel::flush);
   }
@@ -87,40 +86,11 @@ final class LongParts {
     boolean moved = false;
     for (int i = parts.size() - 1; i >= 0; i--) {
       Part part = parts.get(i);
-      moved |= out ? sendFrame(part) : receiveFrame(part);
+      moved |= out ? part.send() : part.receive(reduction);
       if (part.done == part.elements.count) {
         parts.remove(i);
       }
     }
     return moved;
-  }
-
-  private boolean sendFrame(Part part) {
-    int width = part.elements.type.bytes;
-    int count =
-        (int) Math.min(part.elements.count - part.done, channel.largestFrame(part.peer) / width);
-    long frame = channel.reserve(part.peer, count * width);
-    if (frame != 0) {
-      part.elements.read(part.done, count, frame);
-      channel.send(part.peer, 0, count * width);
-      part.done += count;
-    }
-    return frame != 0;
-  }
-
-  private boolean receiveFrame(Part part) {
-    long frame = channel.peek(part.peer);
-    if (frame != 0) {
-      int count = Frame.bytes(frame) / part.elements.type.bytes;
-      Reduction by = reduction;
-      if (by == null) {
-        part.elements.write(frame, part.done, count);
-      } else {
-        part.elements.combine(by, frame, part.done, count, agreement.scratch);
-      }
-      channel.release(part.peer);
-      part.done += count;
-    }
-    return frame != 0;
   }
 }

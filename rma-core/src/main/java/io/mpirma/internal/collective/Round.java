@@ -4,6 +4,7 @@ import static io.mpirma.internal.channel.Channel.NOBODY;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.mpirma.internal.base.Settings;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
 import java.util.ArrayList;
@@ -30,9 +31,9 @@ final class Round {
   private static final int LENGTH = 16;
   private static final int PAYLOAD = 24;
 
-  // Its own word.
-  private static final int LAST = 0;
+  // The bits of its own word.
   private static final int MORE = 1;
+  private static final int INDIRECT = 2;
 
   /** In place of a collective, once any two ranks have differed. */
   private static final long DIFFERENT = -1;
@@ -49,6 +50,9 @@ final class Round {
   private long collective;
   private long arguments;
   private long length;
+
+  /** {@link #INDIRECT} once any rank is known to refuse shared memory; else 0. */
+  private int indirect = Settings.direct() ? 0 : INDIRECT;
 
   // Where it stands.
   private int next;
@@ -124,6 +128,11 @@ final class Round {
     return collective != DIFFERENT;
   }
 
+  /** Whether all ranks allow shared memory. After the first round, the same on every rank. */
+  boolean areAllDirect() {
+    return indirect == 0;
+  }
+
   private boolean send(int peer) {
     int bytes =
         (int)
@@ -142,7 +151,7 @@ final class Round {
     ALL.set(JAVA_LONG_UNALIGNED, frame + LENGTH, length);
     sent += bytes;
     sending = sent < toSend;
-    channel.send(peer, sending ? MORE : LAST, PAYLOAD + bytes);
+    channel.send(peer, (sending ? MORE : 0) | indirect, PAYLOAD + bytes);
     events.sent(peer, bytes);
     return true;
   }
@@ -164,7 +173,8 @@ final class Round {
       payload.merge(frame + PAYLOAD, bytes, next == lastReceive);
     }
     received += bytes;
-    receiving = Frame.word(frame) == MORE;
+    receiving = (Frame.word(frame) & MORE) != 0;
+    indirect |= Frame.word(frame) & INDIRECT;
     channel.release(step.from());
     return true;
   }

@@ -1,12 +1,14 @@
 package io.mpirma.examples.bench;
 
 import static io.mpirma.examples.bench.Bench.repeat;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 
 import io.mpirma.Communicator;
 import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
 import io.mpirma.async.ProgressEngine;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
@@ -40,10 +42,21 @@ public final class CollectiveSpeed {
             ? List.of()
             : FigureFile.read(rival).stream().map(FigureFile.Entry::figure).toList();
     try (Communicator comm = bench.world().duplicate()) {
-      bench.report().table(TABLE, "size: the bytes that each rank passes; allReduce sums doubles");
+      bench
+          .report()
+          .table(
+              TABLE,
+              "size: the bytes that each rank passes; allReduce sums doubles; segment: of"
+                  + " Arena.ofAuto()");
       CollectiveSpeed speed = new CollectiveSpeed(bench, comm, figures);
       speed.scalars();
-      sizes.forEach(speed::arrays);
+      for (int bytes : sizes) {
+        speed.arrays(bytes);
+        speed.segments(bytes, " segment", Arena.ofAuto());
+        try (Arena arena = Arena.ofConfined()) {
+          speed.segments(bytes, " confined", arena);
+        }
+      }
       speed.besideASleep(Collections.max(sizes));
     }
   }
@@ -88,6 +101,45 @@ public final class CollectiveSpeed {
     compare("allReduce", size, "all_reduce", repeat(allReduce));
     compare("broadcast", size, "broadcast", repeat(broadcast));
     compare("allToAll", size, "all_to_all", repeat(allToAll));
+  }
+
+  private void segments(int bytes, String kind, Arena arena) {
+    int each = Math.ceilDiv(bytes, Double.BYTES * comm.size());
+    int size = each * comm.size() * Double.BYTES;
+    MemorySegment values = arena.allocate(size, 4096);
+    MemorySegment in = arena.allocate(size, 4096);
+    int[] counts = new int[comm.size()];
+    Arrays.fill(counts, each);
+    int last = size - Double.BYTES;
+    Runnable allReduce =
+        () -> {
+          fill(values, 1);
+          comm.allReduce(RmaElement.FLOAT64, values, Reduction.SUM);
+          Bench.check(values.get(JAVA_DOUBLE, last) == comm.size(), "allReduce");
+        };
+    Runnable broadcast =
+        () -> {
+          if (comm.rank() == 0) {
+            fill(values, 1);
+          }
+          comm.broadcast(RmaElement.FLOAT64, 0, values);
+          Bench.check(values.get(JAVA_DOUBLE, last) == 1, "broadcast");
+        };
+    Runnable allToAll =
+        () -> {
+          fill(values, comm.rank());
+          comm.allToAll(RmaElement.FLOAT64, values, counts, in);
+          Bench.check(in.get(JAVA_DOUBLE, last) == comm.size() - 1, "allToAll");
+        };
+    compare("allReduce" + kind, size, "all_reduce", repeat(allReduce));
+    compare("broadcast" + kind, size, "broadcast", repeat(broadcast));
+    compare("allToAll" + kind, size, "all_to_all", repeat(allToAll));
+  }
+
+  private static void fill(MemorySegment values, double value) {
+    for (int i = 0, count = (int) (values.byteSize() / Double.BYTES); i < count; i++) {
+      values.setAtIndex(JAVA_DOUBLE, i, value);
+    }
   }
 
   private void compare(String name, int bytes, String function, IntConsumer ours) {

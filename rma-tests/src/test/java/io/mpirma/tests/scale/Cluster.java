@@ -45,6 +45,9 @@ public final class Cluster implements AutoCloseable {
     final InPlaceCollectives inPlace;
     final GatheringCollectives gathering;
 
+    /** The addresses of the blocks that it has given to its transport. */
+    final List<Long> lent = new ArrayList<>();
+
     private final Semaphore resumed = new Semaphore(0);
     private final BitSet peers = new BitSet();
 
@@ -173,6 +176,10 @@ public final class Cluster implements AutoCloseable {
 
   int step() {
     return step;
+  }
+
+  void lend(int rank, long address) {
+    ranks.get(rank).lent.add(address);
   }
 
   void count(int from, int to, int bytes) {

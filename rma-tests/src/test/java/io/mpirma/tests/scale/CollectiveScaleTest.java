@@ -2,6 +2,7 @@ package io.mpirma.tests.scale;
 
 import static io.mpirma.internal.collective.InPlaceCollectives.WHOLE;
 import static io.mpirma.internal.ffi.ElementType.INT64;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
@@ -9,6 +10,8 @@ import io.mpirma.Reduction;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.tests.scale.Cluster.Cost;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -90,6 +93,25 @@ class CollectiveScaleTest {
               }),
           3,
           7L * length * Long.BYTES);
+    }
+  }
+
+  /** A call that fails cannot take its blocks back from MPI, and its caller may close the arena. */
+  @Test
+  void onlyASegmentThatCannotBeFreedIsMovedInPlace() {
+    try (Cluster cluster = new Cluster(2, 1, false)) {
+      cluster.run(
+          rank -> {
+            try (Arena shared = Arena.ofShared()) {
+              for (Arena arena : List.of(shared, Arena.ofAuto())) {
+                MemorySegment values = arena.allocate(1 << 16).fill((byte) rank.id);
+                rank.lent.clear();
+                rank.inPlace.broadcast(INT64, 1, values, 0, WHOLE);
+                assertThat(values.toArray(JAVA_BYTE)).containsOnly(1);
+                assertThat(rank.lent.contains(values.address())).isEqualTo(!arena.equals(shared));
+              }
+            }
+          });
     }
   }
 

@@ -3,6 +3,7 @@ package io.mpirma.tests.scale;
 import io.mpirma.internal.channel.Frame;
 import io.mpirma.internal.channel.Transport;
 import io.mpirma.internal.ffi.Memory;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,12 +16,19 @@ final class FakeTransport implements Transport {
 
   private record Sent(long frame, int step) {}
 
+  /** Memory that is read or written only once both ends have come, as MPI's may be. */
+  private record Block(long address, long bytes, Runnable then, int step) {}
+
   private final Cluster cluster;
   private final int rank;
   private final List<FakeTransport> all;
 
   /** By sender, without empty queues. */
   private final Map<Integer, Queue<Sent>> inbox = new LinkedHashMap<>();
+
+  // By peer, without empty queues.
+  private final Map<Integer, Queue<Block>> sends = new LinkedHashMap<>();
+  private final Map<Integer, Queue<Block>> receives = new LinkedHashMap<>();
 
   private long reserved;
 
@@ -85,17 +93,49 @@ final class FakeTransport implements Transport {
 
   @Override
   public void sendInPlace(int peer, long address, long bytes, Runnable then) {
-    throw new UnsupportedOperationException("only an engine sends in place");
+    cluster.lend(rank, address);
+    sends
+        .computeIfAbsent(peer, _ -> new ArrayDeque<>(2))
+        .add(new Block(address, bytes, then, cluster.step()));
+    cluster.count(rank, peer, Math.toIntExact(bytes));
   }
 
   @Override
   public void receiveInPlace(int peer, long address, long bytes, Runnable then) {
-    throw new UnsupportedOperationException("only an engine receives in place");
+    cluster.lend(rank, address);
+    receives
+        .computeIfAbsent(peer, _ -> new ArrayDeque<>(2))
+        .add(new Block(address, bytes, then, cluster.step()));
   }
 
   @Override
   public boolean flush() {
-    return true;
+    List.copyOf(sends.keySet()).forEach(peer -> moveBlocksTo(all.get(peer)));
+    List.copyOf(receives.keySet()).forEach(peer -> all.get(peer).moveBlocksTo(this));
+    return sends.isEmpty() && receives.isEmpty();
+  }
+
+  private void moveBlocksTo(FakeTransport target) {
+    while (sends.containsKey(target.rank)
+        && target.receives.containsKey(rank)
+        && sends.get(target.rank).element().step() < cluster.step()) {
+      Block from = take(sends, target.rank);
+      Block to = take(target.receives, rank);
+      if (from.bytes() != to.bytes()) {
+        throw new AssertionError(from + " meets " + to);
+      }
+      MemorySegment.copy(Memory.ALL, from.address(), Memory.ALL, to.address(), from.bytes());
+      from.then().run();
+      to.then().run();
+    }
+  }
+
+  private static Block take(Map<Integer, Queue<Block>> blocks, int peer) {
+    Block oldest = blocks.get(peer).remove();
+    if (blocks.get(peer).isEmpty()) {
+      blocks.remove(peer);
+    }
+    return oldest;
   }
 
   @Override
