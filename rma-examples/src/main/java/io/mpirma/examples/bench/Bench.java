@@ -60,6 +60,10 @@ public final class Bench {
     return world.size();
   }
 
+  int rounds() {
+    return rounds;
+  }
+
   boolean quick() {
     return quick;
   }

@@ -42,6 +42,7 @@ import picocli.CommandLine.ScopeType;
       CollectivesCommand.class,
       GlobalCommand.class,
       GridCommand.class,
+      LateCommand.class,
       ChartsCommand.class,
       TimelineCommand.class
     })

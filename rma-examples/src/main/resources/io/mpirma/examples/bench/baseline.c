@@ -174,6 +174,27 @@ int64_t halo(args a) {
   return 0;
 }
 
+enum { BARRIER, HALO, MESSAGE };
+
+/* comm, outgoing, incoming, bytes, times, kind, nanoseconds, clocks: rank 1 comes that much later,
+ * and both note when they enter and leave. */
+int64_t late(args a) {
+  MPI_Comm comm = COMM(a[0]);
+  int rank = rank_in(comm);
+  int64_t *clock = (int64_t *)BYTES(a[7]), once[] = {a[0], a[1], a[2], a[3], 1};
+  for (int i = 0; i < a[4]; i++) {
+    MPI_Barrier(comm);
+    for (int64_t end = now() + a[6] + 997 * i; rank == 1 && now() < end;) continue;
+    *clock++ = now();
+    if (a[5] == BARRIER) MPI_Barrier(comm);
+    else if (a[5] == HALO) halo(once);
+    else if (rank == 1) MPI_Send(BYTES(a[1]), a[3], MPI_BYTE, 0, 0, comm);
+    else MPI_Recv(BYTES(a[2]), a[3], MPI_BYTE, 1, 0, comm, MPI_STATUS_IGNORE);
+    *clock++ = now();
+  }
+  return 0;
+}
+
 enum { MESSAGES, PUTS, COPIES };
 
 /* how, comm, window, out, in, bytes, times, steps; then for each step: sends, receives, and a

@@ -34,6 +34,7 @@ class BenchmarkTest {
     "2, pingpong, engine, median/C",
     "2, global, addTo, rate/fastutil",
     "2, grid, updateGhosts, time/faster",
+    "2, late, 10 ms late, lag/C",
     "3, collectives --sizes=40k, allToAll, time/C",
     "2, bandwidth --size=2.5M --device, host to device, rate/baseline",
     "2, pingpong --device, window, median/C"
