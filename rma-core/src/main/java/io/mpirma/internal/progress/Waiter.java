@@ -42,6 +42,12 @@ public final class Waiter {
   /** A sleep delays every operation of a peer that this rank serves. */
   private static final long NETWORK_YIELD_NANOS = 20_000_000;
 
+  /**
+   * Waking a sleeper takes ten times as long as C takes to answer. So a thread polls for this long,
+   * unless others want half of its core.
+   */
+  private static final long LONE_POLL_NANOS = 25_000_000;
+
   private static final long LONGEST_SLEEP_NANOS = 1_000_000;
 
   private static final long WARN_NANOS = 10_000_000_000L;
@@ -55,6 +61,9 @@ public final class Waiter {
 
   /** Whether other threads wanted the core at the last yield. A hint, so threads may race on it. */
   private boolean crowded;
+
+  /** A hint likewise: a loop of waits that end by their limit would poll for ever. */
+  private boolean timedOut;
 
   /** Only the thread that has set it can find itself here. */
   private @Nullable Thread callbackWaits;
@@ -154,6 +163,7 @@ public final class Waiter {
     }
     progress.wake(true);
     sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
+    timedOut = !done.getAsBoolean();
     if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
       warnOfPassingException();
       sleep.accept(Math.min(limitNanos, WARN_NANOS) - (System.nanoTime() - start));
@@ -174,46 +184,52 @@ public final class Waiter {
       progress.requireOutsidePass("waiting");
     }
     boolean virtual = Thread.currentThread().isVirtual();
-    boolean serving = network.isInUse() && !virtual;
-    long awakeNanos = serving ? NETWORK_YIELD_NANOS : YIELD_NANOS;
+    long leastAwake = network.isInUse() && !virtual ? NETWORK_YIELD_NANOS : YIELD_NANOS;
+    long mostAwake = virtual || timedOut ? leastAwake : LONE_POLL_NANOS;
+    boolean awake = true;
     boolean isLong = false;
+    long yielded = 0; // What other threads have had of the core since the last work.
     for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
-      boolean awake = now - lastWork < awakeNanos;
       long due = progress.drive(now, awake);
       network.serveUnlessPolled();
       if (done.getAsBoolean()) {
+        if (timedOut && now - start >= YIELD_NANOS) {
+          timedOut = false;
+        }
         return true;
       } else if (maySleep) {
         failure.check();
       }
-      lastWork = due <= Progress.SOON ? now : lastWork;
-      if (now - start >= limitNanos || !(now - lastWork < awakeNanos || maySleep)) {
-        return false;
+      if (due <= Progress.SOON) {
+        lastWork = now;
+        yielded = 0;
       }
-      if (!isLong && now - start >= UNWINDING_NANOS) {
+      long idle = now - lastWork;
+      awake = idle < leastAwake || (awake && idle < mostAwake && 2 * yielded < idle);
+      if (now - start >= limitNanos) {
+        timedOut |= limitNanos >= YIELD_NANOS;
+        return false;
+      } else if (!awake && !maySleep) {
+        return false;
+      } else if (!isLong && now - start >= UNWINDING_NANOS) {
         isLong = true;
         warnOfPassingException();
       }
       if (due == 0 && !virtual) {
         lastPause = now;
-      } else if (awake && now - lastPause < spinNanos(crowded || virtual)) {
+      } else if (!awake) {
+        sleep(Math.min(due, sleepAfter(idle)));
+      } else if (now - lastPause < spinNanos(crowded || virtual)) {
         Thread.onSpinWait();
       } else {
-        lastPause = pause(awake ? 0 : Math.min(due, sleepAfter(now - lastWork)), start);
+        long before = System.nanoTime();
+        sleep(0);
+        long after = System.nanoTime();
+        crowded = isCrowded(after - before);
+        yielded += crowded ? after - before : 0;
+        lastPause = crowded ? start : after;
       }
     }
-  }
-
-  /** Returns from when to count the next spin: now, or {@code never} for no spin at all. */
-  private long pause(long nanos, long never) {
-    long before = System.nanoTime();
-    sleep(nanos);
-    if (nanos > 0) {
-      return never;
-    }
-    long after = System.nanoTime();
-    crowded = isCrowded(after - before);
-    return crowded ? never : after;
   }
 
   static long spinNanos(boolean crowded) {
