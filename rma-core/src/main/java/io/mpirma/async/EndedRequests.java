@@ -69,6 +69,15 @@ final class EndedRequests {
     return true;
   }
 
+  /** For a request whose future nobody has seen yet. Returns whether it has completed that. */
+  boolean completeIfFirst(Request<?> request) {
+    boolean first = request.equals(ended.peek()) && completing == null && ended.remove(request);
+    if (first) {
+      complete(request);
+    }
+    return first;
+  }
+
   /** Outside a pass, a thread that waits for futures completes those without a stage itself. */
   void completePlain() {
     for (Request<?> request;

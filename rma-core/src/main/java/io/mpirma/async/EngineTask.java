@@ -75,13 +75,16 @@ final class EngineTask implements Progress.Task {
     return entered;
   }
 
-  void leave(boolean insidePass, boolean large) {
+  /** Unless {@code large}, a thread that has lately been waiting may be left to go on with it. */
+  void leave(boolean insidePass, boolean needsPasses, boolean large) {
     callsMpi.setRelease(false);
     boolean urgent = large || incoming.underWay() > 0;
     if (!insidePass) {
       progress.leave();
     }
-    progress.wake(urgent);
+    if (needsPasses) {
+      progress.wake(urgent); // It can take several times as long as a short send.
+    }
   }
 
   void start(Request<?> request) {

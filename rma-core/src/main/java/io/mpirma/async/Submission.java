@@ -66,16 +66,23 @@ final class Submission {
       return false;
     }
     boolean refused = false;
+    boolean needsPasses = true;
     try {
       engine.pending.count(insidePass);
       refused = true;
       refused = !request.startAtOnce();
+      needsPasses =
+          refused
+              || insidePass
+              || !(request instanceof Send send && engine.channel.isNear(send.rank))
+              || !engine.ended.completeIfFirst(request)
+              || !engine.channel.flush();
       return !refused;
     } finally {
       if (refused) {
         engine.pending.settled();
       }
-      engine.leave(insidePass, false);
+      engine.leave(insidePass, needsPasses, false);
     }
   }
 
@@ -101,7 +108,8 @@ final class Submission {
         take(engine, snapshot);
       }
     } finally {
-      engine.leave(insidePass, request instanceof Send send && send.bytes > Frames.LARGEST_EAGER);
+      engine.leave(
+          insidePass, true, request instanceof Send send && send.bytes > Frames.LARGEST_EAGER);
     }
   }
 
