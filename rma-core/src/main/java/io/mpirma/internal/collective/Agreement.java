@@ -47,7 +47,7 @@ public final class Agreement {
   final Channel channel;
   final Scratch scratch = new Scratch();
   final BlockBuffers smallBuffers = new BlockBuffers(BlockPart.SMALL_BYTES, 64);
-  final BlockBuffers largeBuffers = new BlockBuffers(BlockPart.LARGE_BYTES, 8);
+  final BlockBuffers largeBuffers = new BlockBuffers(BlockPart.LARGE_BYTES, 12);
   final Contributions contributions;
   final CollectiveTrace events;
 
@@ -275,6 +275,16 @@ public final class Agreement {
       leaveBy(e);
       throw e;
     }
+  }
+
+  /** Before the first round of a collective with long data: whether this rank needs no buffers. */
+  void sayInPlace(boolean inPlace) {
+    round.sayInPlace(inPlace);
+  }
+
+  /** After that round: whether every rank has said so. */
+  boolean areAllInPlace() {
+    return round.areAllInPlace();
   }
 
   /** Within a collective, after its first round. The peer gets the same answer. */

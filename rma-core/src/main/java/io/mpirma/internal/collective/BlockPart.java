@@ -7,9 +7,8 @@ import java.util.Queue;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
- * A part that MPI moves, in blocks. Their size follows from the part's alone, so each end chooses
- * for itself whether MPI gets the caller's memory or a buffer, whose copy overlaps the other
- * blocks.
+ * A part that MPI moves, in blocks. Both ends know their size, so each end chooses for itself
+ * whether MPI gets the caller's memory or a buffer, whose copy overlaps the other blocks.
  *
  * <p>MPI gets only memory that nobody can free. A call may end by a peer's failure or a timeout
  * while MPI still has a block; a transfer cannot be taken back, nor an arena be kept from closing.
@@ -18,7 +17,11 @@ final class BlockPart extends Part {
   /** Open MPI sends so much over TCP without a handshake, which costs as much as 100 KiB do. */
   static final int SMALL_BYTES = 63 * 1024;
 
-  static final int LARGE_BYTES = 2 << 20;
+  /** Shorter ones pay for more handshakes, and the buffers of longer ones crowd the cache. */
+  static final int LARGE_BYTES = 768 * 1024;
+
+  /** Where no rank needs a buffer. */
+  private static final int IN_PLACE_BYTES = 16 << 20;
 
   /** Above this, one handshake costs less than many small blocks. */
   private static final int LONGEST_IN_SMALL_BLOCKS = 512 * 1024;
@@ -57,7 +60,8 @@ final class BlockPart extends Part {
     this.transport = agreement.channel.transport();
     this.buffers = small ? agreement.smallBuffers : agreement.largeBuffers;
     this.underWay = small ? SMALL_UNDER_WAY : LARGE_UNDER_WAY;
-    this.each = (small ? SMALL_BYTES : LARGE_BYTES) / elements.type.bytes;
+    int large = agreement.areAllInPlace() ? IN_PLACE_BYTES : LARGE_BYTES;
+    this.each = (small ? SMALL_BYTES : large) / elements.type.bytes;
   }
 
   @Override

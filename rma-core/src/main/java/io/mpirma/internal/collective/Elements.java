@@ -37,6 +37,11 @@ final class Elements {
         : Array.getLength(data);
   }
 
+  /** Whether an array or a segment has a {@link #fixedAddress}. */
+  static boolean isFixed(Object data) {
+    return data instanceof MemorySegment segment && Loan.isFixed(segment);
+  }
+
   Elements set(ElementType of, Object in, long from, long length) {
     type = of;
     data = in;

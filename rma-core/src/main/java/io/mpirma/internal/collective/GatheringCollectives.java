@@ -124,6 +124,7 @@ public final class GatheringCollectives {
     Collective call = Collective.ALL_TO_ALL_FLAT;
     agreement.refuseIf(call.word(0), Arguments.checkFlat(type, out, counts, in, size), 0);
     long room = Elements.lengthOf(type, in);
+    agreement.sayInPlace(Elements.isFixed(out) && Elements.isFixed(in));
     try {
       int[] got =
           redistribution.announce(
@@ -160,6 +161,7 @@ public final class GatheringCollectives {
       Collective call, ElementType type, int root, IntFunction<Elements> out) {
     Elements[] parts = new Elements[size];
     Arrays.setAll(parts, out);
+    agreement.sayInPlace(false);
     try {
       int[] counts =
           redistribution.announce(call.word(0), Arguments.of(type, root), parts, Long.MAX_VALUE);

@@ -22,7 +22,7 @@ public final class InPlaceCollectives {
 
   // Long data takes its steps a stretch at a time, which stays in the cache. MPI needs longer ones.
   private static final int STRETCH_BYTES = 1 << 20;
-  private static final int STRETCH_BYTES_BETWEEN_HOSTS = 2 * BlockPart.LARGE_BYTES;
+  private static final int STRETCH_BYTES_BETWEEN_HOSTS = 6 * BlockPart.LARGE_BYTES;
 
   private final Agreement agreement;
   private final Contributions contributions;
@@ -94,6 +94,8 @@ public final class InPlaceCollectives {
   /** Runs the first round. */
   private boolean reduceIfShort(long word, int root, Elements own, Reduction reduction) {
     boolean isShort = own.bytes() <= Payload.MOST_BYTES;
+    agreement.sayInPlace(false); // What comes is reduced from a buffer.
+
     agreement.agree(
         word,
         Arguments.ofReduction(own.type, root, reduction),
@@ -163,6 +165,7 @@ public final class InPlaceCollectives {
       if (isShort && isRoot) {
         values.read(0, (int) values.count, contributions.start((int) values.bytes()));
       }
+      agreement.sayInPlace(!isShort && values.fixedAddress() != 0);
       agreement.agree(BROADCAST, Arguments.of(type, root), values.count, contributions);
       if (!isShort) {
         agreement.afterAgreeing(() -> broadcastLong(root));

@@ -34,6 +34,7 @@ final class Round {
   // The bits of its own word.
   private static final int MORE = 1;
   private static final int INDIRECT = 2;
+  private static final int COPIES = 4;
 
   /** In place of a collective, once any two ranks have differed. */
   private static final long DIFFERENT = -1;
@@ -51,8 +52,8 @@ final class Round {
   private long arguments;
   private long length;
 
-  /** {@link #INDIRECT} once any rank is known to refuse shared memory; else 0. */
-  private int indirect = Settings.direct() ? 0 : INDIRECT;
+  /** What is known of any rank: that it refuses shared memory, or copies long data. */
+  private int ofAny = Settings.direct() ? 0 : INDIRECT;
 
   // Where it stands.
   private int next;
@@ -130,7 +131,16 @@ final class Round {
 
   /** Whether all ranks allow shared memory. After the first round, the same on every rank. */
   boolean areAllDirect() {
-    return indirect == 0;
+    return (ofAny & INDIRECT) == 0;
+  }
+
+  /** Before a first round, on every rank. The answer holds until the next time. */
+  void sayInPlace(boolean inPlace) {
+    ofAny = (ofAny & INDIRECT) | (inPlace ? 0 : COPIES);
+  }
+
+  boolean areAllInPlace() {
+    return (ofAny & COPIES) == 0;
   }
 
   private boolean send(int peer) {
@@ -151,7 +161,7 @@ final class Round {
     ALL.set(JAVA_LONG_UNALIGNED, frame + LENGTH, length);
     sent += bytes;
     sending = sent < toSend;
-    channel.send(peer, (sending ? MORE : 0) | indirect, PAYLOAD + bytes);
+    channel.send(peer, (sending ? MORE : 0) | ofAny, PAYLOAD + bytes);
     events.sent(peer, bytes);
     return true;
   }
@@ -174,7 +184,7 @@ final class Round {
     }
     received += bytes;
     receiving = (Frame.word(frame) & MORE) != 0;
-    indirect |= Frame.word(frame) & INDIRECT;
+    ofAny |= Frame.word(frame) & ~MORE;
     channel.release(step.from());
     return true;
   }

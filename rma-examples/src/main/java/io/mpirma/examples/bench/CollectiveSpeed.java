@@ -12,7 +12,9 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
@@ -28,6 +30,9 @@ public final class CollectiveSpeed {
   private final Bench bench;
   private final Communicator comm;
   private final List<Figure> rival;
+
+  /** Each collective and size is warmed at length once, since its rows share most of their code. */
+  private final Set<List<?>> warmed = new HashSet<>();
 
   private CollectiveSpeed(Bench bench, Communicator comm, List<Figure> rival) {
     this.bench = bench;
@@ -147,13 +152,13 @@ public final class CollectiveSpeed {
       long out = arena.allocate(bytes, 4096).address();
       long in = arena.allocate(bytes, 4096).address();
       Baseline c = bench.c();
-      Samples samples =
+      Bench.Contest contest =
           bench
               .contest(name + " of " + bytes + " B")
               .add("ours", ours)
-              .add("C", times -> c.call(function, c.comm(), out, in, bytes / Double.BYTES, times))
-              .slowToCompile()
-              .run();
+              .add("C", times -> c.call(function, c.comm(), out, in, bytes / Double.BYTES, times));
+      Samples samples =
+          (warmed.add(List.of(function, bytes)) ? contest.slowToCompile() : contest).run();
       double ratio = samples.ratio("ours", "C");
       Report.Row row =
           bench

@@ -80,6 +80,31 @@ class LongDataTest {
                 }));
   }
 
+  /** The blocks are longer where no rank copies, and must be short again in the next call. */
+  @Test
+  void callsThatAreInPlaceOnEveryRankMixWithOthers() {
+    Ranks.run(
+        2,
+        world ->
+            Links.onEach(
+                world,
+                comm -> {
+                  int me = comm.rank();
+                  int each = LENGTH / 2;
+                  MemorySegment values = Arena.ofAuto().allocate(JAVA_LONG, LENGTH);
+                  MemorySegment in = Arena.ofAuto().allocate(JAVA_LONG, LENGTH);
+                  comm.broadcast(INT64, 1, ramp(values, me, 1));
+                  comm.allReduce(INT64, values, SUM);
+                  comm.allToAll(INT64, values, new int[] {each, each}, in);
+                  assertRamp(in.asSlice(8L * each * (1 - me), 8L * each), 2 + 2L * each * me, 2);
+                  assertRamp(
+                      MemorySegment.ofArray(
+                          comm.allGather(INT64, values.toArray(JAVA_LONG)).get(1 - me)),
+                      2,
+                      2);
+                }));
+  }
+
   @Test
   void oneRankThatRefusesSharedMemoryDecidesForBothEnds() {
     Ranks.run(
