@@ -10,6 +10,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.stream.LongStream;
 
@@ -18,6 +20,9 @@ public final class Bandwidth {
   static final String COUNTING =
       "GiB/s counts each block once, summed over all ranks; us is the time over the number of"
           + " blocks";
+
+  private static final String COLD =
+      "cold JVM: the first transfers, round the ring; the other rows follow 3 s of warming up";
 
   // As baseline.c numbers them.
   static final int MESSAGES = 0;
@@ -46,41 +51,40 @@ public final class Bandwidth {
   }
 
   private void oneSided() {
-
     try (Window<byte[]> window = Window.allocate(bench.world(), RmaElement.INT8, in.byteSize());
         Baseline.CWindow rival =
             bench.c().allocate(in.byteSize(), Windows.canShare(bench.world()))) {
       bench
           .report()
-          .table("one-sided", Windows.pathOf(window) + "; a barrier ends each step", COUNTING);
+          .table("one-sided", Windows.pathOf(window) + "; a barrier ends each step", COUNTING, COLD);
+      Consumer<Pattern.Part> step = part -> put(window, part);
+      measure("window", step, pattern -> inC(pattern, PUTS, rival.handle()));
       for (Pattern pattern : patterns) {
         List<Pattern.Part> parts = pattern.partsOf(bench.rank());
         window.put(bench.rank(), 0, in.fill((byte) 0));
-        Runnable puts =
-            () -> {
-              for (Pattern.Part part : parts) {
-                part.sends()
-                    .forEach(hop -> window.put(hop.to(), (long) hop.slot() * blocks.bytes(), out));
-                bench.c().call("barrier", bench.c().comm());
-              }
-            };
-        compare(pattern, "window", puts, inC(pattern, PUTS, rival.handle()));
+        bench.world().barrier();
+        parts.forEach(step);
         window.get(bench.rank(), 0, in);
         blocks.check(parts, in, "window, " + pattern.name());
       }
     }
   }
 
+  private void put(Window<byte[]> window, Pattern.Part part) {
+    part.sends().forEach(hop -> window.put(hop.to(), (long) hop.slot() * blocks.bytes(), out));
+    bench.c().call("barrier", bench.c().comm());
+  }
+
   private void twoSided() {
     try (ProgressEngine engine = ProgressEngine.start(bench.world())) {
       bench.report().table("two-sided", "C: MPI_Isend and MPI_Irecv");
+      Consumer<Pattern.Part> step = part -> exchange(engine, part);
+      measure("engine", step, pattern -> inC(pattern, MESSAGES, 0));
       for (Pattern pattern : patterns) {
         List<Pattern.Part> parts = pattern.partsOf(bench.rank());
-        Runnable messages = () -> parts.forEach(part -> exchange(engine, part));
         in.fill((byte) 0);
-        messages.run();
+        parts.forEach(step);
         blocks.check(parts, in, "engine, " + pattern.name());
-        compare(pattern, "engine", messages, inC(pattern, MESSAGES, 0));
       }
     }
   }
@@ -108,15 +112,30 @@ public final class Bandwidth {
     };
   }
 
-  private void compare(Pattern pattern, String name, Runnable ours, IntConsumer c) {
+  private void measure(String name, Consumer<Pattern.Part> step, Function<Pattern, IntConsumer> c) {
+    Pattern first = patterns.getFirst();
+    compare("cold JVM", first, name, step, c.apply(first));
+    IntConsumer all =
+        patterns.stream().map(it -> ours(it, step)).reduce(IntConsumer::andThen).orElseThrow();
+    bench.contest(name).add(name, all).slowToCompile().runWarm(1);
+    patterns.forEach(pattern -> compare(pattern.name(), pattern, name, step, c.apply(pattern)));
+  }
+
+  private IntConsumer ours(Pattern pattern, Consumer<Pattern.Part> step) {
+    List<Pattern.Part> parts = pattern.partsOf(bench.rank());
+    return repeat(() -> parts.forEach(step));
+  }
+
+  private void compare(
+      String label, Pattern pattern, String name, Consumer<Pattern.Part> step, IntConsumer c) {
     Samples samples =
         bench
-            .contest(name + ", " + pattern.name())
-            .add(name, repeat(ours))
+            .contest(name + ", " + label)
+            .add(name, ours(pattern, step))
             .add("C", c)
             .add("memcpy", inC(pattern, COPIES, 0))
             .run(blocks.warmUps(), blocks.timed());
-    Report.Row row = bench.report().row(pattern.name(), blocks.bytes());
+    Report.Row row = bench.report().row(label, blocks.bytes());
     blocks.report(row, samples, pattern.transfers());
     row.set("rate/C", samples.ratio("C", name)).set("rate/memcpy", samples.ratio("memcpy", name));
   }
