@@ -7,39 +7,52 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.DoubleSummaryStatistics;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.knowm.xchart.AnnotationLine;
 import org.knowm.xchart.BitmapEncoder;
 import org.knowm.xchart.CategoryChart;
 import org.knowm.xchart.CategoryChartBuilder;
 import org.knowm.xchart.style.CategoryStyler;
 import org.knowm.xchart.style.Styler;
 
-/** Draws the charts of the docs from the benchmarks' CSV files. */
+/**
+ * Draws the charts of the docs from the benchmarks' CSV files. Every bar is a ratio, as the tables
+ * give it. Bars of the contenders' own medians could say the opposite: those may come from
+ * different rounds, between which the machine's speed drifts, while a ratio is taken within one.
+ */
 public final class Charts {
+  /** One column of one table, and its name in the legend. */
+  private record Series(String table, String column, String legend) {
+    boolean has(Figure figure) {
+      return figure.table().equals(table) && figure.column().equals(column);
+    }
+
+    @Override
+    public String toString() {
+      return "the measure '" + column + "' of the table '" + table + "'";
+    }
+  }
+
   /**
-   * The bars are columns of one table. Each chart has the name of its CSV file. Its groups of bars
-   * come by size, and then in the order of {@code cases}.
+   * Each chart has the name of its CSV file. Its groups of bars come by size, and then in the order
+   * of {@code cases}.
    */
   private record Chart(
       String name,
-      String table,
       String title,
       String unit,
       Function<Figure, String> label,
       List<String> cases,
-      List<String> columns) {
+      List<Series> series) {
     Comparator<Figure> order() {
       return Comparator.comparingLong(Figure::bytes)
           .thenComparingInt(it -> cases.contains(it.row()) ? cases.indexOf(it.row()) : cases.size())
           .thenComparing(Figure::row);
-    }
-
-    String legend(String column) {
-      return column.replace(" " + unit, "").replace("ours", "mpi-rma").replace("safe", "safe ring");
     }
   }
 
@@ -55,28 +68,30 @@ public final class Charts {
       List.of(
           new Chart(
               "latency",
-              "allocate",
-              "8-byte operations on one host (lower is better)",
-              "ns",
+              "8-byte operations on one host (below 1, mpi-rma is faster)",
+              "mpi-rma's time / the other's",
               figure -> figure.bytes() == Long.BYTES ? figure.row() : "",
               List.of("put", "get", "fetchAdd"),
-              List.of("ours ns", "C ns", "mpi.Win ns", "bare C ns")),
+              List.of(
+                  new Series("allocate", "time/C", "Time/C"),
+                  new Series("allocate", "time/bare C", "Time/bare C"),
+                  new Series("allocate", "time/mpi.Win", "Time/mpi.Win"))),
           new Chart(
               "ring",
-              "ring goodput",
-              "Ring goodput beside C's messages (higher is better)",
-              "GiB/s",
+              "Ring goodput (above 1, mpi-rma is faster)",
+              "rate / that of C's messages",
               Figure::size,
               List.of(),
-              List.of("safe GiB/s", "C GiB/s")),
+              List.of(new Series("ring goodput", "goodput/C", "safe ring"))),
           new Chart(
               "bandwidth",
-              "one-sided",
-              "One-sided bandwidth (higher is better)",
-              "GiB/s",
+              "Large transfers (above 1, mpi-rma is faster)",
+              "rate / C's",
               Figure::row,
               List.of("pass round the ring", "both directions", "send and receive", "all to all"),
-              List.of("window GiB/s", "C GiB/s", "memcpy GiB/s")));
+              List.of(
+                  new Series("one-sided", "rate/C", "window"),
+                  new Series("two-sided", "rate/C", "engine"))));
 
   private Charts() {}
 
@@ -102,40 +117,45 @@ public final class Charts {
 
   private static Bars read(Chart chart, Path folder) {
     Path file = folder.resolve(chart.name() + ".csv");
+    List<FigureFile.Entry> entries = FigureFile.read(file);
     List<Figure> figures = new ArrayList<>();
-    Map<String, Long> lines = new HashMap<>();
-    for (FigureFile.Entry entry : FigureFile.read(file)) {
-      Figure figure = entry.figure();
-      String label = chart.label().apply(figure);
-      if (figure.table().equals(chart.table())
-          && chart.columns().contains(figure.column())
-          && !label.isEmpty()) {
-        String bar = figure.column() + " of " + label;
-        Long earlier = lines.put(bar, entry.line());
-        if (earlier != null) {
-          throw FigureFile.refusal(
-              file, entry.line(), "line " + earlier + " already has the bar for " + bar);
+    Map<String, Map<String, Double>> series = new LinkedHashMap<>();
+    for (Series one : chart.series()) {
+      Map<String, Long> lines = new HashMap<>();
+      for (FigureFile.Entry entry : entries) {
+        Figure figure = entry.figure();
+        String label = chart.label().apply(figure);
+        if (one.has(figure) && !label.isEmpty()) {
+          Long earlier = lines.put(label, entry.line());
+          if (earlier != null) {
+            throw FigureFile.refusal(
+                file,
+                entry.line(),
+                "line " + earlier + " already has the bar for " + one.column() + " of " + label);
+          }
+          figures.add(figure);
+          series.computeIfAbsent(one.legend(), _ -> new HashMap<>()).put(label, figure.value());
         }
-        figures.add(figure);
       }
     }
     if (figures.isEmpty()) {
-      throw new Refusal(
-          "%s has nothing to draw: that takes the table '%s' and one of the measures %s"
-              .formatted(file, chart.table(), chart.columns()));
-    }
-    Map<String, Map<String, Double>> series = new LinkedHashMap<>();
-    for (String column : chart.columns()) {
-      for (Figure figure : figures) {
-        if (figure.column().equals(column)) {
-          series
-              .computeIfAbsent(chart.legend(column), _ -> new HashMap<>())
-              .put(chart.label().apply(figure), figure.value());
-        }
-      }
+      throw new Refusal(file + " has nothing to draw: that takes one of " + chart.series());
     }
     return new Bars(
         figures.stream().sorted(chart.order()).map(chart.label()).distinct().toList(), series);
+  }
+
+  /** The axis includes 1, and is logarithmic where a bar would otherwise vanish. */
+  private static void scale(CategoryStyler style, Bars bars) {
+    DoubleSummaryStatistics all =
+        bars.series().values().stream()
+            .flatMap(it -> it.values().stream())
+            .mapToDouble(Double::doubleValue)
+            .summaryStatistics();
+    boolean wide = all.getMin() > 0 && all.getMax() > 30 * all.getMin();
+    style.setYAxisLogarithmic(wide);
+    style.setYAxisMin(wide ? Math.pow(10, Math.floor(Math.log10(all.getMin() / 2))) : 0.0);
+    style.setYAxisMax(1.15 * Math.max(1, all.getMax()));
   }
 
   private static CategoryChart plot(Chart chart, Bars bars) {
@@ -151,10 +171,9 @@ public final class Charts {
     style.setLegendPosition(Styler.LegendPosition.OutsideE);
     style.setLegendBorderColor(Color.WHITE);
     style.setPlotGridVerticalLinesVisible(false);
+    scale(style, bars);
     style.setSeriesColors(
-        new Color[] {
-          new Color(0x0072b2), new Color(0xe69f00), new Color(0x999999), new Color(0x009e73)
-        });
+        new Color[] {new Color(0x0072b2), new Color(0xe69f00), new Color(0x999999)});
     // XChart pairs the series by position, so each gets every label. NaN leaves a gap.
     bars.series()
         .forEach(
@@ -165,6 +184,8 @@ public final class Charts {
                     bars.labels().stream()
                         .map(it -> values.getOrDefault(it, Double.NaN))
                         .toList()));
+    style.setAnnotationLineColor(Color.BLACK);
+    plot.addAnnotation(new AnnotationLine(1, false, false));
     return plot;
   }
 }

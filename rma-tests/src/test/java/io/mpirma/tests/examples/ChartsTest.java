@@ -12,11 +12,13 @@ import io.mpirma.examples.Refusal;
 import io.mpirma.examples.bench.Charts;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -24,6 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the charts make of their files. Nothing is drawn, so no font is needed. */
 class ChartsTest {
@@ -80,8 +83,8 @@ class ChartsTest {
   }
 
   static Stream<Arguments> faults() {
-    String start = "ring goodput,stream,64,safe GiB/s,";
-    String other = "ring goodput,stream,64,C GiB/s,";
+    String start = "ring goodput,stream,64,goodput/C,";
+    String other = "ring goodput,stream,512,goodput/C,";
     return Stream.of(
         argumentSet("empty", "", "line 1: no line is the header"),
         argumentSet("no header", start + "1\n", "line 1: no line is the header"),
@@ -115,15 +118,47 @@ class ChartsTest {
   void barsAreMatchedByNameWhenOneIsMissing() throws IOException {
     String text =
         """
-        ring goodput,stream,4096,C GiB/s,3
-        ring goodput,stream,512,safe GiB/s,1
-        ring goodput,stream,4096,safe GiB/s,2
+        two-sided,all to all,8,rate/C,3
+        one-sided,both directions,8,rate/C,1
+        one-sided,all to all,8,rate/C,2
         """;
-    assertThat(chart("ring", HEADER + text, UTF_8))
+    assertThat(chart("bandwidth", HEADER + text, UTF_8))
         .isEqualTo(
             new Charts.Bars(
-                List.of("512 B", "4 KiB"),
+                List.of("both directions", "all to all"),
                 Map.of(
-                    "safe ring", Map.of("512 B", 1.0, "4 KiB", 2.0), "C", Map.of("4 KiB", 3.0))));
+                    "window", Map.of("both directions", 1.0, "all to all", 2.0),
+                    "engine", Map.of("all to all", 3.0))));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"latency", "ring", "bandwidth"})
+  void everyBarIsACellOfTheTableAboveItsChart(String name) throws IOException {
+    String doc = Files.readString(Setup.ROOT.resolve("docs/performance.md"));
+    String above = doc.substring(0, doc.indexOf("(figures/" + name + ".png)"));
+    List<String> rows = above.substring(above.lastIndexOf("|---")).lines().toList();
+    Charts.Bars bars = Charts.read(name, Setup.ROOT.resolve("docs/figures"));
+    for (String label : bars.labels()) {
+      String row =
+          rows.stream()
+              .filter(it -> it.matches("(?i)\\| " + label + "(, 8 B)? \\|.*"))
+              .findAny()
+              .orElseThrow();
+      List<BigDecimal> cells =
+          Pattern.compile("\\| (\\d+\\.\\d+)")
+              .matcher(row)
+              .results()
+              .map(it -> new BigDecimal(it.group(1)))
+              .toList();
+      bars.series()
+          .forEach(
+              (series, values) ->
+                  assertThat(cells)
+                      .as("%s at %s, which is %s", series, label, values.get(label))
+                      .anyMatch(
+                          cell ->
+                              Math.abs(cell.doubleValue() - values.get(label))
+                                  <= 0.51 * cell.ulp().doubleValue()));
+    }
   }
 }
