@@ -12,11 +12,14 @@ import java.lang.invoke.MethodHandles;
  * the segment's arena. See {@link PinnedTransfer} for how.
  */
 public final class PinnedCopy {
+  /** From this size the C library's copy is worth its call. */
+  public static final long LEAST_BYTES = 128 * 1024;
+
   /**
-   * The C library copies pieces of this size faster than the JVM does, and faster than it copies a
-   * large block at once, for which it bypasses the cache.
+   * For a large block the C library bypasses the cache. On AMD, pieces of 128 KiB take seven times
+   * as long when the target lies a few bytes further into its page than the source.
    */
-  public static final long PIECE_BYTES = 128 * 1024;
+  private static final long PIECE_BYTES = 512 * 1024;
 
   private static final MethodHandle MEMCPY = Libc.link("memcpy", null, 3);
   private static final MethodHandle PINNED =

@@ -108,7 +108,7 @@ final class DirectPath {
       boolean put, MemorySegment memory, Slots slots, long address, MemorySegment segment) {
     long bytes = segment.byteSize();
     VarHandle.releaseFence(); // Earlier accesses stay before the copy.
-    if (bytes < PinnedCopy.PIECE_BYTES) {
+    if (bytes < PinnedCopy.LEAST_BYTES) {
       copy(put, memory, address, segment, 0, bytes);
     } else {
       long slot = slots.claim(); // Lets all of the pieces finish before a close.
