@@ -56,7 +56,8 @@ public final class Bandwidth {
             bench.c().allocate(in.byteSize(), Windows.canShare(bench.world()))) {
       bench
           .report()
-          .table("one-sided", Windows.pathOf(window) + "; a barrier ends each step", COUNTING, COLD);
+          .table(
+              "one-sided", Windows.pathOf(window) + "; a barrier ends each step", COUNTING, COLD);
       Consumer<Pattern.Part> step = part -> put(window, part);
       measure("window", step, pattern -> inC(pattern, PUTS, rival.handle()));
       for (Pattern pattern : patterns) {
@@ -72,7 +73,7 @@ public final class Bandwidth {
 
   private void put(Window<byte[]> window, Pattern.Part part) {
     part.sends().forEach(hop -> window.put(hop.to(), (long) hop.slot() * blocks.bytes(), out));
-    bench.c().call("barrier", bench.c().comm());
+    bench.world().barrier();
   }
 
   private void twoSided() {
