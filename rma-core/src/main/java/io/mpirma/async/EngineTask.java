@@ -43,10 +43,10 @@ final class EngineTask implements Progress.Task {
   /** Whether a pass is in the part that calls MPI. */
   final AtomicBoolean callsMpi = new AtomicBoolean();
 
+  private final BlockStreams blocks;
   private final Queue<Step> inbox = new ConcurrentLinkedQueue<>();
 
   private long lastWork = System.nanoTime();
-  private int skippedFlushes;
 
   /** One that {@code blocks} waits for a target, which would overrun a program's time limit. */
   private record Step(Runnable action, boolean blocks) {}
@@ -61,8 +61,9 @@ final class EngineTask implements Progress.Task {
     this.pending = new PendingRequests(group.rank(), runtime);
     this.ended = new EndedRequests(progress, pending);
     this.meter = new Meter(group.size());
-    this.outgoing = new Outgoing(channel, group.size(), meter);
-    this.incoming = new Incoming(channel, outgoing, meter, group.rank(), group.size());
+    this.blocks = new BlockStreams(channel, group.rank());
+    this.outgoing = new Outgoing(channel, blocks, group.size(), meter);
+    this.incoming = new Incoming(channel, blocks, outgoing, meter, group.rank(), group.size());
     this.reductions = new Reductions(this, group);
   }
 
@@ -75,15 +76,14 @@ final class EngineTask implements Progress.Task {
     return entered;
   }
 
-  /** Unless {@code large}, a thread that has lately been waiting may be left to go on with it. */
-  void leave(boolean insidePass, boolean needsPasses, boolean large) {
+  /** Even for a long message it wakes no resting thread, which would take a waiter's core. */
+  void leave(boolean insidePass, boolean needsPasses) {
     callsMpi.setRelease(false);
-    boolean urgent = large || incoming.underWay() > 0;
     if (!insidePass) {
       progress.leave();
     }
     if (needsPasses) {
-      progress.wake(urgent); // It can take several times as long as a short send.
+      progress.wake(false); // It can take several times as long as a short send.
     }
   }
 
@@ -149,9 +149,7 @@ final class EngineTask implements Progress.Task {
     boolean busy = runSteps(now);
     flushes.flushAll();
     busy |= moveMessages(now);
-    // A flush would delay the futures, but a stream of them must not starve what goes in place.
-    boolean flushed =
-        (ended.count() != endedBefore && ++skippedFlushes % 16 != 0) || channel.flush();
+    boolean flushed = ended.count() != endedBefore || channel.flush(); // It would delay futures.
     if (busy || ended.count() != endedBefore) {
       lastWork = now;
       return 0;
@@ -167,7 +165,8 @@ final class EngineTask implements Progress.Task {
 
   boolean moveMessages(long now) {
     boolean took = incoming.advance(now);
-    return outgoing.advance() || took;
+    boolean sent = outgoing.advance();
+    return blocks.advance() || sent || took;
   }
 
   private boolean runSteps(long now) {

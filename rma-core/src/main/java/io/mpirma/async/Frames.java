@@ -26,7 +26,7 @@ final class Frames {
   /** The same, from memory that MPI may be given. */
   static final int OFFER_IN_PLACE = -4;
 
-  /** An offer's number, and 1 if it is to go in place. */
+  /** An offer's number, and the size of its {@link BlockStreams blocks}, or 0 for pieces. */
   static final int ACCEPT = -5;
 
   /** So much more credit for the reader's messages. */

@@ -22,6 +22,7 @@ final class Incoming {
   final Backlog backlog;
 
   private final Channel channel;
+  private final BlockStreams blocks;
   private final Outgoing outgoing;
   private final Landings landings;
   private final Map<Integer, Sender> senders = new HashMap<>();
@@ -39,8 +40,10 @@ final class Incoming {
   }
 
   @SuppressWarnings("methodref.receiver.bound") // Nothing is matched before this is constructed.
-  Incoming(Channel channel, Outgoing outgoing, Meter meter, int rank, int ranks) {
+  Incoming(
+      Channel channel, BlockStreams blocks, Outgoing outgoing, Meter meter, int rank, int ranks) {
     this.channel = channel;
+    this.blocks = blocks;
     this.outgoing = outgoing;
     this.backlog = new Backlog(outgoing, rank, ranks);
     this.landings = new Landings(meter, this::accept);
@@ -79,7 +82,8 @@ final class Incoming {
     Sender sender = senders.computeIfAbsent(rank, _ -> new Sender());
     switch (word) {
       case Frames.PIECE -> fill(sender, frame);
-      case Frames.ACCEPT -> outgoing.accepted(rank, Frames.first(frame), Frames.second(frame) != 0);
+      case Frames.ACCEPT ->
+          outgoing.accepted(rank, Frames.first(frame), (int) Frames.second(frame));
       case Frames.CREDIT -> outgoing.credited(rank, Frames.first(frame));
       default -> announced(sender, rank, word, frame);
     }
@@ -92,7 +96,7 @@ final class Incoming {
       sender.eager = message;
     } else {
       message.offer = sender.nextOffer++;
-      message.mayGoInPlace = word == Frames.OFFER_IN_PLACE && !channel.isNear(rank);
+      message.mayGoInPlace = word == Frames.OFFER_IN_PLACE;
     }
     matching.arrive(message);
   }
@@ -117,21 +121,21 @@ final class Incoming {
   }
 
   private void accept(Arrival message, ReceiveBuffer destination) {
-    long address = destination.fixedAddress();
-    boolean inPlace = message.mayGoInPlace && address != 0;
+    boolean inPlace = message.mayGoInPlace && destination.fixedAddress() != 0;
+    int blockBytes = blocks.blockBytes(message, inPlace, outgoing.hasLongSends());
     message.destination = destination;
     underWay++;
-    if (inPlace) {
+    if (blockBytes > 0) {
       Runnable then =
           () -> {
             underWay--;
             landings.landed(message);
           };
-      channel.transport().receiveInPlace(message.source, address, message.bytes, then);
+      blocks.receive(message.source, destination, message.bytes, blockBytes, then);
     } else {
       Invariant.present(senders.get(message.source)).accepted.add(message);
     }
-    outgoing.control(message.source, Frames.ACCEPT, message.offer, inPlace ? 1 : 0);
+    outgoing.control(message.source, Frames.ACCEPT, message.offer, blockBytes);
   }
 
   int underWay() {

@@ -22,6 +22,7 @@ final class Outgoing {
   final long fullCredit;
 
   private final Channel channel;
+  private final BlockStreams blocks;
   private final Meter meter;
   private final @Nullable Receiver[] receivers;
 
@@ -29,6 +30,7 @@ final class Outgoing {
   private final Queue<Receiver> active = new ArrayDeque<>();
 
   private int offers;
+  private int longSends;
 
   private record Control(int word, long first, long second) {}
 
@@ -63,8 +65,9 @@ final class Outgoing {
     }
   }
 
-  Outgoing(Channel channel, int ranks, Meter meter) {
+  Outgoing(Channel channel, BlockStreams blocks, int ranks, Meter meter) {
     this.channel = channel;
+    this.blocks = blocks;
     this.meter = meter;
     this.fullCredit = Math.clamp(Backlog.LIMIT_BYTES / ranks, 256 << 10, 8 << 20);
     this.receivers = new @Nullable Receiver[ranks];
@@ -101,6 +104,7 @@ final class Outgoing {
 
   void add(Send send) {
     Receiver to = to(send.rank);
+    longSends += send.bytes >= BlockStreams.LEAST_NEAR_BYTES ? 1 : 0;
     to.sends.add(send);
     activate(to);
   }
@@ -118,14 +122,12 @@ final class Outgoing {
   }
 
   /** A rank has accepted an offer. */
-  void accepted(int rank, long offer, boolean inPlace) {
+  void accepted(int rank, long offer, int blockBytes) {
     Receiver to = to(rank);
     Send send = Invariant.present(to.offered.remove(offer));
     offers--;
-    if (inPlace) {
-      channel
-          .transport()
-          .sendInPlace(rank, send.data().fixedAddress(), send.bytes, () -> sent(send));
+    if (blockBytes > 0) {
+      blocks.send(rank, send.data(), send.bytes, blockBytes, () -> sent(send));
     } else {
       to.inPieces.add(send);
       list(to);
@@ -216,8 +218,13 @@ final class Outgoing {
   }
 
   private void sent(Send send) {
+    longSends -= send.bytes >= BlockStreams.LEAST_NEAR_BYTES ? 1 : 0;
     meter.sent(send.rank, send.bytes);
     send.succeed(null);
+  }
+
+  boolean hasLongSends() {
+    return longSends > 0;
   }
 
   boolean isWaitingForChannel() {

@@ -82,7 +82,7 @@ final class Submission {
       if (refused) {
         engine.pending.settled();
       }
-      engine.leave(insidePass, needsPasses, false);
+      engine.leave(insidePass, needsPasses);
     }
   }
 
@@ -108,8 +108,7 @@ final class Submission {
         take(engine, snapshot);
       }
     } finally {
-      engine.leave(
-          insidePass, true, request instanceof Send send && send.bytes > Frames.LARGEST_EAGER);
+      engine.leave(insidePass, true);
     }
   }
 

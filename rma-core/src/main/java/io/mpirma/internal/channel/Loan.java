@@ -68,9 +68,10 @@ public final class Loan implements ReceiveBuffer {
     return segment.byteSize();
   }
 
+  /** A fault in a mapped file is an exception in the JVM's copy, but a crash in MPI's. */
   @Override
   public long fixedAddress() {
-    return isFixed(segment) ? segment.address() : 0;
+    return isFixed(segment) && !segment.isMapped() ? segment.address() : 0;
   }
 
   @Override
