@@ -168,7 +168,8 @@ public final class Charts {
             .build();
     CategoryStyler style = plot.getStyler();
     style.setChartBackgroundColor(Color.WHITE);
-    style.setLegendPosition(Styler.LegendPosition.OutsideE);
+    style.setLegendPosition(Styler.LegendPosition.OutsideS);
+    style.setLegendLayout(Styler.LegendLayout.Horizontal);
     style.setLegendBorderColor(Color.WHITE);
     style.setPlotGridVerticalLinesVisible(false);
     scale(style, bars);
