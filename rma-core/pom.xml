@@ -38,6 +38,7 @@
                     exports io.mpirma.async;
                     exports io.mpirma.device;
                     exports io.mpirma.global;
+                    exports io.mpirma.mailbox;
                     exports io.mpirma.ring;
                     ${exports.with.jar}
                   }

@@ -2,8 +2,10 @@ package io.mpirma;
 
 import static io.mpirma.internal.collective.InPlaceCollectives.WHOLE;
 
+import io.mpirma.internal.codec.Format;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.GatheringCollectives;
+import io.mpirma.internal.collective.ValueCollective;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
@@ -11,10 +13,13 @@ import io.mpirma.internal.job.Membership;
 import io.mpirma.internal.progress.BrokenProtocol;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
+import java.util.function.ToIntFunction;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 import org.checkerframework.checker.nullness.qual.NonNull;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * A group of ranks. Its collectives run on a private duplicate, so they never meet a program's own
@@ -29,7 +34,8 @@ import org.checkerframework.checker.nullness.qual.NonNull;
  * <p>A collective's root, element type and reduction must be the same on every rank. If one rank's
  * arguments differ or are wrong, every rank gets an {@link IllegalArgumentException} that names it,
  * or a {@link RankException} for a root outside the communicator. Nothing is written, and the
- * communicator stays usable.
+ * communicator stays usable. The same holds if codecs differ, or if an encoder, constructor,
+ * operator or owner function throws on one rank; there it is the exception's cause.
  */
 @InheritableMustCall("close")
 public final class Communicator implements AutoCloseable {
@@ -337,6 +343,95 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
+   * Collective. Gives every rank one rank's value.
+   *
+   * @param <T> the type of the values
+   * @param codec the same on every rank
+   * @param root the rank that has it
+   * @param value the root's; ignored on the others, where it may be null
+   * @return on the root its value, and on the others a copy
+   */
+  public <T extends @NonNull Object> T broadcast(Codec<T> codec, int root, @Nullable T value) {
+    return onValues(Collective.BROADCAST_VALUE, codec, root, it -> it.broadcast(root, value));
+  }
+
+  /**
+   * Collective. Gives one rank a value from each.
+   *
+   * @param <T> the type of the values
+   * @param codec the same on every rank
+   * @param root the rank that gets them
+   * @param own this rank's value
+   * @return on the root copies, in rank order; on the others an empty list
+   */
+  public <T extends @NonNull Object> List<T> gather(Codec<T> codec, int root, T own) {
+    return onValues(Collective.GATHER_VALUES, codec, root, it -> it.gather(root, own));
+  }
+
+  /**
+   * Collective. Gives every rank a value from each.
+   *
+   * @param <T> the type of the values
+   * @param codec the same on every rank
+   * @param own this rank's value
+   * @return copies, in rank order
+   */
+  public <T extends @NonNull Object> List<T> allGather(Codec<T> codec, T own) {
+    return onValues(Collective.ALL_GATHER_VALUES, codec, 0, it -> it.allGather(own));
+  }
+
+  /**
+   * Collective. Gives each rank one of the root's values.
+   *
+   * @param <T> the type of the values
+   * @param codec the same on every rank
+   * @param root the rank that has them
+   * @param values on the root one for each rank; ignored on the others, where it may be null
+   * @return a copy of this rank's
+   */
+  public <T extends @NonNull Object> T scatter(
+      Codec<T> codec, int root, @Nullable List<? extends T> values) {
+    return onValues(Collective.SCATTER_VALUES, codec, root, it -> it.scatter(root, values));
+  }
+
+  /**
+   * Collective. Combines the ranks' values in rank order, in steps that grow with the logarithm of
+   * their number.
+   *
+   * @param <T> the type of the values
+   * @param codec the same on every rank
+   * @param own this rank's value
+   * @param operator associative, but it need not commute; it may make no collective
+   * @return the result, equal on every rank
+   */
+  @SuppressWarnings("unchecked") // The codec makes values of its type.
+  public <T extends @NonNull Object> T allReduce(
+      Codec<T> codec, T own, BinaryOperator<T> operator) {
+    return onValues(
+        Collective.ALL_REDUCE_VALUES,
+        codec,
+        0,
+        it -> it.allReduce(own, (a, b) -> operator.apply((T) a, (T) b)));
+  }
+
+  /**
+   * Collective. Sends each item to the rank that owns it. Together they may exceed 2 GiB.
+   *
+   * @param <T> the type of the values
+   * @param codec the same on every rank
+   * @param items this rank's, in any number
+   * @param owner gives an item's rank; it may make no collective
+   * @return a new list of copies of the items that this rank owns, by source and then in their
+   *     order
+   */
+  @SuppressWarnings("unchecked") // The items are of that type.
+  public <T extends @NonNull Object> List<T> shuffle(
+      Codec<T> codec, Iterable<? extends T> items, ToIntFunction<? super T> owner) {
+    return onValues(
+        Collective.SHUFFLE, codec, 0, it -> it.shuffle(items, item -> owner.applyAsInt((T) item)));
+  }
+
+  /**
    * Collective. Makes a communicator of the same ranks, with its own order of collectives.
    *
    * @return the duplicate, to be closed
@@ -449,6 +544,27 @@ public final class Communicator implements AutoCloseable {
     Group group = enter(call);
     try {
       return body.apply(group.gathering());
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
+      throw e;
+    } finally {
+      group.lock().release();
+    }
+  }
+
+  @SuppressWarnings({
+    "unchecked",
+    "TypeParameterUnusedInFormals"
+  }) // The codec makes values of its type.
+  private <R> R onValues(
+      Collective call, Codec<?> codec, int root, Function<ValueCollective, Object> body) {
+    Group group = enter(call);
+    try {
+      Format format = codec == null ? null : codec.format;
+      return (R)
+          body.apply(
+              new ValueCollective(
+                  call, group.agreement(), group.inPlace(), group.gathering(), format, root));
     } catch (Error e) {
       BrokenProtocol.cause = e;
       throw e;

@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.Codec;
 import io.mpirma.Communicator;
 import io.mpirma.Reduction;
 import io.mpirma.RmaElement;
@@ -7,6 +8,7 @@ import io.mpirma.Window;
 import io.mpirma.device.DeviceBuffer;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.channel.Loan;
+import io.mpirma.internal.codec.Format;
 import io.mpirma.internal.collective.Arguments;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.InPlaceCollectives;
@@ -114,6 +116,38 @@ public final class ProgressEngine implements AutoCloseable {
    */
   public CompletableFuture<@Nullable Void> send(int rank, int tag, byte[] data) {
     return send(rank, tag, MemorySegment.ofArray(data));
+  }
+
+  /**
+   * As {@link #send(int, int, byte[])}, of a value. It is encoded before this returns.
+   *
+   * @param <T> the type of the value
+   * @param rank the destination
+   * @param tag the tag
+   * @param codec the one that the receiver passes too
+   * @param value the value
+   * @return completes when the data has left
+   */
+  public <T extends @NonNull Object> CompletableFuture<@Nullable Void> send(
+      int rank, int tag, Codec<T> codec, T value) {
+    return send(rank, tag, Internals.format(codec).toMessage(value));
+  }
+
+  /**
+   * As {@link #receive(int, int)}, of a value. A message that was not sent with this codec, or
+   * whose constructor throws, is taken and fails the future.
+   *
+   * @param <T> the type of the value
+   * @param source the sender
+   * @param tag the tag
+   * @param codec the one that the sender passes too
+   * @return the value
+   */
+  @SuppressWarnings("unchecked") // The codec makes values of its type.
+  public <T extends @NonNull Object> CompletableFuture<T> receive(
+      int source, int tag, Codec<T> codec) {
+    Format format = Internals.format(codec);
+    return receive(source, tag).thenApply(message -> (T) format.fromMessage(message.data()));
   }
 
   /**

@@ -3,6 +3,7 @@ package io.mpirma.internal.array;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import io.mpirma.internal.codec.Output;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
@@ -17,9 +18,6 @@ import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.window.Storage;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -43,9 +41,6 @@ public final class BatchRun implements Teardown {
   }
 
   static final int PAIR_BYTES = 2 * Long.BYTES;
-
-  private static final VarHandle WORDS =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   /** In place of a rank whose bucket is to be shipped. */
   private static final int EVERY_RANK = -1;
@@ -114,11 +109,11 @@ public final class BatchRun implements Teardown {
   }
 
   static long first(byte[] pairs, int at) {
-    return (long) WORDS.get(pairs, at);
+    return (long) Output.LONGS.get(pairs, at);
   }
 
   static long second(byte[] pairs, int at) {
-    return (long) WORDS.get(pairs, at + Long.BYTES);
+    return (long) Output.LONGS.get(pairs, at + Long.BYTES);
   }
 
   public void add(int owner, long first, long second) {
@@ -128,15 +123,14 @@ public final class BatchRun implements Teardown {
           ? new IllegalStateException("the batch is closed")
           : new WrongThreadException("a batch belongs to the thread that opened it");
     }
-    Buckets.Bucket bucket = buckets.of(owner);
-    if (bucket.end == bucket.items.length) {
+    Output pairs = buckets.of(owner).items;
+    if (pairs.end == buckets.size) {
       ship(owner);
     }
-    byte[] pairs = bucket.items;
-    int end = bucket.end;
-    WORDS.set(pairs, end, first);
-    WORDS.set(pairs, end + Long.BYTES, second);
-    bucket.end = end + PAIR_BYTES;
+    int end = pairs.end;
+    Output.LONGS.set(pairs.bytes, end, first);
+    Output.LONGS.set(pairs.bytes, end + Long.BYTES, second);
+    pairs.end = end + PAIR_BYTES;
   }
 
   private void ship(int owner) {
@@ -173,10 +167,10 @@ public final class BatchRun implements Teardown {
   }
 
   private boolean tryEmpty(Buckets.Bucket bucket) {
-    int bytes = bucket.end;
+    int bytes = bucket.items.end;
     if (bucket.peer == group.rank() || bytes == 0) {
-      dropped += updates.apply(bucket.items, bytes);
-      bucket.end = 0;
+      dropped += updates.apply(bucket.items.bytes, bytes);
+      buckets.clear(bucket);
       return true;
     }
     Span sending = group.trace().begin(Trace.Kind.TRANSFER);

@@ -1,8 +1,10 @@
 package io.mpirma.internal.bridge;
 
+import io.mpirma.Codec;
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
 import io.mpirma.Window;
+import io.mpirma.internal.codec.Format;
 import io.mpirma.internal.job.Membership;
 import io.mpirma.internal.job.Session;
 import io.mpirma.internal.window.Storage;
@@ -16,7 +18,13 @@ public final class Internals {
       field(Communicator.class, "membership", Membership.class);
   private static final VarHandle STORAGE = field(Window.class, "storage", Storage.class);
 
+  private static final VarHandle FORMAT = field(Codec.class, "format", Format.class);
+
   private Internals() {}
+
+  public static Format format(Codec<?> codec) {
+    return (Format) FORMAT.get(codec);
+  }
 
   public static Membership membership(Communicator communicator) {
     return (Membership) MEMBERSHIP.get(communicator);

@@ -130,6 +130,21 @@ public final class Agreement {
     await(roundIsOver);
   }
 
+  /** A round, during which {@code work} runs again and again, and returns whether it did any. */
+  public void meetWhile(long collective, BooleanSupplier work) {
+    begin(collective);
+    boolean[] over = {false};
+    BooleanSupplier moved =
+        () -> {
+          over[0] = round.advance();
+          return over[0] || work.getAsBoolean();
+        };
+    while (!over[0]) {
+      await(moved); // Anew after any work, since a long wait sleeps between its turns.
+    }
+    confirm();
+  }
+
   // The three steps of agree, for a close that may have to change threads between them.
 
   public void begin(long collective) {
@@ -313,6 +328,10 @@ public final class Agreement {
 
   public int rank() {
     return rank;
+  }
+
+  public int size() {
+    return size;
   }
 
   public boolean isBroken() {

@@ -40,7 +40,14 @@ public final class Arguments {
   private static final int REDUCTION = 40;
   private static final int TYPE = 32;
 
+  /** In the place of a reduction: the length is a codec's shape. */
+  private static final long BY_CODEC = 0x80L << REDUCTION;
+
   private Arguments() {}
+
+  static long ofCodec(int root) {
+    return BY_CODEC | root;
+  }
 
   static long of(ElementType type, int root) {
     return (long) type.ordinal() << TYPE | root;
@@ -62,8 +69,8 @@ public final class Arguments {
 
   // Each check gives the word for what is wrong, or 0.
 
-  static long checkType(@Nullable ElementType type) {
-    return type == null ? faulty(Fault.NULL) : 0;
+  static long checkPresent(@Nullable Object argument) {
+    return argument == null ? faulty(Fault.NULL) : 0;
   }
 
   static long checkArray(@Nullable ElementType type, @Nullable Object array) {
@@ -166,11 +173,13 @@ public final class Arguments {
             : new IllegalArgumentException(message);
       }
       all.add(
-          List.of(
-              "type " + type(word),
-              "root " + (int) word,
-              "length " + lengths[rank],
-              "reduction " + reduction(word)));
+          (word & BY_CODEC) != 0
+              ? List.of("root " + (int) word, "a codec of shape %016x".formatted(lengths[rank]))
+              : List.of(
+                  "type " + type(word),
+                  "root " + (int) word,
+                  "length " + lengths[rank],
+                  "reduction " + reduction(word)));
     }
     Map<List<String>, Integer> votes = new HashMap<>();
     all.forEach(it -> votes.merge(it, 1, Integer::sum));

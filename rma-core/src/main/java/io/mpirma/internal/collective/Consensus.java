@@ -84,7 +84,7 @@ public final class Consensus {
   }
 
   /** The text of the lowest rank that has one. */
-  private @Nullable String firstText(@Nullable String own) {
+  @Nullable String firstText(@Nullable String own) {
     long first = -agreement.max(own == null ? -size : -rank)[0];
     if (first == size) {
       return null;

@@ -98,7 +98,7 @@ public final class GatheringCollectives {
     if (rank == root) {
       checkParts(word, type, parts);
     } else {
-      agreement.refuseIf(word, Arguments.checkType(type), 0);
+      agreement.refuseIf(word, Arguments.checkPresent(type), 0);
     }
     return exchange(
             Collective.SCATTER,

@@ -18,6 +18,7 @@ import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.message.MessageLayer;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
+import io.mpirma.internal.progress.ProgramCode;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
 import java.util.BitSet;
@@ -280,6 +281,7 @@ public final class Group {
   /** Takes the lock, after this process's earlier collectives, pending closes included. */
   public void enter(Collective collective) {
     runtime.progress().requireOutsidePass(collective);
+    ProgramCode.requireNone(collective);
     awaitPendingCloses();
     runtime.completeSends();
     lock.take(collective);

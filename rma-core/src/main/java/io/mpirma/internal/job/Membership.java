@@ -4,6 +4,7 @@ import io.mpirma.MpiException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.progress.BrokenProtocol;
+import io.mpirma.internal.progress.ProgramCode;
 import io.mpirma.internal.quirk.ContextIds;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +23,7 @@ public record Membership(long handle, Group group, Resource resource) {
   public static Membership wrap(long handle, String call) {
     MpiRuntime runtime = MpiRuntime.running();
     runtime.progress().requireOutsidePass(call);
+    ProgramCode.requireNone(call);
     runtime.failure().check();
     runtime.closes.awaitThoseBefore(null);
     if (!Comms.isPlausible(handle)) {

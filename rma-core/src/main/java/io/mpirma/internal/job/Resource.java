@@ -3,6 +3,7 @@ package io.mpirma.internal.job;
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.progress.BrokenProtocol;
+import io.mpirma.internal.progress.ProgramCode;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.unwind.CallStack;
 import java.util.List;
@@ -52,6 +53,11 @@ public final class Resource {
     return group.collectively(collective, serial, body);
   }
 
+  /** How the ranks name a collective on this resource to each other. */
+  public long word(Collective collective) {
+    return collective.word(serial);
+  }
+
   public boolean isClosed() {
     return closed.get();
   }
@@ -73,6 +79,7 @@ public final class Resource {
   public void close() {
     if (!settled && !(isClosed() && group.runtime().progress().isInsidePass())) {
       group.runtime().progress().requireOutsidePass(closing);
+      ProgramCode.requireNone(closing);
       end(opened.exceptionSince());
     }
   }

@@ -2,6 +2,7 @@ package io.mpirma.internal.job;
 
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.progress.ProgramCode;
 import io.mpirma.internal.unwind.CallStack;
 import java.util.List;
 import java.util.Optional;
@@ -30,6 +31,7 @@ public final class Session {
   /** Collective. Closes what is still open: everything, if MPI ends here; else what it made. */
   public void close() {
     runtime.progress().requireOutsidePass(Collective.CLOSE_MPI);
+    ProgramCode.requireNone(Collective.CLOSE_MPI);
     if (!world.resource().isClosed() && closed.compareAndSet(false, true)) {
       opened
           .exceptionSince()

@@ -3,6 +3,7 @@ package io.mpirma.internal.message;
 import static io.mpirma.internal.ffi.Memory.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import io.mpirma.internal.codec.Output;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,21 +21,24 @@ public final class Buckets {
   /** Open MPI sends less than 64 KiB over TCP without a handshake. */
   private static final int LARGEST = 60 * 1024;
 
+  /** The item that fills a bucket seldom ends with it. */
+  private static final int SPARE = 1024;
+
   /** The items for one rank, which travel as one message. */
   public static final class Bucket extends OutgoingMessage {
-    public byte[] items;
+    public final Output items;
 
-    /** The bytes in use. */
-    public int end;
+    /** For items that differ in size. */
+    public int count;
 
     private Bucket(int peer, int size) {
       super(peer, 0, Flow.ONE_WAY);
-      this.items = new byte[size];
+      this.items = new Output(size + SPARE);
     }
 
     @Override
     protected void read(long offset, long to, long length) {
-      MemorySegment.copy(items, (int) offset, ALL, JAVA_BYTE, to, (int) length);
+      MemorySegment.copy(items.bytes, (int) offset, ALL, JAVA_BYTE, to, (int) length);
     }
   }
 
@@ -61,15 +65,21 @@ public final class Buckets {
     return bucket;
   }
 
+  public void clear(Bucket bucket) {
+    bucket.items.clear(size + SPARE);
+    bucket.count = 0;
+  }
+
   public List<Bucket> used() {
     return used;
   }
 
   /** Empties a bucket. If it returns false, call it again before adding to that one. */
   public static boolean tryShip(Endpoint endpoint, Bucket bucket) {
-    if (bucket.end > 0 && endpoint.trySend(bucket.isDone() ? bucket.begin(bucket.end) : bucket)) {
-      bucket.end = 0;
+    Output items = bucket.items;
+    if (items.end > 0 && endpoint.trySend(bucket.isDone() ? bucket.begin(items.end) : bucket)) {
+      items.end = 0;
     }
-    return bucket.end == 0;
+    return items.end == 0;
   }
 }

@@ -27,7 +27,7 @@ public final class CallStack {
 
   private static final Pattern NOT_THE_PROGRAMS =
       Pattern.compile(
-          "(java|jdk|sun)\\..*|io\\.mpirma\\.((internal|async|device|global|openmpi|ring)\\..*|[^.]*)");
+          "(java|jdk|sun)\\..*|io\\.mpirma\\.((internal|async|device|global|mailbox|openmpi|ring)\\..*|[^.]*)");
 
   private static final ClassValue<Boolean> IS_THE_PROGRAMS =
       new ClassValue<>() {

@@ -8,8 +8,6 @@ import io.mpirma.internal.message.Buckets;
 import io.mpirma.internal.message.Endpoint;
 import io.mpirma.tests.scale.Cluster;
 import io.mpirma.tests.scale.Cluster.Cost;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.function.IntFunction;
@@ -52,14 +50,11 @@ class GlobalScaleTest {
                     long value = random.nextLong();
                     expected[owner] += i + value;
                     Buckets.Bucket bucket = buckets.of(owner);
-                    if (bucket.end == buckets.size) {
+                    if (bucket.items.end == buckets.size) {
                       rank.pollUntil(() -> Buckets.tryShip(endpoint, bucket));
                     }
-                    ByteBuffer.wrap(bucket.items, bucket.end, 16)
-                        .order(ByteOrder.nativeOrder())
-                        .putLong(i)
-                        .putLong(value);
-                    bucket.end += 16;
+                    bucket.items.write((long) i);
+                    bucket.items.write(value);
                   }
                 }
                 assertThat(buckets.used()).hasSize(owners);

@@ -20,6 +20,7 @@ class ArchitectureTest {
   private static final List<String> TOP_DOWN =
       List.of(
           "io.mpirma.global",
+          "io.mpirma.mailbox",
           "io.mpirma.async",
           "io.mpirma.device",
           "io.mpirma.ring",
@@ -36,6 +37,7 @@ class ArchitectureTest {
           "io.mpirma.internal.channel",
           "io.mpirma.internal.progress",
           "io.mpirma.internal.unwind",
+          "io.mpirma.internal.codec",
           "io.mpirma.internal.trace",
           "io.mpirma.internal.quirk",
           "io.mpirma.internal.ffi",

@@ -1,0 +1,2 @@
+/** Records as bytes. Not part of the API. */
+package io.mpirma.internal.codec;
