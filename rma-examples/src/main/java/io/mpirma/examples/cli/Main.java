@@ -32,6 +32,8 @@ import picocli.CommandLine.ScopeType;
       KmersCommand.class,
       BfsCommand.class,
       SortCommand.class,
+      WordsCommand.class,
+      SweepCommand.class,
       DoctorCommand.class,
       LatencyCommand.class,
       ScalingCommand.class,
@@ -43,6 +45,7 @@ import picocli.CommandLine.ScopeType;
       GlobalCommand.class,
       GridCommand.class,
       LateCommand.class,
+      RecordsCommand.class,
       ChartsCommand.class,
       TimelineCommand.class
     })

@@ -32,6 +32,7 @@ class BenchmarkTest {
     "2, overlap --size=1M, 4 at a time, together/sequence",
     "3, bandwidth --size=100k, all to all, rate/memcpy",
     "2, pingpong, engine, median/C",
+    "2, records, shuffle, time/rival",
     "2, global, addTo, rate/fastutil",
     "2, grid, updateGhosts, time/faster",
     "2, late, 10 ms late, lag/C",

@@ -8,6 +8,7 @@ import io.mpirma.tests.rig.Scratch;
 import io.mpirma.tests.rig.Setup;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import javax.imageio.ImageIO;
@@ -47,6 +48,26 @@ class ProgramTest {
         .contains(RIGHT);
     assertThat(Job.of(ranks).on(setup).example("cg", "--size=13").assertSuccess().out())
         .contains(RIGHT);
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void wordsAreCountedWhereverTheRanksCutTheText() throws IOException {
+    // With a byte order mark, Windows' line ends, and both forms of an accent.
+    Path text =
+        Files.writeString(
+            Scratch.file("txt"), "\uFEFFCaf\u00e9, tea\r\ncafe\u0301 CAF\u00c9!\r\n".repeat(101));
+    assertThat(
+            Job.of(3).example("words", "" + text, "" + Scratch.file("empty")).assertSuccess().out())
+        .contains(RIGHT, "303 caf", "101 tea");
+    Files.writeString(text, "tea", StandardCharsets.UTF_16);
+    Job.of(2).example("words", "" + text).assertFailure("is not UTF-8");
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void aSweepMatchesTheSerialResult() {
+    assertThat(Job.of(2).example("sweep", "--tasks=20").assertSuccess().out()).contains(RIGHT);
   }
 
   @Test

@@ -118,7 +118,7 @@ class ArchitectureTest {
         // and guard the JVM's signals.
         .and()
         .haveNameNotMatching(
-            ".*\\.(Doctor|RunCommand|Baseline|PresentBindings|HeatKernel|BareCuda)(\\$.*)?")
+            ".*\\.(Doctor|RunCommand|Baseline|PresentBindings|HeatKernel|BareCuda|RecordSpeed)(\\$.*)?")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.mpirma.internal..")

@@ -32,6 +32,8 @@ class ManualTest {
         "docs/ring.md",
         "docs/engine.md",
         "docs/collectives.md",
+        "docs/records.md",
+        "docs/mailboxes.md",
         "docs/global.md",
         "docs/grids.md",
         "docs/device.md"
