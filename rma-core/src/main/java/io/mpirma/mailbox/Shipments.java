@@ -87,7 +87,7 @@ final class Shipments {
     final int length;
     final long address;
     final boolean isAllowed;
-    final long made = System.nanoTime();
+    final long place = allowance.place();
 
     Shipment(Buckets.Bucket bucket, boolean isAllowed) {
       super(bucket.peer, ITEMS, Flow.ONE_WAY, bucket.count);
@@ -158,7 +158,7 @@ final class Shipments {
       Shipment next = link.waiting.remove();
       link.shipped += cost(next.length);
       if (next.isAllowed) {
-        allowance.release(cost(next.length), System.nanoTime() - next.made);
+        allowance.release(cost(next.length), next.place);
       } else {
         fromHandlers -= cost(next.length);
       }
