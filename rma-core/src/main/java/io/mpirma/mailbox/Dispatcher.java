@@ -52,6 +52,9 @@ final class Dispatcher {
   private final Queue<Shipments.Arrival> arrivals = new ArrayDeque<>();
   private final Input input = new Input();
 
+  /** A poll ships past back pressure, since a peer may wait for that. The next send pays for it. */
+  private boolean isAhead;
+
   /** Within a collective. {@code wait} waits for a peer, or throws. */
   Dispatcher(
       MessageLayer layer,
@@ -74,7 +77,7 @@ final class Dispatcher {
   void send(int rank, Object message) {
     Buckets.Bucket bucket = buckets.of(rank);
     // First, so that a send which throws has sent nothing.
-    if (isFull(bucket)) {
+    if (isFull(bucket) || isAhead) {
       makeRoom(bucket);
     }
     encoding.encode(bucket.items, message);
@@ -86,18 +89,19 @@ final class Dispatcher {
   }
 
   private void makeRoom(Buckets.Bucket bucket) {
-    if (code.isRunning) {
-      var _ = tryShip(bucket, true);
-      return;
-    }
     // The handlers may fill it again, or ship it.
-    while (isFull(bucket)) {
-      if (!tryShip(bucket, false)) {
-        wait.accept(() -> handleArrivals() || tryShip(bucket, false), heldBack(bucket.peer));
+    do {
+      if (isFull(bucket)) {
+        ship(bucket, code.isRunning);
       }
-      var _ = handleArrivals();
+      if (code.isRunning) {
+        return;
+      } else if (!handleArrivals() && !shipments.hasRoom()) {
+        wait.accept(() -> handleArrivals() || shipments.hasRoom(), heldBack(bucket.peer));
+      }
       rethrow();
-    }
+      isAhead = !shipments.hasRoom();
+    } while (isAhead || isFull(bucket));
   }
 
   private Awaited heldBack(int peer) {
@@ -108,22 +112,16 @@ final class Dispatcher {
         () -> trace.inWorld(peer));
   }
 
-  /** With {@code now}, it goes past back pressure. */
-  private boolean tryShip(Buckets.Bucket bucket, boolean now) {
+  private void ship(Buckets.Bucket bucket, boolean byHandlers) {
     int bytes = bucket.items.end;
     try {
       Span span = trace.begin(Trace.Kind.TRANSFER);
-      if (now) {
-        shipments.ship(bucket, false);
-      } else if (!shipments.tryShip(bucket)) {
-        return false;
-      }
+      shipments.ship(bucket, byHandlers);
       buckets.clear(bucket);
       if (bucket.peer != agreement.rank()) {
         span.end("messages", bucket.peer, bytes);
         sentBytes += bytes;
       }
-      return true;
     } catch (Error e) {
       BrokenProtocol.cause = e;
       throw e;
@@ -131,20 +129,23 @@ final class Dispatcher {
   }
 
   /** Returns whether there was anything to ship. */
-  private boolean shipGathered(boolean now) {
+  private boolean shipGathered(boolean byHandlers) {
     boolean any = false;
     for (Buckets.Bucket bucket : buckets.used()) {
-      any |= bucket.count > 0 && tryShip(bucket, now);
+      if (bucket.count > 0) {
+        ship(bucket, byHandlers);
+        any = true;
+      }
     }
     return any;
   }
 
   /** Inside a handler it only ships. */
   void poll() {
-    var _ = shipGathered(false);
+    isAhead |= shipGathered(code.isRunning) && !shipments.hasRoom();
     if (!code.isRunning && handleArrivals()) {
       rethrow();
-      var _ = shipGathered(false);
+      var _ = shipGathered(true);
     }
   }
 

@@ -11,6 +11,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.progress.BrokenProtocol;
+import io.mpirma.internal.progress.ProgramCode;
 import io.mpirma.internal.window.Bounds;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 import org.checkerframework.checker.nullness.qual.NonNull;
@@ -165,7 +166,17 @@ public final class Mailbox<T extends @NonNull Object> implements AutoCloseable {
    */
   @Override
   public void close() {
-    resource.close();
+    if (!resource.isClosed()) {
+      checkThread();
+    }
+    Throwable cause = dispatcher.thrown;
+    if (cause == null || closing.isReported) {
+      resource.close();
+    } else {
+      // The program may have caught it, but the peers' drain must still hear of it.
+      ProgramCode.requireNone(Collective.CLOSE_MAILBOX);
+      resource.closeAfter(cause);
+    }
   }
 
   /** {@return the type of the messages, in no fixed format} */
@@ -176,6 +187,10 @@ public final class Mailbox<T extends @NonNull Object> implements AutoCloseable {
 
   private void checkOpen(String call) {
     resource.checkOpen(call, "mailbox");
+    checkThread();
+  }
+
+  private void checkThread() {
     if (!Thread.currentThread().equals(thread)) {
       throw new WrongThreadException("a mailbox belongs to the thread that opened it");
     }

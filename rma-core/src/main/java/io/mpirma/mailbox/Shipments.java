@@ -86,14 +86,14 @@ final class Shipments {
   private final class Shipment extends OutgoingMessage {
     final int length;
     final long address;
-    final boolean isAllowed;
+    final boolean byHandlers;
     final long place = allowance.place();
 
-    Shipment(Buckets.Bucket bucket, boolean isAllowed) {
+    Shipment(Buckets.Bucket bucket, boolean byHandlers) {
       super(bucket.peer, ITEMS, Flow.ONE_WAY, bucket.count);
       this.length = bucket.items.end;
       this.address = Memory.allocate(length);
-      this.isAllowed = isAllowed;
+      this.byHandlers = byHandlers;
       MemorySegment.copy(bucket.items.bytes, 0, ALL, JAVA_BYTE, address, length);
     }
 
@@ -123,26 +123,26 @@ final class Shipments {
     return (long) length + OVERHEAD_BYTES;
   }
 
-  /** For the program's own sends. Returns false if back pressure holds it back for now. */
-  boolean tryShip(Buckets.Bucket bucket) {
-    boolean allowed = allowance.tryHold(cost(bucket.items.end), System.nanoTime());
-    if (allowed) {
-      ship(bucket, true);
-    }
-    return allowed;
+  /** Whether back pressure lets the program go on sending. */
+  boolean hasRoom() {
+    return allowance.tryHold(0, System.nanoTime());
   }
 
-  /** Unless it {@code isAllowed}, it counts towards the limit of what handlers send. */
-  void ship(Buckets.Bucket bucket, boolean isAllowed) {
+  /** It counts towards the limit of what handlers send, or else towards the allowance. */
+  void ship(Buckets.Bucket bucket, boolean byHandlers) {
     endpoint.lock();
     try {
-      if (!isAllowed && fromHandlers >= HANDLERS_LIMIT_BYTES) {
+      if (byHandlers && fromHandlers >= HANDLERS_LIMIT_BYTES) {
         throw new IllegalStateException(
             "the handlers of this rank have sent their limit of %d GiB that no owner has taken; send the work in phases, with a drain() after each"
                 .formatted(HANDLERS_LIMIT_BYTES >> 30));
       }
-      Shipment shipment = new Shipment(bucket, isAllowed);
-      fromHandlers += isAllowed ? 0 : cost(shipment.length);
+      Shipment shipment = new Shipment(bucket, byHandlers);
+      if (byHandlers) {
+        fromHandlers += cost(shipment.length);
+      } else {
+        allowance.hold(cost(shipment.length));
+      }
       unsent.add(shipment);
       Link link = links.computeIfAbsent(bucket.peer, Link::new);
       link.waiting.add(shipment);
@@ -157,10 +157,10 @@ final class Shipments {
         && link.shipped - link.credited < (long) CREDIT_BUCKETS * bucketBytes) {
       Shipment next = link.waiting.remove();
       link.shipped += cost(next.length);
-      if (next.isAllowed) {
-        allowance.release(cost(next.length), next.place);
-      } else {
+      if (next.byHandlers) {
         fromHandlers -= cost(next.length);
+      } else {
+        allowance.release(cost(next.length), next.place);
       }
       if (next.length == 0) {
         next.free(); // It is never read.

@@ -27,10 +27,14 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 /** Walks a type once, by reflection, and makes its {@link Format}. */
 public final class FormatBuilder {
   /** A generic record can wrap its argument anew at every level. */
-  private static final int LONGEST_PATH = 200;
+  private static final int LARGEST_TYPE = 100;
 
   /** A class with its type arguments; or an array's class with its element. */
-  private record Resolved(Class<?> raw, List<Resolved> arguments) {}
+  private record Resolved(Class<?> raw, List<Resolved> arguments) {
+    int size() {
+      return 1 + arguments.stream().mapToInt(Resolved::size).sum();
+    }
+  }
 
   private final MethodHandles.Lookup lookup;
   private final Map<Resolved, Encoding> known = new HashMap<>();
@@ -43,10 +47,11 @@ public final class FormatBuilder {
 
   public static Format build(Class<?> type, MethodHandles.Lookup lookup) {
     FormatBuilder builder = new FormatBuilder(lookup);
-    builder.path.add(type.getSimpleName());
+    String name = MethodType.methodType(type).wrap().returnType().getSimpleName();
+    builder.path.add(name);
     try {
       Encoding encoding = builder.encodingOf(builder.resolve(type, Map.of()));
-      return Format.of(encoding, type.getSimpleName(), builder.description.toString());
+      return Format.of(encoding, name, builder.description.toString());
     } catch (ReflectiveOperationException e) {
       throw builder.refusal(
           "is in a module that does not open it; call Codec.of(type, MethodHandles.lookup()) there",
@@ -100,7 +105,7 @@ public final class FormatBuilder {
     if (seen != null) {
       of.forEach(argument -> description.append(argument).append(' '));
       return seen;
-    } else if (path.size() > LONGEST_PATH) {
+    } else if (type.size() > LARGEST_TYPE) {
       throw refusal("goes on for ever", null);
     } else if (primitive.isPrimitive() && primitive != void.class) {
       return new HandleEncoding().box(HandleEncoding.Part.ofPrimitive(primitive));

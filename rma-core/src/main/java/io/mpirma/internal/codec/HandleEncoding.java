@@ -7,6 +7,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -63,14 +64,14 @@ final class HandleEncoding extends Encoding {
 
   void record(MethodHandle constructor, List<MethodHandle> accessors, List<Part> parts) {
     MethodHandle[] readers = new MethodHandle[parts.size()];
-    for (int i = parts.size() - 1; i >= 0; i--) {
+    List<MethodHandle> writers = new ArrayList<>();
+    for (int i = 0; i < parts.size(); i++) {
       Class<?> type = constructor.type().parameterType(i);
       MethodHandle write = parts.get(i).writer().asType(WRITE.changeParameterType(1, type));
-      writer =
-          MethodHandles.foldArguments(
-              writer, MethodHandles.filterArguments(write, 1, accessors.get(i)).asType(WRITE));
+      writers.add(MethodHandles.filterArguments(write, 1, accessors.get(i)).asType(WRITE));
       readers[i] = parts.get(i).reader().asType(READ.changeReturnType(type));
     }
+    writer = inTurn(writers);
     MethodHandle fromInputs = MethodHandles.filterArguments(constructor, 0, readers);
     reader =
         MethodHandles.permuteArguments(
@@ -78,6 +79,16 @@ final class HandleEncoding extends Encoding {
                 READ.changeReturnType(constructor.type().returnType()),
                 new int[readers.length])
             .asType(READ);
+  }
+
+  /** By halves, since a chain would take a frame of the stack for every component. */
+  private static MethodHandle inTurn(List<MethodHandle> writers) {
+    int half = writers.size() / 2;
+    if (half == 0) {
+      return writers.isEmpty() ? MethodHandles.empty(WRITE) : writers.getFirst();
+    }
+    return MethodHandles.foldArguments(
+        inTurn(writers.subList(half, writers.size())), inTurn(writers.subList(0, half)));
   }
 
   @Override

@@ -295,6 +295,6 @@ public final class ValueCollective {
     }
     String own = state == worst.bits ? call + " failed on rank " + rank + ": " + thrown : null;
     throw new IllegalArgumentException(
-        new Consensus(agreement, rank, size).firstText(own), state == THREW ? thrown : null);
+        new Consensus(agreement, rank, size).firstText(own), own == null ? null : thrown);
   }
 }

@@ -54,6 +54,11 @@ public final class Allowance {
     return admitted.get();
   }
 
+  /** Counts in bytes that cannot wait for room. */
+  public void hold(long bytes) {
+    admitted.addAndGet(bytes);
+  }
+
   private synchronized long grow(long now) {
     long passed = Math.max(now - lastAsked, 0); // Another thread may have read the clock later.
     lastAsked += passed;
