@@ -159,6 +159,7 @@ class PackageTest {
             "io.mpirma.async",
             "io.mpirma.device",
             "io.mpirma.global",
+            "io.mpirma.mailbox",
             "io.mpirma.ring")
         .noneMatch(name -> name.contains("internal"));
     Path image = project.resolve("image");

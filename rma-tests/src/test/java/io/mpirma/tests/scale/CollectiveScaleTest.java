@@ -6,8 +6,12 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.mpirma.Codec;
 import io.mpirma.Reduction;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.codec.Format;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.collective.ValueCollective;
 import io.mpirma.tests.scale.Cluster.Cost;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -250,5 +254,35 @@ class CollectiveScaleTest {
         .map(line -> line.split("[- ]", 3))
         .mapToLong(range -> Long.parseLong(range[1], 16) - Long.parseLong(range[0], 16))
         .sum();
+  }
+
+  /** Agreeing, the way up, the way down, and the vote. The operator does not commute. */
+  @Test
+  void anOrderedReductionOfValuesTakesFourRounds() {
+    record Span(int first, int last) {
+      Span then(Span next) {
+        assertThat(next.first).isEqualTo(last + 1);
+        return new Span(first, next.last);
+      }
+    }
+    Format spans = Internals.format(Codec.of(Span.class));
+    try (Cluster cluster = new Cluster(RANKS, 1, false)) {
+      assertRounds(
+          cluster.run(
+              rank ->
+                  assertThat(
+                          new ValueCollective(
+                                  Collective.ALL_REDUCE_VALUES,
+                                  rank.agreement,
+                                  rank.inPlace,
+                                  rank.gathering,
+                                  spans,
+                                  0)
+                              .allReduce(
+                                  new Span(rank.id, rank.id), (a, b) -> ((Span) a).then((Span) b)))
+                      .isEqualTo(new Span(0, RANKS - 1))),
+          4,
+          5_000);
+    }
   }
 }
