@@ -1,6 +1,5 @@
 package io.mpirma.internal.codec;
 
-import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.checkerframework.checker.nullness.qual.Nullable;
@@ -17,10 +16,13 @@ public abstract class Encoding {
 
   /** Appends a whole value, or nothing if it throws. */
   public final void encode(Output out, @Nullable Object value) {
+    if (value == null) {
+      throw new NullPointerException("a codec's value is null; only its parts may be");
+    }
     int start = out.end;
     try {
       out.depth = 0;
-      write(out, Objects.requireNonNull(value, "a codec's value is null; only its parts may be"));
+      write(out, value);
       start = out.end;
     } finally {
       out.end = start;

@@ -190,7 +190,9 @@ public final class Encodings {
 
   static Encoding optional(Encoding content) {
     return Encoding.of(
-        (out, value) -> content.writePart(out, ((Optional<?>) value).orElse(null)),
+        (out, value) ->
+            content.writePart(
+                out, ((Optional<?>) value).isEmpty() ? null : ((Optional<?>) value).get()),
         in -> Optional.ofNullable(content.readPart(in)));
   }
 

@@ -157,8 +157,7 @@ public final class GatheringCollectives {
   }
 
   /** Returns a new array from each rank. */
-  private List<Object> exchange(
-      Collective call, ElementType type, int root, IntFunction<Elements> out) {
+  List<Object> exchange(Collective call, ElementType type, int root, IntFunction<Elements> out) {
     Elements[] parts = new Elements[size];
     Arrays.setAll(parts, out);
     agreement.sayInPlace(false);

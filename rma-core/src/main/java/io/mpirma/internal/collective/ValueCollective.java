@@ -33,7 +33,7 @@ public final class ValueCollective {
   private static final byte[] NOTHING = {};
 
   /** A shuffle goes in rounds of about this much from each rank, which stay in the cache. */
-  private static final int ROUND_BYTES = 512 * 1024;
+  private static final int ROUND_BYTES = 256 * 1024;
 
   private static final int ROUND_BYTES_FOR_EACH_RANK = 16 * 1024;
 
@@ -157,20 +157,34 @@ public final class ValueCollective {
   public List<Object> shuffle(Iterable<?> items, ToIntFunction<Object> owner) {
     agree(0, agreement.contributions.startEmpty());
     Iterator<?> rest = attempt(() -> items.iterator(), Collections.emptyIterator());
-    @Nullable Output[] outs = new @Nullable Output[size];
+    Output[] outs = new Output[size];
+    Arrays.setAll(outs, _ -> new Output(0));
     List<List<Object>> bySource = new ArrayList<>();
     for (int source = 0; source < size; source++) {
       bySource.add(new ArrayList<>());
     }
     do {
-      List<byte[]> parts =
-          attempt(() -> encodeRound(rest, owner, outs), Collections.nCopies(size, NOTHING));
-      List<Object> arrived = gathering.allToAll(ElementType.INT8, parts);
+      attempt(() -> encodeRound(rest, owner, outs), false);
+      // This rank's own part is read where it is.
+      List<Object> arrived =
+          gathering.exchange(
+              call,
+              ElementType.INT8,
+              0,
+              to ->
+                  Elements.of(
+                      ElementType.INT8,
+                      outs[to].bytes,
+                      0,
+                      to == rank || thrown != null ? 0 : outs[to].end));
       boolean more =
           attempt(
               () -> {
                 for (int source = 0; source < size; source++) {
-                  decodeRound((byte[]) arrived.get(source), bySource.get(source));
+                  byte[] part = source == rank ? outs[rank].bytes : (byte[]) arrived.get(source);
+                  decodeRound(
+                      part, source == rank ? outs[rank].end : part.length, bySource.get(source));
+                  outs[source].clear(4 * ROUND_BYTES);
                 }
                 return rest.hasNext();
               },
@@ -182,44 +196,37 @@ public final class ValueCollective {
     return all;
   }
 
-  private List<byte[]> encodeRound(
-      Iterator<?> rest, ToIntFunction<Object> owner, @Nullable Output[] outs) {
+  private boolean encodeRound(Iterator<?> rest, ToIntFunction<Object> owner, Output[] outs) {
     int[] counts = new int[size];
     long room = Math.max(ROUND_BYTES, (long) size * ROUND_BYTES_FOR_EACH_RANK);
     while (room > 0 && rest.hasNext()) {
-      Object item = Objects.requireNonNull(rest.next(), "an item is null");
+      Object item = rest.next();
+      if (item == null) {
+        throw new NullPointerException("an item is null");
+      }
       int to = owner.applyAsInt(item);
       if (to < 0 || to >= size) {
         throw new IllegalArgumentException(
             "the owner function gave %d, but the ranks are 0 to %d".formatted(to, size - 1));
       }
       Output out = outs[to];
-      if (out == null) {
-        out = new Output(256);
-        outs[to] = out;
-      }
+
       int before = out.end;
       format.encoding().encode(out, item);
       counts[to]++;
       room -= out.end - before + 1;
     }
-    List<byte[]> parts = new ArrayList<>();
     for (int to = 0; to < size; to++) {
-      Output out = outs[to];
-      if (out == null || counts[to] == 0) {
-        parts.add(NOTHING);
-      } else {
-        out.write(counts[to]);
-        parts.add(out.toArray());
-        out.clear(2 * ROUND_BYTES);
+      if (counts[to] > 0) {
+        outs[to].write(counts[to]);
       }
     }
-    return parts;
+    return true;
   }
 
-  private void decodeRound(byte[] part, List<Object> into) {
-    if (part.length > 0) {
-      int end = part.length - Integer.BYTES;
+  private void decodeRound(byte[] part, int length, List<Object> into) {
+    if (length > 0) {
+      int end = length - Integer.BYTES;
       Input in = new Input().of(part, end);
       for (int left = ByteBuffer.wrap(part).order(ByteOrder.nativeOrder()).getInt(end);
           left > 0;

@@ -89,10 +89,14 @@ public final class MessageLayer implements Progress.Task {
   public Endpoint open(String name, Endpoint.Handler handler, boolean listens) {
     lock();
     try {
-      if (!endpoints.contains(null)) {
+      int id = 0;
+      while (find(id) != null) {
+        id++;
+      }
+      if (id == endpoints.size()) {
         endpoints.add(null);
       }
-      Endpoint endpoint = new Endpoint(this, endpoints.indexOf(null), name, handler);
+      Endpoint endpoint = new Endpoint(this, id, name, handler);
       endpoints.set(endpoint.id, endpoint);
       endpoint.listen(listens);
       if (open++ == 0 || listens) {
