@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import io.mpirma.Reduction;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
+import io.mpirma.internal.codec.Encoding;
 import io.mpirma.internal.codec.Format;
 import io.mpirma.internal.codec.Input;
 import io.mpirma.internal.codec.Output;
@@ -159,7 +160,7 @@ public final class ValueCollective {
     Iterator<?> rest = attempt(() -> items.iterator(), Collections.emptyIterator());
     Output[] outs = new Output[size];
     Arrays.setAll(outs, _ -> new Output(0));
-    List<List<Object>> bySource = new ArrayList<>();
+    List<List<Object[]>> bySource = new ArrayList<>();
     for (int source = 0; source < size; source++) {
       bySource.add(new ArrayList<>());
     }
@@ -191,8 +192,9 @@ public final class ValueCollective {
               false);
       state = thrown != null ? state : more ? HAS_MORE : DONE;
     } while (vote() == HAS_MORE);
-    ArrayList<Object> all = new ArrayList<>(bySource.stream().mapToInt(List::size).sum());
-    bySource.forEach(all::addAll);
+    List<Object[]> pieces = bySource.stream().flatMap(List::stream).toList();
+    List<Object> all = new ArrayList<>(pieces.stream().mapToInt(piece -> piece.length).sum());
+    pieces.forEach(piece -> all.addAll(Arrays.asList(piece)));
     return all;
   }
 
@@ -224,16 +226,21 @@ public final class ValueCollective {
     return true;
   }
 
-  private void decodeRound(byte[] part, int length, List<Object> into) {
+  /**
+   * An array for each part is as young as its values, so storing them costs the collector nothing.
+   */
+  private void decodeRound(byte[] part, int length, List<Object[]> into) {
     if (length > 0) {
       int end = length - Integer.BYTES;
       Input in = new Input().of(part, end);
-      for (int left = ByteBuffer.wrap(part).order(ByteOrder.nativeOrder()).getInt(end);
-          left > 0;
-          left--) {
-        into.add(format.encoding().decode(in));
+      Object[] values =
+          new Object[ByteBuffer.wrap(part).order(ByteOrder.nativeOrder()).getInt(end)];
+      Encoding encoding = format.encoding();
+      for (int i = 0; i < values.length; i++) {
+        values[i] = encoding.decode(in);
       }
       in.requireEnd();
+      into.add(values);
     }
   }
 
