@@ -302,6 +302,7 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
      */
     @SuppressWarnings(
         "required.method.not.called") // Its run is closed, which is all that it holds.
+    @SuppressWarnings({"mustcall", "required.method.not.called"}) // The run closes the batch.
     public void batch(Reduction reduction, Consumer<? super OfLong.Batch> body) {
       OfLong.Batch batch = batch(reduction);
       batch.run.closeAfter(body, batch);
@@ -466,6 +467,7 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
      */
     @SuppressWarnings(
         "required.method.not.called") // Its run is closed, which is all that it holds.
+    @SuppressWarnings({"mustcall", "required.method.not.called"}) // The run closes the batch.
     public void batch(Reduction reduction, Consumer<? super OfDouble.Batch> body) {
       OfDouble.Batch batch = batch(reduction);
       batch.run.closeAfter(body, batch);

@@ -217,7 +217,7 @@ public final class GlobalLongMap implements AutoCloseable {
    *     applied
    * @throws io.mpirma.RankFailedException if a rank has failed, or another rank's body threw
    */
-  @SuppressWarnings("required.method.not.called") // Its run is closed, which is all that it holds.
+  @SuppressWarnings({"mustcall", "required.method.not.called"}) // The run closes the batch.
   public void batch(Consumer<? super Batch> body) {
     Batch batch = batch();
     batch.run.closeAfter(body, batch);

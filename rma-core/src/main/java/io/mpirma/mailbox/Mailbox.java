@@ -85,7 +85,10 @@ public final class Mailbox<T extends @NonNull Object> implements AutoCloseable {
    * @return the mailbox, to be drained and closed
    * @throws IllegalArgumentException on every rank, if codecs differ or an argument is null
    */
-  @SuppressWarnings("required.method.not.called") // The lambda's mailbox is the one returned.
+  @SuppressWarnings({
+    "mustcall",
+    "required.method.not.called"
+  }) // The lambda's mailbox is the one returned.
   public static <T extends @NonNull Object> Mailbox<T> open(
       Communicator comm, Codec<T> codec, Handler<T> handler) {
     Group group = Internals.membership(comm).intragroup(Collective.OPEN_MAILBOX);
