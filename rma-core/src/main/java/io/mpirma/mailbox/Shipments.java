@@ -42,6 +42,7 @@ final class Shipments {
   private static final int MOST_SPARE_ARRAYS = 16;
 
   /** A bucket at its owner. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   record Arrival(int source, int count, byte[] bytes, int length) {}
 
   final Endpoint endpoint;

@@ -178,6 +178,7 @@ class MailboxFailureTest {
   }
 
   @Test
+  @SuppressWarnings("NullArgumentForNonNullParameter") // That is one of the mistakes.
   void aSendThatThrowsHasSentNothing() {
     Ranks.run(
         2,

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 class SampleTest {
   record Probe(int i, int j) {}
 
+  @SuppressWarnings("ArrayRecordComponent") // A codec takes them.
   record Config(
       String input, int steps, double[] weights, List<Probe> probes, Optional<String> restart) {}
 

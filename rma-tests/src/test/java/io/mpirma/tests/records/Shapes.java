@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Types of every shape that a codec takes. */
+@SuppressWarnings("ArrayRecordComponent") // A codec takes them.
 final class Shapes {
   enum Colour implements Tree {
     RED,

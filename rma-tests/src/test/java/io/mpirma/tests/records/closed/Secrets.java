@@ -10,6 +10,7 @@ public final class Secrets implements Supplier<List<Object>> {
     HIGH
   }
 
+  @SuppressWarnings("ArrayRecordComponent") // A codec takes them.
   private record Secret(String word, Level[] levels) {
     @Override
     public String toString() {
