@@ -19,7 +19,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.BinaryOperator;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
@@ -133,7 +132,8 @@ public final class ValueCollective {
   public Object allReduce(Object own, BinaryOperator<Object> operator) {
     Contributions passing = agreement.contributions;
     agree(0, passing.startEmpty());
-    Object sum = own;
+    Object sum = decode(encode(own)); // An operator may change its operands.
+
     for (int step = 1; step < size; step *= 2) {
       if ((rank & step) != 0) {
         byte[] bytes = encode(sum);
@@ -146,9 +146,7 @@ public final class ValueCollective {
         ElementType.INT8.read(passing.only(), bytes, 0, bytes.length);
         Object left = sum;
         Object right = decode(bytes);
-        sum =
-            attempt(
-                () -> operator.apply(Objects.requireNonNull(left, "a value is null"), right), left);
+        sum = attempt(() -> operator.apply(left, right), left);
       }
     }
     return broadcast(0, sum);
