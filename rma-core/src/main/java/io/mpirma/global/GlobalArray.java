@@ -300,8 +300,6 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
      * @throws IllegalArgumentException on every rank, if one's reduction is wrong or differs
      * @throws io.mpirma.RankFailedException if a rank has failed, or another rank's body threw
      */
-    @SuppressWarnings(
-        "required.method.not.called") // Its run is closed, which is all that it holds.
     @SuppressWarnings({"mustcall", "required.method.not.called"}) // The run closes the batch.
     public void batch(Reduction reduction, Consumer<? super OfLong.Batch> body) {
       OfLong.Batch batch = batch(reduction);
@@ -465,8 +463,6 @@ public abstract sealed class GlobalArray<T extends @NonNull Object> implements A
      * @throws IllegalArgumentException on every rank, if one's reduction is wrong or differs
      * @throws io.mpirma.RankFailedException if a rank has failed, or another rank's body threw
      */
-    @SuppressWarnings(
-        "required.method.not.called") // Its run is closed, which is all that it holds.
     @SuppressWarnings({"mustcall", "required.method.not.called"}) // The run closes the batch.
     public void batch(Reduction reduction, Consumer<? super OfDouble.Batch> body) {
       OfDouble.Batch batch = batch(reduction);
