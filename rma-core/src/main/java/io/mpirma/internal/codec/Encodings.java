@@ -66,6 +66,7 @@ public final class Encodings {
     return new String(letters);
   }
 
+  @SuppressWarnings("EnumOrdinal") // The constants' order is part of the shape.
   static Encoding constants(Object[] constants) {
     return Encoding.of(
         (out, value) -> out.writeCount(((Enum<?>) value).ordinal()),
