@@ -107,7 +107,7 @@ public final class WordCount {
   public static List<String> generate(int count) {
     SplittableRandom random = new SplittableRandom(1);
     return IntStream.range(0, count)
-        .mapToObj(_ -> Integer.toString((int) Math.pow(50_000, random.nextDouble()) * 7919, 26))
+        .mapToObj(_ -> Integer.toString(7919 * (int) Math.pow(50_000, random.nextDouble()), 26))
         .map(digits -> digits.chars().map(c -> c <= '9' ? c - '0' + 'q' : c))
         .map(letters -> letters.mapToObj(Character::toString).collect(Collectors.joining()))
         .toList();
