@@ -20,6 +20,7 @@ final class EngineDrain implements Teardown {
   // Beside the channel's own counts.
   private static final int FAILED = 0;
   private static final int UNMATCHED = 1;
+  private static final int BROKEN_REDUCTIONS = 2;
 
   /**
    * For messages, receives and reductions without a partner: their number, and one's source and
@@ -101,6 +102,7 @@ final class EngineDrain implements Teardown {
             || engine.outgoing.isWaitingForChannel(),
         pending.failure() == null ? 0 : 1,
         matching.messages() + matching.receives() + loneReductions,
+        engine.reductions.areBroken() ? 1 : 0,
         engine.ended.count(),
         engine.reductions.started);
   }
@@ -126,7 +128,7 @@ final class EngineDrain implements Teardown {
           pending.stop(new IllegalStateException("it is closed"));
           progress.remove(engine);
           group.closeChannel(engine.channel);
-          if (reductionsMatch) {
+          if (reductionsMatch && termination.sumOf(BROKEN_REDUCTIONS) == 0) {
             engine.reductions.free();
           }
           return true;

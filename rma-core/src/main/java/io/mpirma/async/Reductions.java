@@ -86,6 +86,11 @@ final class Reductions {
     running.unlock();
   }
 
+  /** If so on any rank, their channel may have transfers that never end, and cannot be freed. */
+  boolean areBroken() {
+    return breakage.isBroken();
+  }
+
   /** Within a collective, once every rank has run the same ones. */
   void free() {
     collectives.free();

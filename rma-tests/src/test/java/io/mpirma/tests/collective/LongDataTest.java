@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
+import io.mpirma.async.ProgressEngine;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.tests.rig.Access;
 import io.mpirma.tests.rig.Job;
@@ -182,6 +183,34 @@ class LongDataTest {
                                     INT64, 0, Arena.ofAuto().allocate(JAVA_LONG, LENGTH)))
                         .hasMessageContaining("gives up");
                     System.clearProperty("io.mpirma.closeTimeout");
+                  }
+                }
+                System.err.println("the ranks are " + world.allReduce(1, SUM));
+              }
+            })
+        .assertFailure("the ranks are 2");
+  }
+
+  /** Rank 1 finds the first frame of a peer that has given up, and awaits blocks from it. */
+  @Test
+  void anEngineClosesAfterAnAllReduceThatEndedHalfWay() {
+    Job.of(2)
+        .run(
+            () -> {
+              System.setProperty("io.mpirma.direct", "false");
+              try (Mpi mpi = Mpi.init()) {
+                Communicator world = mpi.world();
+                MemorySegment values = Arena.ofAuto().allocate(JAVA_LONG, LENGTH);
+                try (ProgressEngine engine = ProgressEngine.start(world)) {
+                  engine.allReduce(INT64, values, SUM).join();
+                  for (int turn = 0; turn < 2; turn++) {
+                    if (world.rank() == turn) {
+                      System.setProperty("io.mpirma.closeTimeout", "0.3");
+                      assertThatThrownBy(() -> engine.allReduce(INT64, values, SUM).join())
+                          .hasMessageContaining("gives up");
+                      System.clearProperty("io.mpirma.closeTimeout");
+                    }
+                    world.barrier();
                   }
                 }
                 System.err.println("the ranks are " + world.allReduce(1, SUM));
