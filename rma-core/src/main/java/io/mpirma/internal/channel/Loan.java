@@ -50,6 +50,11 @@ public final class Loan implements ReceiveBuffer {
     return segment.isNative() && (GLOBAL.isInstance(scope) || AUTOMATIC.isInstance(scope));
   }
 
+  /** A fault in a mapped file is an exception in the JVM's copy, but a crash in MPI's. */
+  public static boolean mayGoInPlace(MemorySegment segment) {
+    return isFixed(segment) && !segment.isMapped();
+  }
+
   /** The checks on a caller's segment that the JDK would make, had it not been used by address. */
   public static void check(String call, MemorySegment segment, boolean written) {
     if (written && segment.isReadOnly()) {
@@ -68,10 +73,9 @@ public final class Loan implements ReceiveBuffer {
     return segment.byteSize();
   }
 
-  /** A fault in a mapped file is an exception in the JVM's copy, but a crash in MPI's. */
   @Override
   public long fixedAddress() {
-    return isFixed(segment) && !segment.isMapped() ? segment.address() : 0;
+    return mayGoInPlace(segment) ? segment.address() : 0;
   }
 
   @Override

@@ -39,7 +39,7 @@ final class Elements {
 
   /** Whether an array or a segment has a {@link #fixedAddress}. */
   static boolean isFixed(Object data) {
-    return data instanceof MemorySegment segment && Loan.isFixed(segment);
+    return data instanceof MemorySegment segment && Loan.mayGoInPlace(segment);
   }
 
   Elements set(ElementType of, Object in, long from, long length) {
@@ -65,7 +65,7 @@ final class Elements {
 
   /** Their address if they can neither move nor be freed, so that MPI may have them; else 0. */
   long fixedAddress() {
-    return data instanceof MemorySegment segment && Loan.isFixed(segment)
+    return data instanceof MemorySegment segment && Loan.mayGoInPlace(segment)
         ? segment.address() + offset * type.bytes
         : 0;
   }

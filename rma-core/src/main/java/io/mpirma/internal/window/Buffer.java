@@ -49,7 +49,7 @@ public final class Buffer {
   }
 
   public MemorySegment segment() {
-    return ALL.asSlice(address(), bytes());
+    return inPlace ? data : ALL.asSlice(address(), bytes());
   }
 
   long address() {

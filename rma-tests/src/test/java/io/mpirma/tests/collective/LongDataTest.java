@@ -16,6 +16,10 @@ import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.FutureTask;
@@ -104,6 +108,33 @@ class LongDataTest {
                       2,
                       2);
                 }));
+  }
+
+  /** It is copied, so its peer must choose short blocks too. */
+  @Test
+  void aMappedFileMeetsMemoryThatIsUsedInPlace() {
+    Ranks.run(
+        2,
+        world -> {
+          Path path = Files.createTempFile("long-data", null);
+          try (FileChannel file =
+              FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+            MemorySegment values =
+                world.rank() == 0
+                    ? file.map(FileChannel.MapMode.READ_WRITE, 0, 8L * LENGTH, Arena.ofAuto())
+                    : Arena.ofAuto().allocate(JAVA_LONG, LENGTH);
+            Links.onEach(
+                world,
+                comm -> {
+                  for (int root = 0; root < 2; root++) {
+                    comm.broadcast(INT64, root, ramp(values, comm.rank(), 1));
+                    assertRamp(values, root, 1);
+                  }
+                });
+          } finally {
+            Files.delete(path);
+          }
+        });
   }
 
   @Test
