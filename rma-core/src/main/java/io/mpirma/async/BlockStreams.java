@@ -73,6 +73,10 @@ final class BlockStreams {
     stream.advance();
   }
 
+  boolean isIdle() {
+    return messages == 0;
+  }
+
   /** Returns whether a block has ended since the last call. */
   boolean advance() {
     if (messages > 0) {

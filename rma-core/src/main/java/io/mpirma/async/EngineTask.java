@@ -36,6 +36,7 @@ final class EngineTask implements Progress.Task {
   final EndedRequests ended;
   final Meter meter;
   final SharedFlushes flushes = new SharedFlushes();
+  final BlockStreams blocks;
   final Outgoing outgoing;
   final Incoming incoming;
   final Reductions reductions;
@@ -43,7 +44,6 @@ final class EngineTask implements Progress.Task {
   /** Whether a pass is in the part that calls MPI. */
   final AtomicBoolean callsMpi = new AtomicBoolean();
 
-  private final BlockStreams blocks;
   private final Queue<Step> inbox = new ConcurrentLinkedQueue<>();
 
   private long lastWork = System.nanoTime();

@@ -76,6 +76,7 @@ final class Submission {
               || insidePass
               || !(request instanceof Send send && engine.channel.isNear(send.rank))
               || !engine.ended.completeIfFirst(request)
+              || !engine.blocks.isIdle() // Only a pass deals with a failure of theirs.
               || !engine.channel.flush();
       return !refused;
     } finally {
