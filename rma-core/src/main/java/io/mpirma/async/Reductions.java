@@ -5,6 +5,7 @@ import io.mpirma.internal.collective.Breakage;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.job.Group;
+import io.mpirma.internal.progress.BrokenProtocol;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -60,7 +61,10 @@ final class Reductions {
       agreement.requireNotCancelled();
       breakage.check(Collective.ALL_REDUCE);
       request.run(collectives);
-    } catch (RuntimeException | Error e) {
+    } catch (RuntimeException e) {
+      failure = e;
+    } catch (Error e) {
+      BrokenProtocol.cause = e;
       failure = e;
     } finally {
       running.unlock();

@@ -49,12 +49,13 @@ final class Redistribution {
     if (size <= MOST_RANKS_IN_A_ROUND) {
       announceToAll(word, arguments, room);
     } else {
-      agreement.agree(word, arguments, 0, agreement.contributions.startEmpty());
+      // First, since reading a segment may throw.
       for (int peer = 0; peer < size; peer++) {
         if (out[peer].count > 0) {
           write(peer, router.add(peer, noteBytes(peer)));
         }
       }
+      agreement.agree(word, arguments, 0, agreement.contributions.startEmpty());
       notes = router.route();
     }
     int[] counts = new int[size];
