@@ -25,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** The installed artifact, as a stranger's project meets it. */
 @Tag(Setup.LONG)
 class PackageTest {
-  private static final String JAR = "rma-core/target/rma-core-0.3.0.jar";
+  private static final String JAR = "rma-core/target/rma-core-0.4.0.jar";
   private static final String POM =
       """
       <project>
@@ -73,7 +73,7 @@ class PackageTest {
             "" + copy)
         .assertSuccess();
     assertThat(maven(copy, "-Dquick", "-DskipTests", "-Pdocs", "install").assertSuccess().out())
-        .contains("rma-examples-0.3.0-tools.jar");
+        .contains("rma-examples-0.4.0-tools.jar");
   }
 
   /** The project has the dependency and the first program of a page. */
@@ -133,7 +133,7 @@ class PackageTest {
     List<String> jars = new ArrayList<>(List.of("rma-examples/target/rma-examples.jar"));
     for (String library : List.of("rma-core", "rma-tests")) {
       for (String kind : List.of("", "-sources", "-javadoc")) {
-        jars.add(library + "/target/" + library + "-0.3.0" + kind + ".jar");
+        jars.add(library + "/target/" + library + "-0.4.0" + kind + ".jar");
       }
     }
     for (String jar : jars) {
