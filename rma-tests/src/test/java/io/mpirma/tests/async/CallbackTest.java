@@ -4,11 +4,19 @@ import static io.mpirma.tests.async.MessageTest.number;
 import static io.mpirma.tests.async.MessageTest.numberIn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.mpirma.Communicator;
+import io.mpirma.Mpi;
+import io.mpirma.RmaElement;
 import io.mpirma.async.Delivery;
 import io.mpirma.async.ProgressEngine;
+import io.mpirma.global.GlobalGrid;
+import io.mpirma.tests.rig.Job;
+import io.mpirma.tests.rig.Marker;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Run;
+import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.rig.Threads;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -16,9 +24,49 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class CallbackTest {
+  /** Rank 1's callback keeps its progress thread, so nobody serves the get. */
+  @Test
+  @Tag(Setup.LONG)
+  void closeTimeoutEndsACallbacksWaitForAPeer() {
+    Marker blocked = new Marker();
+    Marker gaveUp = new Marker();
+    Run.Result result =
+        Job.of(2)
+            .property("io.mpirma.direct", false)
+            .within(30)
+            .run(
+                () -> {
+                  try (Mpi mpi = Mpi.init();
+                      var grid = GlobalGrid.builder(RmaElement.INT64, 8).build(mpi.world());
+                      var engine = ProgressEngine.start(mpi.world())) {
+                    int rank = mpi.world().rank();
+                    Runnable block =
+                        () -> {
+                          blocked.set();
+                          gaveUp.await();
+                        };
+                    Runnable read = () -> grid.get(grid.box(1), new long[4]);
+                    var callback = engine.receive(rank, 0).thenRun(rank == 0 ? read : block);
+                    if (rank == 0) {
+                      blocked.await();
+                      System.setProperty("io.mpirma.closeTimeout", "0.3");
+                    }
+                    var _ = engine.send(rank, 0, new byte[0]);
+                    if (rank == 0) {
+                      IO.println(catchThrowable(callback::join));
+                      System.clearProperty("io.mpirma.closeTimeout");
+                      gaveUp.set();
+                    }
+                    gaveUp.await();
+                  }
+                });
+    assertThat(result.out()).as("%s", result).contains("to serve its operation", "gives up");
+  }
+
   /** Each rank adds 1 to the token and passes it on, {@code laps} times. */
   private static void relay(
       Communicator world, ProgressEngine engine, int laps, AtomicInteger seen) {
