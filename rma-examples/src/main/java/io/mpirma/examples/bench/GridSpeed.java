@@ -233,6 +233,7 @@ public final class GridSpeed {
   }
 
   /** Opening and closing the other grids between the turns keeps the rounds comparable. */
+  @SuppressWarnings({"mustcall", "required.method.not.called"}) // Those in the list are closed.
   private void barrierBesideGrids() {
     Communicator world = bench.world();
     List<GlobalGrid<double[]>> grids = new ArrayList<>();
