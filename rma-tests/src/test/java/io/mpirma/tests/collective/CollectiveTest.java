@@ -188,6 +188,7 @@ class CollectiveTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aRankThatThrowsBetweenTwoEndsTheJob() {
     Job.of(3)
         .within(30)

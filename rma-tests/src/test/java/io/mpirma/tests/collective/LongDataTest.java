@@ -14,6 +14,7 @@ import io.mpirma.internal.progress.Waiter;
 import io.mpirma.tests.rig.Access;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
+import io.mpirma.tests.rig.Setup;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
@@ -24,6 +25,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Data of many blocks, in every kind of memory. */
@@ -184,6 +186,7 @@ class LongDataTest {
    */
   @Test
   @SuppressWarnings("MustBeClosedChecker") // The arena is closed under the collective.
+  @Tag(Setup.LONG)
   void aBroadcastThatEndsHalfWayThrowsAndLeavesMpiUsable() {
     Job.of(2)
         .run(
@@ -224,6 +227,7 @@ class LongDataTest {
 
   /** Rank 1 finds the first frame of a peer that has given up, and awaits blocks from it. */
   @Test
+  @Tag(Setup.LONG)
   void anEngineClosesAfterAnAllReduceThatEndedHalfWay() {
     Job.of(2)
         .run(

@@ -158,6 +158,7 @@ class TraceTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aTraceShowsTheSlowRankAndEveryKindOfEvent() throws IOException {
     Path timeline = Files.createDirectory(folder.resolve("50%p, more")).resolve("trace.json");
     String source = PROGRAM.replace("Thread.sleep(2_000);", OWN_EVENT);

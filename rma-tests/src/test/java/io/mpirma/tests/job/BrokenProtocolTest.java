@@ -82,6 +82,7 @@ class BrokenProtocolTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aFullHeapInACollectiveGivesNoWrongSum() {
     check(
         Job.of(2).option("-Xmx24m"),
@@ -125,6 +126,7 @@ class BrokenProtocolTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void anAccumulateLeavesNoBlockLocked() {
     check(
         Job.of(2).optimized(),

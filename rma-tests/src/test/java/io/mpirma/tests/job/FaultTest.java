@@ -76,6 +76,7 @@ class FaultTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aRankThatThrowsWhileClosingIsHeard() {
     job()
         .run(

@@ -110,6 +110,7 @@ class SignalTest {
   }
 
   @Test
+  @Tag(Setup.LONG)
   void aHookThatEndsDuringTheCloseStillEndsTheJob() {
     Path checkpoint = Scratch.file("npy");
     Run.Result result = job().run(savesAtASignal(checkpoint, false, _ -> raise("TERM")));
@@ -118,6 +119,7 @@ class SignalTest {
 
   @ParameterizedTest
   @CsvSource({"INT, 130", "HUP, 129"})
+  @Tag(Setup.LONG)
   void afterASignalToAllRanksTheHooksCanMakeTheCollectives(String signal, int status) {
     Run.Result result =
         job()
