@@ -84,6 +84,7 @@ class PathTest {
           try (Window<byte[]> window = Access.DEFAULT.allocate(world, RmaElement.INT8, size);
               Ring ring =
                   Ring.safe(world, List.of(new Lane(0, 1, 1, size), new Lane(0, 2, 1, size)))) {
+            ring.discard();
             byte[] data = new byte[size];
             for (int to : List.of(1, 2)) {
               for (Runnable move :
