@@ -96,6 +96,36 @@ class MessageLayerTest {
     }
   }
 
+  /** As a collective does beside a thread that streams on a ring. */
+  @Test
+  void confirmDoesNotWaitForWhatIsSentMeanwhile() {
+    boolean[] confirmed = {false};
+    try (Cluster cluster = new Cluster(2, 1, false)) {
+      cluster.run(
+          rank -> {
+            Endpoint[] endpoint = new Endpoint[1];
+            Runnable send =
+                () -> endpoint[0].post(new OutgoingMessage(1 - rank.id, 0, Flow.ONE_WAY).begin(0));
+            endpoint[0] =
+                rank.messages.open(
+                    "a test",
+                    _ -> {
+                      if (!confirmed[0]) {
+                        send.run();
+                      }
+                      return true;
+                    },
+                    true);
+            send.run();
+            if (rank.id == 0) {
+              endpoint[0].confirm(); // The cluster fails a rank that waits for ever.
+              confirmed[0] = true;
+            }
+            while (!endpoint[0].settle()) {}
+          });
+    }
+  }
+
   @Test
   void terminationWaitsForWhatHandlersSend() {
     int ranks = 100;
