@@ -64,18 +64,107 @@ public final class Box {
     return end[axis];
   }
 
+  /**
+   * {@return the number of indices}
+   *
+   * @param axis from 0
+   */
+  public long length(int axis) {
+    return Math.subtractExact(end[axis], start[axis]);
+  }
+
   /** {@return the number of cells} */
   public long count() {
-    long count = 1;
-    for (int axis = 0; axis < start.length; axis++) {
-      if (end[axis] == start[axis]) {
-        return 0;
-      }
-    }
-    for (int axis = 0; axis < start.length; axis++) {
-      count = Math.multiplyExact(count, Math.subtractExact(end[axis], start[axis]));
+    long count = isEmpty() ? 0 : 1;
+    for (int axis = 0; axis < start.length && count > 0; axis++) {
+      count = Math.multiplyExact(count, length(axis));
     }
     return count;
+  }
+
+  private boolean isEmpty() {
+    for (int axis = 0; axis < start.length; axis++) {
+      if (end[axis] == start[axis]) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /**
+   * {@return whether a cell is in this box}
+   *
+   * @param index one for each axis
+   * @throws IllegalArgumentException if there are more or fewer
+   */
+  public boolean contains(long... index) {
+    checkAxes("contains", index.length);
+    for (int axis = 0; axis < start.length; axis++) {
+      if (index[axis] < start[axis] || index[axis] >= end[axis]) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /**
+   * {@return the cells that are in both boxes} If there are none, it is an empty box that lies
+   * within {@code other}.
+   *
+   * @param other a box of as many axes
+   * @throws IllegalArgumentException if it has more or fewer
+   */
+  public Box intersect(Box other) {
+    checkAxes("intersect", other.axes());
+    Box both = new Box(new long[start.length], new long[start.length]);
+    for (int axis = 0; axis < start.length; axis++) {
+      both.start[axis] = Math.clamp(start[axis], other.start[axis], other.end[axis]);
+      both.end[axis] = Math.clamp(end[axis], other.start[axis], other.end[axis]);
+    }
+    return both;
+  }
+
+  /**
+   * {@return this box with more cells on every side} An empty box stays as it is, as an empty block
+   * has no ghosts.
+   *
+   * @param cells how many; a negative number shrinks it, at most to an empty box within this one
+   * @throws ArithmeticException if an index overflows
+   */
+  public Box grow(long cells) {
+    if (isEmpty()) {
+      return this;
+    }
+    Box grown = new Box(new long[start.length], new long[start.length]);
+    for (int axis = 0; axis < start.length; axis++) {
+      grown.start[axis] = Math.min(Math.subtractExact(start[axis], cells), end[axis]);
+      grown.end[axis] = Math.max(Math.addExact(end[axis], cells), grown.start[axis]);
+    }
+    return grown;
+  }
+
+  /**
+   * {@return this box, moved}
+   *
+   * @param by what is added to the indices, one for each axis
+   * @throws IllegalArgumentException if there are more or fewer
+   * @throws ArithmeticException if an index overflows
+   */
+  public Box shift(long... by) {
+    checkAxes("shift", by.length);
+    Box moved = new Box(new long[start.length], new long[start.length]);
+    for (int axis = 0; axis < start.length; axis++) {
+      moved.start[axis] = Math.addExact(start[axis], by[axis]);
+      moved.end[axis] = Math.addExact(end[axis], by[axis]);
+    }
+    return moved;
+  }
+
+  private void checkAxes(String call, int axes) {
+    if (axes != start.length) {
+      throw new IllegalArgumentException(
+          "%s was given %d axes, but the box %s has %d".formatted(call, axes, this, start.length));
+    }
   }
 
   @Override

@@ -1,12 +1,14 @@
 package io.mpirma.global;
 
 import io.mpirma.AllocationException;
+import io.mpirma.CollectiveMismatchException;
 import io.mpirma.Communicator;
 import io.mpirma.RangeException;
 import io.mpirma.RankException;
 import io.mpirma.RmaElement;
 import io.mpirma.internal.array.Words;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.grid.Alignment;
 import io.mpirma.internal.grid.Checkpoint;
 import io.mpirma.internal.grid.GridBlock;
 import io.mpirma.internal.grid.GridPlan;
@@ -30,9 +32,9 @@ import org.checkerframework.checker.nullness.qual.NonNull;
  * round each block.
  *
  * <p>Patches are one-sided and complete on return, whatever their owners are doing, and any thread
- * may move them. A box outside the grid gives a {@link RangeException}, and too few values an
- * {@link IndexOutOfBoundsException}; nothing is then written. Use after {@link #close} gives an
- * {@link IllegalStateException}.
+ * may move them. A box outside the grid, periodic or not, gives a {@link RangeException}, and too
+ * few values an {@link IndexOutOfBoundsException}; nothing is then written. Use after {@link
+ * #close} gives an {@link IllegalStateException}.
  *
  * @param <T> the primitive array type that carries the elements
  */
@@ -64,7 +66,18 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
      * @return this builder
      */
     public Builder<T> ghosts(int width) {
-      plan.ghosts = width;
+      plan.ghosts = IntStream.range(0, plan.shape.length).map(_ -> width).toArray();
+      return this;
+    }
+
+    /**
+     * As {@link #ghosts(int)}, with a width for each axis.
+     *
+     * @param widths the cells on both sides; 0 suits an axis that holds a vector's components
+     * @return this builder
+     */
+    public Builder<T> ghosts(int... widths) {
+      plan.ghosts = widths.clone();
       return this;
     }
 
@@ -89,6 +102,23 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
      */
     public Builder<T> cuts(int axis, long... at) {
       plan.cuts.put(axis, at.clone());
+      return this;
+    }
+
+    /**
+     * Cuts the grid where another is cut, and gives the blocks to the same ranks. On an axis that
+     * is r times shorter, with r rounded and halves rounded up, cell i goes to the owner of the
+     * other's cell r * i. On one that is r times longer, it goes to the owner of cell i / r. Past
+     * the other's end, it goes to the owner of the last cell.
+     *
+     * <p>Axes beyond the other's last stay whole, and any that only the other has must be whole.
+     * {@link #cuts} may add no cut and remove none. Ghosts and periodic axes are not taken over.
+     *
+     * @param other a grid on the same ranks, in the same order
+     * @return this builder
+     */
+    public Builder<T> alignedWith(GlobalGrid<?> other) {
+      plan.alignment = new Alignment(other.storage.layout, other.storage.group.rank());
       return this;
     }
 
@@ -248,9 +278,9 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
   public long localIndex(long... index) {
     storage.checkAxes("localIndex", index.length);
     GridBlock own = storage.own;
-    int ghosts = storage.layout.ghosts;
     long offset = 0;
     for (int axis = 0; axis < index.length; axis++) {
+      int ghosts = storage.layout.ghosts[axis];
       long first = own.box.start(axis) - ghosts;
       if (index[axis] < first
           || index[axis] >= own.box.end(axis) + ghosts
@@ -277,11 +307,14 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
    * Collective, but waits for neighbours only. Each ghost, corners included, gets the value that
    * its cell had when its owner started the update. Those beyond an edge that does not wrap stay as
    * they are.
+   *
+   * @throws CollectiveMismatchException if a neighbour calls {@link #accumulateGhosts} or {@link
+   *     #close} instead
    */
   public void updateGhosts() {
     storage.resource.checkOpen("updateGhosts", "grid");
     storage.group.runtime().progress().requireOutsidePass("updateGhosts()");
-    storage.ghosts.start(false);
+    storage.ghosts.startUpdate(false);
     storage.ghosts.await();
   }
 
@@ -291,12 +324,30 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
    */
   public void startGhosts() {
     storage.resource.checkOpen("startGhosts", "grid");
-    storage.ghosts.start(true);
+    storage.ghosts.startUpdate(true);
   }
 
   /** The second half of {@link #updateGhosts}. */
   public void awaitGhosts() {
     storage.resource.checkOpen("awaitGhosts", "grid");
+    storage.ghosts.await();
+  }
+
+  /**
+   * Collective, but waits for neighbours only. Each ghost, corners included, is added to the cell
+   * that it mirrors, and is then zero. Those beyond an edge that does not wrap stay as they are. On
+   * return this rank's block is complete.
+   *
+   * <p>The order of the additions is fixed, so the same blocks give the same bits in every run.
+   * Each is atomic against {@link #accumulate}. Integers wrap.
+   *
+   * @throws CollectiveMismatchException if a neighbour updates its ghosts or closes the grid
+   *     instead; nothing then passes between the two
+   */
+  public void accumulateGhosts() {
+    storage.resource.checkOpen("accumulateGhosts", "grid");
+    storage.group.runtime().progress().requireOutsidePass("accumulateGhosts()");
+    storage.ghosts.startAccumulate();
     storage.ghosts.await();
   }
 

@@ -2,7 +2,6 @@ package io.mpirma.internal.grid;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
 
-import io.mpirma.global.Box;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.message.Endpoint;
@@ -10,148 +9,187 @@ import io.mpirma.internal.message.Flow;
 import io.mpirma.internal.message.OutgoingMessage;
 import io.mpirma.internal.message.Piece;
 import java.lang.foreign.MemorySegment;
-import java.util.List;
 
-/** The cells that go to one neighbour in each update, and the ghosts that come from it. */
-final class GhostLink extends OutgoingMessage {
+/**
+ * The exchanges with one neighbour, each of which is one message each way. An update sends cells to
+ * its ghosts, and an accumulate sends ghosts to its cells.
+ */
+final class GhostLink {
   // The kinds of message.
+  static final int UPDATE = 0;
+  static final int ACCUMULATE = 1;
+  static final int CLOSED = 2;
+  static final int CLOSED_BY_EXCEPTION = 3;
 
-  static final int DATA = 0;
-  static final int CLOSED = 1;
-  static final int CLOSED_BY_EXCEPTION = 2;
+  final int peer;
 
-  /** How the neighbour has closed the grid, after all of its data; else {@link #DATA}. */
-  int peerState;
+  /** The kind of the neighbour's latest message. Its close comes after all of its data. */
+  int peerState = UPDATE;
 
-  private final Packing out;
-  private final Packing in;
+  private final PackedBoxes cells;
+  private final PackedBoxes ghosts;
+  private final Departure update;
+  private final Departure accumulate;
 
-  private long received;
+  /** The kind of this rank's latest exchange. */
+  private int kind = UPDATE;
 
-  /** Holds what had no credit at the start, since the cells may then change. */
-  private long snapshot;
+  private Arrival current = new Arrival();
 
-  private boolean fromSnapshot;
+  /** What has come before its exchange has started. A neighbour is at most one ahead. */
+  private Arrival next = new Arrival();
 
-  /** Holds what has come before its update has started. A neighbour is at most one ahead. */
-  private long early;
+  /** Whether all that must be added before this neighbour's deposits has been. */
+  private boolean mayAdd;
 
-  private long earlyBytes;
+  private static final class Departure extends OutgoingMessage {
+    final PackedBoxes boxes;
 
-  /** Boxes of this rank's block, as one stream of bytes. */
-  private static final class Packing {
-    final long bytes;
-    private final boolean packs;
-    private final int size;
-    private final StridedCopy[] copies;
-    private final long[] addresses;
+    /** Holds what had no credit at the start, if the boxes may then change. */
+    long snapshot;
 
-    Packing(boolean packs, GridBlock own, ElementType kind, List<Box> boxes) {
-      this.packs = packs;
-      this.size = kind.bytes();
-      this.bytes = boxes.stream().mapToLong(Box::count).sum() * kind.bytes();
-      this.addresses = boxes.stream().mapToLong(box -> own.address + own.offsetOf(box)).toArray();
-      this.copies =
-          boxes.stream()
-              .map(Boxes::extents)
-              .map(
-                  extents -> {
-                    long[] packed = StridedCopy.packed(extents, kind.bytes());
-                    return new StridedCopy(
-                        kind, extents, packs ? own.strides : packed, packs ? packed : own.strides);
-                  })
-              .toArray(StridedCopy[]::new);
+    boolean fromSnapshot;
+
+    Departure(int peer, int kind, PackedBoxes boxes) {
+      super(peer, kind, Flow.ONE_WAY);
+      this.boxes = boxes;
     }
 
-    /** Between part of the stream and the memory at {@code address}. */
-    void move(long offset, long address, long length) {
-      long start = 0;
-      for (int i = 0; i < copies.length; start += copies[i++].cells * size) {
-        long from = Math.max(offset, start);
-        long to = Math.min(offset + length, start + copies[i].cells * size);
-        long packed = address - offset + start;
-        if (from < to) {
-          copies[i].run(
-              false,
-              ALL,
-              packs ? addresses[i] : packed,
-              ALL,
-              packs ? packed : addresses[i],
-              (from - start) / size,
-              (to - from) / size);
-        }
+    void start(Endpoint endpoint, boolean mayChange) {
+      fromSnapshot = false;
+      if (endpoint.trySend(begin(boxes.bytes))) {
+        return;
+      } else if (mayChange) {
+        snapshot = snapshot == 0 ? Memory.allocate(boxes.bytes) : snapshot;
+        boxes.pack(bytesSent(), snapshot + bytesSent(), boxes.bytes - bytesSent());
+        fromSnapshot = true;
+      }
+      endpoint.post(this);
+    }
+
+    @Override
+    protected void read(long offset, long to, long length) {
+      if (fromSnapshot) {
+        MemorySegment.copy(ALL, snapshot + offset, ALL, to, length);
+      } else {
+        boxes.pack(offset, to, length);
       }
     }
   }
 
-  GhostLink(GridLayout layout, GridBlock own, ElementType kind, int rank, int peer) {
-    super(peer, DATA, Flow.ONE_WAY);
-    this.out =
-        new Packing(
-            true,
+  /** A message of the neighbour's, as far as it has come. */
+  private static final class Arrival {
+    int kind;
+    long bytes;
+    boolean whole;
+
+    /** So many of its bytes are in the block. The others wait in {@link #kept}. */
+    long used;
+
+    long kept;
+  }
+
+  GhostLink(GridLayout layout, GridBlock own, ElementType type, int rank, int peer) {
+    this.peer = peer;
+    this.cells =
+        new PackedBoxes(
             own,
-            kind,
+            type,
             GhostRegions.between(layout, rank, peer).stream()
                 .map(GhostRegions.Border::cells)
                 .toList());
-    this.in =
-        new Packing(
-            false,
+    this.ghosts =
+        new PackedBoxes(
             own,
-            kind,
+            type,
             GhostRegions.between(layout, peer, rank).stream()
                 .map(GhostRegions.Border::ghosts)
                 .toList());
-
-    this.received = in.bytes;
+    this.update = new Departure(peer, UPDATE, cells);
+    this.accumulate = new Departure(peer, ACCUMULATE, ghosts);
+    current.whole = true;
   }
 
-  void startSending(Endpoint endpoint) {
-    fromSnapshot = false;
-    if (!endpoint.trySend(begin(out.bytes))) {
-      snapshot = snapshot == 0 ? Memory.allocate(out.bytes) : snapshot;
-      out.move(bytesSent(), snapshot + bytesSent(), out.bytes - bytesSent());
-      fromSnapshot = true;
-      endpoint.post(this);
-    }
-  }
-
-  @Override
-  protected void read(long offset, long to, long length) {
-    if (fromSnapshot) {
-      MemorySegment.copy(ALL, snapshot + offset, ALL, to, length);
-    } else {
-      out.move(offset, to, length);
-    }
-  }
-
-  void startReceiving() {
-    in.move(0, early, earlyBytes);
-    received = earlyBytes;
-    earlyBytes = 0;
+  /** With {@code overlapping}, the program may write the block before the exchange is over. */
+  void start(Endpoint endpoint, int exchange, boolean overlapping) {
+    Arrival spent = current;
+    current = next;
+    next = spent;
+    spent.bytes = 0;
+    spent.used = 0;
+    spent.whole = false;
+    kind = exchange;
+    mayAdd = false;
+    (exchange == UPDATE ? update : accumulate).start(endpoint, overlapping);
   }
 
   void take(Piece piece) {
-    if (piece.kind != DATA) {
-      peerState = piece.kind;
-    } else if (isReceived()) {
-      early = early == 0 ? Memory.allocate(in.bytes) : early;
-      MemorySegment.copy(ALL, piece.in, ALL, early + piece.offset, piece.bytes);
-      earlyBytes += piece.bytes;
-    } else {
-      in.move(piece.offset, piece.in, piece.bytes);
-      received += piece.bytes;
+    peerState = piece.kind;
+    if (piece.kind >= CLOSED) {
+      return;
     }
+    boolean early = current.whole;
+    Arrival arrival = early ? next : current;
+    if (!early
+        && piece.kind == kind
+        && arrival.used == arrival.bytes
+        && tryUse(piece.offset, piece.in, piece.bytes)) {
+      arrival.used += piece.bytes;
+    } else {
+      if (arrival.kept == 0) {
+        arrival.kept = Memory.allocate(Math.max(cells.bytes, ghosts.bytes));
+      }
+      MemorySegment.copy(ALL, piece.in, ALL, arrival.kept + piece.offset, piece.bytes);
+    }
+    arrival.kind = piece.kind;
+    arrival.bytes += piece.bytes;
+    arrival.whole = piece.isLast();
+  }
+
+  /** Uses what was kept, if it may. Returns whether nothing is left to come or to use. */
+  boolean catchUp(boolean earlierAreAdded) {
+    mayAdd = earlierAreAdded;
+    long left = isMatched() ? current.bytes - current.used : 0;
+    if (left > 0) {
+      if (!tryUse(current.used, current.kept + current.used, left)) {
+        return false;
+      }
+      current.used += left;
+    }
+    return current.whole;
+  }
+
+  private boolean tryUse(long offset, long from, long length) {
+    if (kind == ACCUMULATE) {
+      return mayAdd && cells.tryAdd(offset, from, length);
+    }
+    ghosts.unpack(offset, from, length);
+    return true;
+  }
+
+  boolean isSent() {
+    return update.isDone() && accumulate.isDone();
   }
 
   boolean isReceived() {
-    return received == in.bytes;
+    return current.whole;
+  }
+
+  /** Once something has come: whether both ranks make the same call. If not, neither uses it. */
+  boolean isMatched() {
+    return current.kind == kind;
+  }
+
+  void clearGhosts() {
+    ghosts.clear();
   }
 
   void free() {
-    Memory.free(snapshot);
-    Memory.free(early);
-    snapshot = 0;
-    early = 0;
+    Memory.free(update.snapshot);
+    Memory.free(current.kept);
+    Memory.free(next.kept);
+    update.snapshot = 0;
+    current.kept = 0;
+    next.kept = 0;
   }
 }

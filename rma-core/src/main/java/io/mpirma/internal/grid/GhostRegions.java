@@ -56,8 +56,8 @@ final class GhostRegions {
     List<List<Run>> all = new ArrayList<>();
     for (int axis = 0; axis < block.axes(); axis++) {
       long length = layout.shape[axis];
-      long at = block.start(axis) - layout.ghosts;
-      long end = block.end(axis) + layout.ghosts;
+      long at = block.start(axis) - layout.ghosts[axis];
+      long end = block.end(axis) + layout.ghosts[axis];
       if (!layout.periodic[axis]) {
         at = Math.max(at, 0);
         end = Math.min(end, length);

@@ -1,7 +1,5 @@
 package io.mpirma.internal.grid;
 
-import static io.mpirma.internal.ffi.Memory.ALL;
-
 import io.mpirma.CollectiveMismatchException;
 import io.mpirma.internal.ffi.ElementType;
 import io.mpirma.internal.job.Group;
@@ -13,13 +11,15 @@ import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.trace.Span;
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Ghost updates. A rank sends at its start, and writes ghosts only from then on, so it needs no
- * word from its neighbours but their data.
+ * Exchanges of ghosts. A rank sends at its start, and writes its block only from then on, so it
+ * needs no word from its neighbours but their data. An accumulate adds the block's own ghosts
+ * first, and then those of each neighbour in the order of their ranks.
  */
 public final class Ghosts {
   /** In one turn of a wait, so that other structures' traffic cannot make it keep the lock. */
@@ -35,13 +35,14 @@ public final class Ghosts {
   /** The links' peers, ascending. */
   private final int[] peers;
 
-  /** Where an axis wraps round to this block. */
-  private final Runnable[] ownCopies;
+  private final OwnGhosts ownGhosts;
 
-  // Made once, so that an update allocates nothing.
+  // Made once, so that an exchange allocates nothing.
   private final BooleanSupplier isOver;
   private final Awaited whoWaits;
 
+  private int exchange = GhostLink.UPDATE;
+  private boolean ownAreDone;
   private boolean started;
   private boolean closing;
 
@@ -65,41 +66,41 @@ public final class Ghosts {
         IntStream.of(peers)
             .mapToObj(peer -> new GhostLink(layout, own, kind, rank, peer))
             .toArray(GhostLink[]::new);
-    this.ownCopies =
-        empty
-            ? new Runnable[0]
-            : GhostRegions.between(layout, rank, rank).stream()
-                .map(region -> copyWithin(own, kind, region))
-                .toArray(Runnable[]::new);
+    this.ownGhosts =
+        new OwnGhosts(own, kind, empty ? List.of() : GhostRegions.between(layout, rank, rank));
     this.isOver = this::isOver;
     this.whoWaits =
         new Awaited(
             rank,
-            () -> "for rank " + awaitedPeer() + " to update the ghosts of " + name,
+            () -> "for rank " + awaitedPeer() + " to " + verb(exchange) + " the ghosts of " + name,
             () -> group.trace().inWorld(awaitedPeer()));
     this.endpoint = group.messages().open(name, this::handle, false);
   }
 
-  private static Runnable copyWithin(GridBlock own, ElementType kind, GhostRegions.Border region) {
-    StridedCopy copy =
-        new StridedCopy(kind, Boxes.extents(region.cells()), own.strides, own.strides);
-    long from = own.address + own.offsetOf(region.cells());
-    long to = own.address + own.offsetOf(region.ghosts());
-    return () -> copy.run(false, ALL, from, ALL, to, 0, copy.cells);
+  private static String verb(int exchange) {
+    return exchange == GhostLink.UPDATE ? "update" : "accumulate";
   }
 
   private int awaitedPeer() {
     return Stream.of(links)
-        .filter(link -> !link.isReceived() || !link.isDone())
+        .filter(link -> !link.isReceived() || !link.isSent())
         .mapToInt(link -> link.peer)
         .findFirst()
         .orElse(Span.NO_PEER);
   }
 
   /** With {@code overlapping}, the caller will not wait at once. */
-  public void start(boolean overlapping) {
+  public void startUpdate(boolean overlapping) {
+    start(GhostLink.UPDATE, overlapping);
+  }
+
+  public void startAccumulate() {
+    start(GhostLink.ACCUMULATE, false);
+  }
+
+  private void start(int kind, boolean overlapping) {
     try {
-      if (startAll(overlapping)) {
+      if (startAll(kind, overlapping)) {
         group.runtime().progress().wake(true);
       }
     } catch (Error e) {
@@ -109,7 +110,7 @@ public final class Ghosts {
   }
 
   /** Returns whether the background thread should help. */
-  private boolean startAll(boolean overlapping) {
+  private boolean startAll(int kind, boolean overlapping) {
     endpoint.lock();
     try {
       requireOpen();
@@ -118,17 +119,17 @@ public final class Ghosts {
             "the ghosts of " + name + " are being updated; call awaitGhosts() first");
       }
       started = true;
+      exchange = kind;
       boolean needsHelp = false;
       for (GhostLink link : links) {
-        link.startSending(endpoint);
-        needsHelp |= !link.isDone() || !endpoint.isNear(link.peer);
+        link.start(endpoint, kind, overlapping);
+        needsHelp |= !link.isSent() || !endpoint.isNear(link.peer);
       }
-      for (Runnable copy : ownCopies) {
-        copy.run();
+      ownAreDone = kind == GhostLink.UPDATE;
+      if (ownAreDone) {
+        ownGhosts.update();
       }
-      for (GhostLink link : links) {
-        link.startReceiving();
-      }
+      var _ = catchUp();
       endpoint.listen(links.length > 0);
       return overlapping && needsHelp;
     } finally {
@@ -176,21 +177,53 @@ public final class Ghosts {
       }
       started = false;
       endpoint.listen(false);
+      finish();
       return true;
     } finally {
       endpoint.unlock();
     }
   }
 
+  /** Returns whether all that the block is to get is in it. */
+  private boolean catchUp() {
+    ownAreDone = ownAreDone || ownGhosts.tryAddBack();
+    boolean done = ownAreDone;
+    for (GhostLink link : links) {
+      done &= link.catchUp(done);
+    }
+    return done;
+  }
+
   private boolean areLinksDone() {
-    boolean done = true;
+    boolean done = catchUp();
     for (GhostLink link : links) {
       if (!link.isReceived()) {
         requirePeer(link);
       }
-      done &= link.isDone() && link.isReceived();
+      done &= link.isSent();
     }
     return done;
+  }
+
+  /** Calls that differ have run to their end too, so the ranks are still in step. */
+  private void finish() {
+    int differing = Span.NO_PEER;
+    for (GhostLink link : links) {
+      if (!link.isMatched()) {
+        differing = link.peer;
+      } else if (exchange == GhostLink.ACCUMULATE) {
+        link.clearGhosts();
+      }
+    }
+    if (differing != Span.NO_PEER) {
+      throw mismatch(differing, exchange == GhostLink.UPDATE ? "accumulates them" : "updates them");
+    }
+  }
+
+  private CollectiveMismatchException mismatch(int peer, String doing) {
+    return new CollectiveMismatchException(
+        "rank %d %ss the ghosts of %s, but rank %d %s"
+            .formatted(group.rank(), verb(exchange), name, peer, doing));
   }
 
   private void requirePeer(GhostLink link) {
@@ -200,13 +233,11 @@ public final class Ghosts {
           .failure()
           .unfinished(group.trace().inWorld(link.peer), "its use of " + name);
     } else if (link.peerState == GhostLink.CLOSED) {
-      throw new CollectiveMismatchException(
-          "rank %d updates the ghosts of %s, but rank %d is closing it"
-              .formatted(group.rank(), name, link.peer));
+      throw mismatch(link.peer, "is closing it");
     }
   }
 
-  /** Tells the neighbours, after the last update's data. What comes is thrown away. */
+  /** Tells the neighbours, after the last exchange's data. What comes is thrown away. */
   void stop(boolean byException) {
     if (BrokenProtocol.exists()) {
       return;

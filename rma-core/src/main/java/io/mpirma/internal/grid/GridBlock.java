@@ -27,7 +27,8 @@ public final class GridBlock {
   /** Of the lock; 0 if this process cannot reach the block. */
   public final long address;
 
-  private final int ghosts;
+  /** Of the block's first cell that is no ghost, from {@link #address}. */
+  private final long firstCell;
 
   GridBlock(GridLayout layout, int rank, ElementType kind, long address) {
     this.box = layout.box(rank);
@@ -35,25 +36,38 @@ public final class GridBlock {
     this.strides = StridedCopy.packed(padded, kind.bytes());
     this.cellsWithGhosts = padded[0] * strides[0] / kind.bytes();
     this.address = address;
-    this.ghosts = layout.ghosts;
+    long first = HEADER_BYTES;
+    for (int axis = 0; axis < padded.length; axis++) {
+      first += layout.ghosts[axis] * strides[axis];
+    }
+    this.firstCell = first;
   }
 
   /** Where the first cell of a box lies, from {@link #address}. It may be a ghost. */
   long offsetOf(Box part) {
-    return HEADER_BYTES + Boxes.offset(part, box, ghosts, strides);
+    return firstCell + Boxes.offset(part, box, strides);
   }
 
   /** As {@link StridedCopy#run} into this block, unless another add holds the lock. */
   boolean tryAdd(
       StridedCopy copy, MemorySegment from, long fromOffset, long offset, long first, long count) {
-    if (!(boolean) LONGS.compareAndSet(ALL, address, 0L, 1L)) {
+    if (!tryLock()) {
       return false;
     }
     try {
       copy.run(true, from, fromOffset, ALL, address + offset, first, count);
       return true;
     } finally {
-      LONGS.setRelease(ALL, address, 0L); // Release: the next holder sees the sums.
+      unlock();
     }
+  }
+
+  /** For adding to the cells. Nothing waits while it holds the lock. */
+  boolean tryLock() {
+    return (boolean) LONGS.compareAndSet(ALL, address, 0L, 1L);
+  }
+
+  void unlock() {
+    LONGS.setRelease(ALL, address, 0L); // Release: the next holder sees the sums.
   }
 }

@@ -14,32 +14,24 @@ import java.util.stream.Stream;
 /** How a grid is cut into blocks, and which rank has each. */
 public final class GridLayout {
   public final long[] shape;
-  public final int ghosts;
+  public final int[] ghosts;
   public final boolean[] periodic;
 
   private final Blocks[] axes;
   private final int[] counts;
 
   /** Blocks are numbered with the last axis fastest. A rank without one has -1. */
-  private final int[] rankOfBlock;
+  final int[] rankOfBlock;
 
   private final int[] blockOfRank;
 
   GridLayout(GridPlan plan, Topology topology) {
     long[] lengths = plan.shape;
-    int[] parts = new int[lengths.length];
-    int[] free = new int[lengths.length];
-    Arrays.fill(parts, 1);
-    plan.cuts.forEach((axis, at) -> parts[axis] = at.length + 1);
-    int rest = plan.cuts.size() == lengths.length ? 1 : topology.size() / product(parts);
-    Arrays.setAll(free, axis -> plan.cuts.containsKey(axis) ? 1 : rest);
-    int[] chosen =
-        best(
-            rest,
-            free,
-            Comparator.<int[]>comparingLong(it -> -filled(it, lengths))
-                .thenComparingDouble(it -> surface(it, lengths)));
-    Arrays.setAll(parts, axis -> parts[axis] * chosen[axis]);
+    Alignment alignment = plan.alignment;
+    int[] parts =
+        alignment == null
+            ? chooseParts(plan, topology.size())
+            : IntStream.range(0, lengths.length).map(alignment::parts).toArray();
 
     this.shape = lengths;
     this.ghosts = plan.ghosts;
@@ -52,18 +44,39 @@ public final class GridLayout {
         IntStream.range(0, lengths.length)
             .mapToObj(
                 axis -> {
-                  long[] at = plan.cuts.get(axis);
+                  long[] at =
+                      alignment == null ? plan.cuts.get(axis) : alignment.cuts(axis, lengths[axis]);
                   return at == null
                       ? new Blocks(lengths[axis], parts[axis])
                       : Blocks.cutAt(at, lengths[axis]);
                 })
             .toArray(Blocks[]::new);
-    this.rankOfBlock = deal(parts, lengths, topology);
+    this.rankOfBlock =
+        alignment == null ? deal(parts, lengths, topology) : alignment.other().rankOfBlock;
     this.blockOfRank = new int[topology.size()];
     Arrays.fill(blockOfRank, -1);
     for (int block = 0; block < rankOfBlock.length; block++) {
       blockOfRank[rankOfBlock[block]] = block;
     }
+  }
+
+  /** Into how many blocks each axis is cut. */
+  private static int[] chooseParts(GridPlan plan, int ranks) {
+    long[] lengths = plan.shape;
+    int[] parts = new int[lengths.length];
+    int[] free = new int[lengths.length];
+    Arrays.fill(parts, 1);
+    plan.cuts.forEach((axis, at) -> parts[axis] = at.length + 1);
+    int rest = plan.cuts.size() == lengths.length ? 1 : ranks / product(parts);
+    Arrays.setAll(free, axis -> plan.cuts.containsKey(axis) ? 1 : rest);
+    int[] chosen =
+        best(
+            rest,
+            free,
+            Comparator.<int[]>comparingLong(it -> -filled(it, lengths))
+                .thenComparingDouble(it -> surface(it, lengths)));
+    Arrays.setAll(parts, axis -> parts[axis] * chosen[axis]);
+    return parts;
   }
 
   private static int product(int[] factors) {
@@ -153,6 +166,14 @@ public final class GridLayout {
     return number;
   }
 
+  int ranks() {
+    return blockOfRank.length;
+  }
+
+  int parts(int axis) {
+    return counts[axis];
+  }
+
   public Blocks axis(int axis) {
     return axes[axis];
   }
@@ -180,9 +201,9 @@ public final class GridLayout {
   /** A block's lengths with its ghosts. An empty one has none. */
   long[] padded(Box block) {
     long[] extents = Boxes.extents(block);
-    long margin = block.count() == 0 ? 0 : 2L * ghosts;
+    long sides = block.count() == 0 ? 0 : 2;
     for (int axis = 0; axis < extents.length; axis++) {
-      extents[axis] += margin;
+      extents[axis] += sides * ghosts[axis];
     }
     return extents;
   }

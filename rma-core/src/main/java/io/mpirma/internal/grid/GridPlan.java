@@ -24,33 +24,42 @@ public final class GridPlan {
   public final long[] shape;
   public final Set<Integer> periodic = new TreeSet<>();
   public final Map<Integer, long[]> cuts = new TreeMap<>();
-  public int ghosts;
+  public int[] ghosts;
+  public @Nullable Alignment alignment;
 
   public GridPlan(RmaElement<?> element, long[] shape) {
     this.element = element;
     this.shape = shape;
+    this.ghosts = new int[shape.length];
   }
 
   /** Within a collective. Throws on every rank if one's is wrong, or differs. */
   void agree(Group group) {
-    group.consensus().requireSame(toString(), fault(group.size()), AllocationException::new);
+    group
+        .consensus()
+        .requireSame(toString(), fault(group.rank(), group.size()), AllocationException::new);
   }
 
-  private @Nullable String fault(int ranks) {
+  private @Nullable String fault(int rank, int ranks) {
     if (element == null) {
       return "the element type is null";
     } else if (shape.length < 1 || shape.length > MOST_AXES) {
       return "a grid has 1 to 8 axes";
-    } else if (ghosts < 0 || LongStream.of(shape).anyMatch(length -> length < 0)) {
+    } else if (ghosts.length != shape.length) {
+      return "ghosts needs one width, or one for each axis";
+    } else if (IntStream.of(ghosts).anyMatch(width -> width < 0)
+        || LongStream.of(shape).anyMatch(length -> length < 0)) {
       return "lengths and ghosts are 0 or more";
-    } else if (LongStream.of(shape)
-            .mapToDouble(length -> (double) Math.max(length, 1) + 2.0 * ghosts)
+    } else if (IntStream.range(0, shape.length)
+            .mapToDouble(axis -> (double) Math.max(shape[axis], 1) + 2.0 * ghosts[axis])
             .reduce(1, (a, b) -> a * b)
         > MOST_CELLS) {
       return "no memory holds that";
     } else if (Stream.concat(periodic.stream(), cuts.keySet().stream())
         .anyMatch(axis -> axis < 0 || axis >= shape.length)) {
       return "its axes run from 0 to " + (shape.length - 1);
+    } else if (alignment != null) {
+      return alignment.fault(shape.length, cuts, rank, ranks);
     }
     double blocks = 1;
     for (Map.Entry<Integer, long[]> cut : cuts.entrySet()) {
@@ -73,12 +82,13 @@ public final class GridPlan {
   public String toString() {
     return name()
         + " with ghosts "
-        + ghosts
+        + Arrays.toString(ghosts)
         + ", periodic axes "
         + periodic
         + " and cuts "
         + cuts.entrySet().stream()
             .map(cut -> cut.getKey() + ": " + Arrays.toString(cut.getValue()))
-            .toList();
+            .toList()
+        + (alignment == null ? "" : ", aligned with " + alignment);
   }
 }

@@ -65,7 +65,10 @@ public final class GridStorage implements Teardown {
     for (int axis = 0; axis < patch.axes(); axis++) {
       if (patch.start(axis) < 0 || patch.end(axis) > layout.shape[axis]) {
         throw new RangeException(
-            "%s of %s is outside %s on axis %d".formatted(verb.call, patch, name, axis));
+            "%s of %s is outside %s on axis %d".formatted(verb.call, patch, name, axis)
+                + (layout.periodic[axis]
+                    ? "; patches do not wrap, so split the box at the edge"
+                    : ""));
       }
     }
     long count = patch.count();

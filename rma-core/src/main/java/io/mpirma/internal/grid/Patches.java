@@ -89,8 +89,8 @@ public final class Patches implements Endpoint.Handler {
         patch,
         rank -> {
           GridBlock block = block(rank);
-          Box part = Boxes.shared(patch, block.box);
-          long inValues = Boxes.offset(part, patch, 0, strides);
+          Box part = patch.intersect(block.box);
+          long inValues = Boxes.offset(part, patch, strides);
           if (block.address == 0) {
             far.add(
                 message(

@@ -1,11 +1,5 @@
 package io.mpirma.internal.grid;
 
-import static io.mpirma.internal.ffi.Memory.ALL;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
-
 import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -15,40 +9,46 @@ import java.util.Arrays;
  * axis fastest; offsets and strides count bytes.
  */
 final class StridedCopy {
-  /** A shorter row is copied faster cell by cell. */
-  private static final int SHORTEST_BULK_ROW = 8;
+  /** Shorter rows are done faster column by column. */
+  private static final int SHORTEST_ROW = 8;
+
+  /** So many short rows stay in the first cache from one column to the next. */
+  private static final int ROWS_IN_CACHE = 128;
 
   final long cells;
 
   private final ElementType kind;
 
-  /** Without the axes of length 1, but at least two. */
+  /** At least two. Axes that lie together in both layouts are one, and those of length 1 none. */
   private final long[] extents;
 
   private final long[] fromStrides;
   private final long[] toStrides;
 
   StridedCopy(ElementType kind, long[] extents, long[] fromStrides, long[] toStrides) {
-    int axes = 0;
+    int room = Math.max(extents.length, 2);
+    long[] lengths = new long[room];
+    long[] from = new long[room];
+    long[] to = new long[room];
+    Arrays.fill(lengths, 1);
     long count = 1;
-    for (long extent : extents) {
-      axes += extent == 1 ? 0 : 1;
-      count *= extent;
-    }
-    int kept = Math.max(axes, 2);
-    this.kind = kind;
-    this.cells = count;
-    this.extents = new long[kept];
-    this.fromStrides = new long[kept];
-    this.toStrides = new long[kept];
-    Arrays.fill(this.extents, 1);
-    for (int axis = 0, at = kept - axes; axis < extents.length; axis++) {
-      if (extents[axis] != 1) {
-        this.extents[at] = extents[axis];
-        this.fromStrides[at] = fromStrides[axis];
-        this.toStrides[at++] = toStrides[axis];
+    int at = room;
+    for (int axis = extents.length - 1; axis >= 0; count *= extents[axis--]) {
+      if (at < room
+          && fromStrides[axis] == lengths[at] * from[at]
+          && toStrides[axis] == lengths[at] * to[at]) {
+        lengths[at] *= extents[axis];
+      } else if (extents[axis] != 1) {
+        lengths[--at] = extents[axis];
+        from[at] = fromStrides[axis];
+        to[at] = toStrides[axis];
       }
     }
+    this.kind = kind;
+    this.cells = count;
+    this.extents = lengths;
+    this.fromStrides = from;
+    this.toStrides = to;
   }
 
   /** The strides of cells that lie one after the other. */
@@ -71,6 +71,18 @@ final class StridedCopy {
       long toOffset,
       long first,
       long count) {
+    run(add ? Line.ADD : Line.COPY, from, fromOffset, to, toOffset, first, count);
+  }
+
+  /** As the other, with what is done to each line of cells. */
+  void run(
+      Line line,
+      MemorySegment from,
+      long fromOffset,
+      MemorySegment to,
+      long toOffset,
+      long first,
+      long count) {
     int last = extents.length - 1;
     long row = extents[last];
     for (long cell = first, end = first + count; cell < end; ) {
@@ -86,60 +98,29 @@ final class StridedCopy {
           length < row
               ? 1
               : Math.min((end - cell) / row, extents[last - 1] - cell / row % extents[last - 1]);
-      for (long i = 0; i < rows; i++) {
-        row(
-            add,
+      // The axis that the lines run along, and the one that leads from each line to the next.
+      int along = last;
+      int across = last - 1;
+      long lines = rows;
+      long cellsInLine = length;
+      if (length < SHORTEST_ROW && rows > length) {
+        along = last - 1;
+        across = last;
+        lines = length;
+        cellsInLine = Math.min(rows, ROWS_IN_CACHE);
+      }
+      for (long i = 0; i < lines; i++) {
+        line.run(
+            kind,
             from,
-            source + i * fromStrides[last - 1],
+            source + i * fromStrides[across],
+            fromStrides[along],
             to,
-            target + i * toStrides[last - 1],
-            length);
+            target + i * toStrides[across],
+            toStrides[along],
+            cellsInLine);
       }
-      cell += rows * length;
-    }
-  }
-
-  private void row(
-      boolean add, MemorySegment from, long source, MemorySegment to, long target, long length) {
-    long fromStep = fromStrides[extents.length - 1];
-    long toStep = toStrides[extents.length - 1];
-    int size = kind.bytes();
-    boolean dense = fromStep == size && toStep == size;
-    if (add && dense) {
-      kind.add(from, source, to, target, length);
-    } else if (add) {
-      for (long i = 0; i < length; i++) {
-        kind.add(from, source + i * fromStep, to, target + i * toStep, 1);
-      }
-    } else if (dense && length >= SHORTEST_BULK_ROW) {
-      MemorySegment.copy(from, source, to, target, length * size);
-    } else if (from.equals(ALL) && to.equals(ALL)) {
-      copyNativeCells(size, source, fromStep, target, toStep, length);
-    } else {
-      for (long i = 0; i < length; i++) {
-        copyCell(size, from, source + i * fromStep, to, target + i * toStep);
-      }
-    }
-  }
-
-  /** Apart, so that what patches teach the JIT about their segments does not slow the ghosts. */
-  private static void copyNativeCells(
-      int size, long source, long fromStep, long target, long toStep, long length) {
-    for (long i = 0; i < length; i++, source += fromStep, target += toStep) {
-      copyCell(size, ALL, source, ALL, target);
-    }
-  }
-
-  private static void copyCell(
-      int size, MemorySegment from, long source, MemorySegment to, long target) {
-    if (size == Long.BYTES) {
-      to.set(JAVA_LONG_UNALIGNED, target, from.get(JAVA_LONG_UNALIGNED, source));
-    } else if (size == Integer.BYTES) {
-      to.set(JAVA_INT_UNALIGNED, target, from.get(JAVA_INT_UNALIGNED, source));
-    } else if (size == Short.BYTES) {
-      to.set(JAVA_SHORT_UNALIGNED, target, from.get(JAVA_SHORT_UNALIGNED, source));
-    } else {
-      to.set(JAVA_BYTE, target, from.get(JAVA_BYTE, source));
+      cell += lines * cellsInLine;
     }
   }
 }
