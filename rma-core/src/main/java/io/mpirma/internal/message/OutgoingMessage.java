@@ -17,7 +17,9 @@ public class OutgoingMessage {
   long answered;
   boolean sending;
   boolean awaitsReply;
-  boolean queued;
+
+  /** Null unless it waits for credit. */
+  @Nullable Endpoint queuedBy;
 
   /** What its replies name it by; 0 until its first piece. */
   int number;

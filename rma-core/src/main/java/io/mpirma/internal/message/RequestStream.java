@@ -1,21 +1,24 @@
 package io.mpirma.internal.message;
 
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import java.util.ArrayDeque;
-import java.util.HashMap;
-import java.util.Iterator;
-import java.util.Map;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
 import java.util.Queue;
 
 /** The stream of requests: cuts messages into pieces, and queues those that have no credit. */
 final class RequestStream {
-  private record Queued(Endpoint endpoint, OutgoingMessage message) {}
 
   final Channel channel;
   private final ReplyStream replies;
 
-  /** By peer, without empty queues. */
-  private final Map<Integer, Queue<Queued>> queues = new HashMap<>();
+  /** By peer. They are kept when they empty, so that queueing allocates nothing. */
+  private final List<Queue<OutgoingMessage>> queues = new ArrayList<>();
+
+  /** The peers whose queues are not empty. */
+  private final BitSet waiting = new BitSet();
 
   RequestStream(Channel channel, ReplyStream replies) {
     this.channel = channel;
@@ -24,44 +27,45 @@ final class RequestStream {
 
   /** Sends what there is credit for, unless messages are queued. Returns whether any went. */
   boolean trySend(Endpoint endpoint, OutgoingMessage message) {
-    return (queues.isEmpty() || !queues.containsKey(message.peer)) && send(endpoint, message);
+    return !waiting.get(message.peer) && send(endpoint, message);
   }
 
   void post(Endpoint endpoint, OutgoingMessage message) {
-    if (!message.queued) {
+    if (message.queuedBy == null) {
       var _ = trySend(endpoint, message);
       if (message.sending) {
-        message.queued = true;
+        message.queuedBy = endpoint;
         endpoint.queued++;
-        queues
-            .computeIfAbsent(message.peer, _ -> new ArrayDeque<>(2))
-            .add(new Queued(endpoint, message));
+        while (queues.size() <= message.peer) {
+          queues.add(new ArrayDeque<>(2));
+        }
+        queues.get(message.peer).add(message);
+        waiting.set(message.peer);
       }
     }
   }
 
   boolean hasQueued() {
-    return !queues.isEmpty();
+    return !waiting.isEmpty();
   }
 
   /** Returns whether any piece went. */
   boolean sendQueued() {
     boolean moved = false;
-    for (Iterator<Queue<Queued>> peers = queues.values().iterator(); peers.hasNext(); ) {
-      Queue<Queued> queue = peers.next();
-      for (Queued first; (first = queue.peek()) != null; queue.remove()) {
-        if (!first.endpoint().isEnded()) {
-          moved |= send(first.endpoint(), first.message());
-          if (first.message().sending) {
+    for (int peer = waiting.nextSetBit(0); peer >= 0; peer = waiting.nextSetBit(peer + 1)) {
+      Queue<OutgoingMessage> queue = queues.get(peer);
+      for (OutgoingMessage first; (first = queue.peek()) != null; queue.remove()) {
+        Endpoint endpoint = Invariant.present(first.queuedBy);
+        if (!endpoint.isEnded()) {
+          moved |= send(endpoint, first);
+          if (first.sending) {
             break;
           }
         }
-        first.message().queued = false;
-        first.endpoint().queued--;
+        first.queuedBy = null;
+        endpoint.queued--;
       }
-      if (queue.isEmpty()) {
-        peers.remove();
-      }
+      waiting.set(peer, !queue.isEmpty());
     }
     return moved;
   }
