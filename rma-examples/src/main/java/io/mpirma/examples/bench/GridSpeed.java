@@ -73,6 +73,8 @@ public final class GridSpeed {
       GridSpeed speed = new GridSpeed(bench, started);
       speed.patches(job, shared);
       speed.ghosts(job);
+      speed.deposits();
+      ShortAxisSpeed.run(bench);
       speed.stencil();
       speed.barrierBesideGrids();
     }
@@ -158,6 +160,41 @@ public final class GridSpeed {
       Bench.check(grid.local().mismatch(expected) < 0, "ghosts");
       Bench.check(block.mismatch(expected) < 0, "C's ghosts");
     }
+  }
+
+  private void deposits() {
+    try (GlobalGrid<double[]> grid = cube()) {
+      Samples samples =
+          bench
+              .contest("accumulateGhosts")
+              .add("accumulate", repeat(grid::accumulateGhosts))
+              .add("update", repeat(grid::updateGhosts))
+              .slowToCompile()
+              .run();
+      grid.local().copyFrom(MemorySegment.ofArray(numberedBlock(true)));
+      grid.accumulateGhosts();
+      // Each face that a cell lies on doubles the number of its copies.
+      double[] expected = numberedBlock(false);
+      Arrays.setAll(
+          expected,
+          i ->
+              expected[i]
+                  * copies(i / PLANE, CUBE / 2)
+                  * copies(i / LINE % LINE, CUBE)
+                  * copies(i % LINE, CUBE));
+      Bench.check(grid.local().mismatch(MemorySegment.ofArray(expected)) < 0, "accumulateGhosts");
+      bench.report().table("deposits", "the same ghosts, added to their cells and cleared");
+      bench
+          .report()
+          .row("accumulateGhosts", 0)
+          .set("us", samples.nanos("accumulate") / 1e3)
+          .set("update us", samples.nanos("update") / 1e3)
+          .set("time/update", samples.ratio("accumulate", "update"));
+    }
+  }
+
+  private static int copies(int index, int length) {
+    return index == 1 || index == length ? 2 : 1;
   }
 
   private GlobalGrid<double[]> cube() {

@@ -19,7 +19,7 @@ final class GridModel<T> {
   private final Communicator world;
   private final RmaElement<T> element;
   private final GlobalGrid<T> grid;
-  private final int ghosts;
+  private final int[] ghosts;
   private final int[] periodic;
   private final SplittableRandom random;
   private final long[] shape;
@@ -30,7 +30,7 @@ final class GridModel<T> {
       Communicator world,
       RmaElement<T> element,
       GlobalGrid<T> grid,
-      int ghosts,
+      int[] ghosts,
       int[] periodic,
       long seed) {
     this.world = world;
@@ -49,12 +49,12 @@ final class GridModel<T> {
   }
 
   /** With the last axis fastest, and each cell's number in the box. */
-  private static void forCells(Box box, ObjIntConsumer<long[]> action) {
+  static void forCells(Box box, ObjIntConsumer<long[]> action) {
     long[] index = new long[box.axes()];
     for (int cell = 0, count = (int) box.count(); cell < count; cell++) {
       long rest = cell;
       for (int axis = index.length - 1; axis >= 0; axis--) {
-        long extent = box.end(axis) - box.start(axis);
+        long extent = box.length(axis);
         index[axis] = box.start(axis) + rest % extent;
         rest /= extent;
       }
@@ -157,13 +157,74 @@ final class GridModel<T> {
     return Elements.bits(array);
   }
 
+  private Box withGhosts(Box block) {
+    return block.count() == 0
+        ? block
+        : Box.of(
+            IntStream.range(0, shape.length)
+                .mapToLong(axis -> block.start(axis) - ghosts[axis])
+                .toArray(),
+            IntStream.range(0, shape.length)
+                .mapToLong(axis -> block.end(axis) + ghosts[axis])
+                .toArray());
+  }
+
+  /** Every rank deposits in all of its ghosts. */
+  void checkAccumulateGhosts() {
+    long[] expected = local();
+    for (int rank = 0; rank < world.size(); rank++) {
+      Box block = grid.box(rank);
+      boolean mine = rank == world.rank();
+      forCells(
+          withGhosts(block),
+          (index, i) -> {
+            if (block.contains(index)) {
+              return;
+            }
+            long deposit = Elements.number(element, random.nextInt(1, 100));
+            int cell = cellOf(index);
+            if (cell >= 0) {
+              cells[cell] = Elements.sum(element, cells[cell], deposit);
+            }
+            if (mine) {
+              store(i, deposit);
+              expected[i] = cell < 0 ? deposit : 0;
+            }
+          });
+    }
+    forCells(own, (index, _) -> expected[(int) grid.localIndex(index)] = cells[cellOf(index)]);
+    grid.accumulateGhosts();
+    assertThat(Arrays.mismatch(local(), expected))
+        .as("first wrong sum of %s", withGhosts(own))
+        .isEqualTo(-1);
+    world.barrier();
+  }
+
+  /** Each cell has the owner of the one that it stands for in the other grid. */
+  void checkAlignedWith(GlobalGrid<?> other) {
+    long[] lengths = other.shape();
+    long[] there = new long[lengths.length];
+    int[] expected = new int[cells.length];
+    int[] owners = new int[cells.length];
+    forCells(
+        all(grid),
+        (index, cell) -> {
+          for (int axis = 0; axis < Math.min(shape.length, lengths.length); axis++) {
+            long at =
+                shape[axis] < lengths[axis]
+                    ? index[axis] * Math.round((double) lengths[axis] / (double) shape[axis])
+                    : index[axis] / Math.round((double) shape[axis] / (double) lengths[axis]);
+            there[axis] = Math.min(at, lengths[axis] - 1);
+          }
+          expected[cell] = other.owner(there);
+          owners[cell] = grid.owner(index);
+        });
+    assertThat(owners).as("owners in %s", grid).isEqualTo(expected);
+  }
+
   /** With {@code overlap}, every cell changes while the update is under way. */
   void checkGhosts(boolean overlap) {
-    long margin = own.count() == 0 ? 0 : ghosts;
-    Box padded =
-        Box.of(
-            IntStream.range(0, shape.length).mapToLong(axis -> own.start(axis) - margin).toArray(),
-            IntStream.range(0, shape.length).mapToLong(axis -> own.end(axis) + margin).toArray());
+    Box padded = withGhosts(own);
     assertThat(grid.local().byteSize()).isEqualTo(padded.count() * element.byteSize());
     long[] expected = new long[(int) padded.count()];
     forCells(

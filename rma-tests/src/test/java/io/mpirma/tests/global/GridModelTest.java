@@ -2,6 +2,7 @@ package io.mpirma.tests.global;
 
 import io.mpirma.Communicator;
 import io.mpirma.RmaElement;
+import io.mpirma.global.Box;
 import io.mpirma.global.GlobalGrid;
 import io.mpirma.tests.rig.Access;
 import io.mpirma.tests.rig.Elements;
@@ -17,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Patches, accumulates and ghosts match a serial model. */
+/** Patches, accumulates, ghosts and aligned blocks match a serial model. */
 @Tag(Setup.MATRIX)
 class GridModelTest {
   static IntStream rankCounts() {
@@ -60,7 +61,7 @@ class GridModelTest {
     if (random.nextInt(20) == 0) {
       shape[random.nextInt(axes)] = 0;
     }
-    int ghosts = random.nextInt(axes > 3 ? 2 : 5);
+    int[] ghosts = random.ints(axes, 0, axes > 3 ? 2 : 5).toArray();
     int[] periodic = IntStream.range(0, axes).filter(_ -> random.nextBoolean()).toArray();
     var builder = GlobalGrid.builder(element, shape).ghosts(ghosts).periodic(periodic);
     StringBuilder cuts = new StringBuilder();
@@ -80,15 +81,83 @@ class GridModelTest {
         model.write(model.randomPatch(), flag);
         model.checkGet(model.randomPatch());
         model.checkGhosts(flag);
+        model.checkAccumulateGhosts();
       }
       model.checkGet(GridModel.all(grid));
+      if (axes < 4 && GridModel.all(grid).count() > 0) {
+        checkAlignedGrid(world, element, grid, periodic, random);
+      }
     } catch (AssertionError e) {
       throw new AssertionError(
-          "seed %d: %s %s, ghosts %d, periodic %s, cuts%s"
+          "seed %d: %s %s, ghosts %s, periodic %s, cuts%s"
               .formatted(
-                  seed, element, Arrays.toString(shape), ghosts, Arrays.toString(periodic), cuts),
+                  seed,
+                  element,
+                  Arrays.toString(shape),
+                  Arrays.toString(ghosts),
+                  Arrays.toString(periodic),
+                  cuts),
           e);
     }
+  }
+
+  /** Each axis is coarser, finer, staggered or the same, and there may be one of components. */
+  private static <T> void checkAlignedGrid(
+      Communicator world,
+      RmaElement<T> element,
+      GlobalGrid<T> other,
+      int[] periodic,
+      SplittableRandom random) {
+    long[] lengths = other.shape();
+    long[] shape = Arrays.copyOf(lengths, lengths.length + random.nextInt(2));
+    int[] ghosts = new int[shape.length];
+    for (int axis = 0; axis < lengths.length; axis++) {
+      int ratio = random.nextInt(1, 4);
+      shape[axis] =
+          (random.nextBoolean() ? lengths[axis] * ratio : lengths[axis] / ratio)
+              + random.nextInt(2);
+      ghosts[axis] = random.nextInt(3);
+    }
+    Arrays.fill(shape, lengths.length, shape.length, random.nextInt(2, 4));
+    try (GlobalGrid<T> grid =
+        GlobalGrid.builder(element, shape)
+            .ghosts(ghosts)
+            .periodic(periodic)
+            .alignedWith(other)
+            .build(world)) {
+      GridModel<T> model =
+          new GridModel<>(world, element, grid, ghosts, periodic, random.nextLong());
+      model.checkBlocksCoverEachCellOnce();
+      model.checkAlignedWith(other);
+      model.checkAccumulateGhosts();
+      model.checkGhosts(false);
+    }
+  }
+
+  /** Frames end within cells, and there are more short rows than are done at a time. */
+  @OnEachGlobalPath
+  void aLastAxisMayBeShort(Access access) {
+    Ranks.run(
+        2,
+        world -> {
+          access.select();
+          int[] ghosts = {2, 1, 0};
+          int[] periodic = {0, 1};
+          try (GlobalGrid<double[]> grid =
+              GlobalGrid.builder(RmaElement.FLOAT64, 3001, 4, 3)
+                  .ghosts(ghosts)
+                  .periodic(periodic)
+                  .cuts(1, 1)
+                  .build(world)) {
+            var model = new GridModel<>(world, RmaElement.FLOAT64, grid, ghosts, periodic, 2);
+            Box twoComponents = Box.of(new long[] {1, 0, 1}, new long[] {3000, 4, 3});
+            model.write(GridModel.all(grid), false);
+            model.write(twoComponents, true);
+            model.checkGhosts(false);
+            model.checkAccumulateGhosts();
+            model.checkGet(twoComponents);
+          }
+        });
   }
 
   /** A block is 2.4 MB, and so is a neighbour's share of its ghosts. Frames end within rows. */
@@ -105,10 +174,12 @@ class GridModelTest {
                   .periodic(periodic)
                   .cuts(0, 2)
                   .build(world)) {
-            var model = new GridModel<>(world, RmaElement.FLOAT64, grid, 1, periodic, 1);
+            var model =
+                new GridModel<>(world, RmaElement.FLOAT64, grid, new int[] {1, 1, 1}, periodic, 1);
             model.write(GridModel.all(grid), false);
             model.write(GridModel.all(grid), true);
             model.checkGhosts(true);
+            model.checkAccumulateGhosts();
             model.checkGet(GridModel.all(grid));
           }
         });

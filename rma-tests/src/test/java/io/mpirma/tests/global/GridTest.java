@@ -222,10 +222,49 @@ class GridTest {
   }
 
   @Test
-  void aBoxNeedsAnEndAfterEachStart() {
-    assertThatThrownBy(() -> box(0, 3, 1, 2)).isInstanceOf(RangeException.class);
-    assertThatIllegalArgumentException().isThrownBy(() -> Box.of(new long[1], new long[2]));
-    assertThatIllegalArgumentException().isThrownBy(() -> Box.of(new long[0], new long[0]));
+  void aBoxOutsideAPeriodicGridIsToldThatPatchesDoNotWrap() {
+    Ranks.run(
+        2,
+        world -> {
+          try (GlobalGrid<long[]> grid = longs(4, 4).periodic(1).build(world)) {
+            assertThatThrownBy(() -> grid.get(box(0, -1, 1, 1), new long[2]))
+                .isInstanceOf(RangeException.class)
+                .hasMessageContainingAll("axis 1", "patches do not wrap");
+            assertThatThrownBy(() -> grid.get(box(-1, 0, 1, 1), new long[2]))
+                .hasMessageEndingWith("axis 0");
+          }
+        });
+  }
+
+  @Test
+  void anAlignmentThatDiffersOrCannotBeMetIsRefusedOnEveryRank() {
+    Ranks.run(
+        2,
+        world -> {
+          try (GlobalGrid<long[]> early = longs(8).cuts(0, 2).build(world);
+              GlobalGrid<long[]> late = longs(8).cuts(0, 6).build(world);
+              GlobalGrid<long[]> columns = longs(4, 4).cuts(1, 2).build(world);
+              Communicator alone = world.split(world.rank(), 0);
+              GlobalGrid<long[]> own = longs(4).build(alone);
+              Communicator reversed = world.split(0, -world.rank());
+              GlobalGrid<long[]> backwards = longs(4).build(reversed)) {
+            assertRefused(world, longs(4).alignedWith(early), "the same");
+            assertRefused(world, longs(4).alignedWith(own), "on the same ranks");
+            assertRefused(world, longs(4).alignedWith(backwards), "on the same ranks");
+            assertRefused(world, longs(4).alignedWith(columns), "cut on axis 1");
+            assertRefused(world, longs(4).alignedWith(early).cuts(0), "how to cut axis 0");
+            assertRefused(world, longs(4, 2).alignedWith(early).cuts(1, 1), "how to cut axis 1");
+            assertThatThrownBy(
+                    () -> longs(4).alignedWith(world.rank() == 0 ? early : late).build(world))
+                .isInstanceOf(AllocationException.class)
+                .hasMessageContaining("the same");
+            try (GlobalGrid<long[]> vectors = longs(4, 3).alignedWith(late).cuts(1).build(world);
+                GlobalGrid<long[]> scalars = longs(5).alignedWith(vectors).build(world)) {
+              assertThat(vectors.box(1)).hasToString("[3:4, 0:3]");
+              assertThat(scalars.box(1)).hasToString("[3:5]");
+            }
+          }
+        });
   }
 
   @Test
@@ -237,6 +276,9 @@ class GridTest {
           assertRefused(world, longs(1, 1, 1, 1, 1, 1, 1, 1, 1), "1 to 8 axes");
           assertRefused(world, longs(-1), "0 or more");
           assertRefused(world, longs(4).ghosts(-1), "0 or more");
+          assertRefused(world, longs(4, 4).ghosts(1, -1), "0 or more");
+          assertRefused(world, longs(4).ghosts(1, 1), "one for each axis");
+          assertRefused(world, longs(4, 4, 4).ghosts(1, 1), "one for each axis");
           assertRefused(world, longs(1L << 40, 1L << 40), "no memory holds");
           assertRefused(world, longs(4).periodic(1), "axes run from 0 to 0");
           assertRefused(world, longs(4).cuts(-1), "axes run from 0 to 0");
@@ -249,7 +291,11 @@ class GridTest {
               .isInstanceOf(AllocationException.class);
           assertThatThrownBy(() -> longs(1L << 50).cuts(0, 1).build(world))
               .isInstanceOf(AllocationException.class);
-          longs(4).build(world).close();
+          assertThatThrownBy(() -> longs(4, 4).ghosts(world.rank(), 1 - world.rank()).build(world))
+              .isInstanceOf(AllocationException.class);
+          (world.rank() == 0 ? longs(4, 4).ghosts(1) : longs(4, 4).ghosts(1, 1))
+              .build(world)
+              .close();
         });
   }
 
@@ -274,12 +320,16 @@ class GridTest {
           assertThatIllegalStateException()
               .isThrownBy(grid::updateGhosts)
               .withMessageContaining("awaitGhosts() first");
+          assertThatIllegalStateException()
+              .isThrownBy(grid::accumulateGhosts)
+              .withMessageContaining("awaitGhosts() first");
           grid.close();
           grid.close();
           assertThatIllegalStateException().isThrownBy(() -> local.get(JAVA_LONG, 0));
           assertThatIllegalStateException().isThrownBy(grid::local);
           assertThatIllegalStateException().isThrownBy(grid::awaitGhosts);
           assertThatIllegalStateException().isThrownBy(grid::updateGhosts);
+          assertThatIllegalStateException().isThrownBy(grid::accumulateGhosts);
           assertThatIllegalStateException()
               .isThrownBy(() -> grid.get(GridModel.all(grid), new long[4]));
           assertThatIllegalStateException().isThrownBy(() -> grid.load(Path.of("none.npy")));
