@@ -30,6 +30,11 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
   /** A shorter line is copied faster cell by cell. */
   private static final int SHORTEST_BULK = 8;
 
+  /** An add from a program's segment costs a call for each cell, unless they lie together. */
+  boolean suitsColumns(MemorySegment from) {
+    return !adds || from.equals(ALL);
+  }
+
   private boolean hasTwin() {
     return (fromTwin | toTwin) != 0;
   }

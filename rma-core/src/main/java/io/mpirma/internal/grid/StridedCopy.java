@@ -103,7 +103,7 @@ final class StridedCopy {
       int across = last - 1;
       long lines = rows;
       long cellsInLine = length;
-      if (length < SHORTEST_ROW && rows > length) {
+      if (length < SHORTEST_ROW && rows > length && line.suitsColumns(from)) {
         along = last - 1;
         across = last;
         lines = length;
