@@ -19,7 +19,7 @@ import java.lang.foreign.MemorySegment;
  * ends of a row mirror cells next to each other's, so one pass fetches half as much memory as two.
  *
  * @param adds whether it adds to the target, or else copies
- * @param clears whether an add leaves zero at its source
+ * @param clears whether an add between addresses leaves zero at its source
  * @param fromTwin the bytes from a cell of the source to its twin
  * @param toTwin the same in the target; with both 0, there is no twin
  */
@@ -27,7 +27,7 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
   static final Line COPY = new Line(false, false, 0, 0);
   static final Line ADD = new Line(true, false, 0, 0);
 
-  /** A shorter line is copied faster cell by cell. */
+  /** A shorter line is done faster cell by cell. */
   private static final int SHORTEST_BULK = 8;
 
   /** An add from a program's segment costs a call for each cell, unless they lie together. */
@@ -50,10 +50,10 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
       long length) {
     int size = kind.bytes();
     boolean dense = fromStep == size && toStep == size;
-    if (!adds && dense && length >= SHORTEST_BULK) {
-      MemorySegment.copy(from, source, to, target, length * size);
+    if (dense && length >= SHORTEST_BULK) {
+      bulk(kind, from, source, to, target, length);
       if (hasTwin()) {
-        MemorySegment.copy(ALL, source + fromTwin, ALL, target + toTwin, length * size);
+        bulk(kind, from, source + fromTwin, to, target + toTwin, length);
       }
     } else if (from.equals(ALL) && to.equals(ALL)) {
       if (adds) {
@@ -71,6 +71,23 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
       for (long i = 0; i < length; i++) {
         copyCell(size, from, source + i * fromStep, to, target + i * toStep);
       }
+    }
+  }
+
+  private void bulk(
+      ElementType kind,
+      MemorySegment from,
+      long source,
+      MemorySegment to,
+      long target,
+      long length) {
+    if (adds) {
+      kind.add(from, source, to, target, length);
+    } else {
+      MemorySegment.copy(from, source, to, target, length * kind.bytes());
+    }
+    if (clears) {
+      Zeros.write(source, length * kind.bytes());
     }
   }
 

@@ -4,13 +4,10 @@ import static io.mpirma.internal.ffi.Memory.ALL;
 
 import io.mpirma.global.Box;
 import io.mpirma.internal.ffi.ElementType;
-import java.lang.foreign.Arena;
 import java.util.List;
 
 /** Boxes of this rank's block, as one stream of bytes. Each call does a part of the stream. */
 final class PackedBoxes {
-  private static final int ZERO_BYTES = 16 * 1024;
-  private static final long ZEROS = Arena.global().allocate(ZERO_BYTES, 64).address();
 
   private record Part(long address, StridedCopy pack, StridedCopy unpack) {}
 
@@ -58,8 +55,8 @@ final class PackedBoxes {
   }
 
   void clear() {
-    for (long offset = 0; offset < bytes; offset += ZERO_BYTES) {
-      unpack(offset, ZEROS, Math.min(ZERO_BYTES, bytes - offset));
+    for (long offset = 0; offset < bytes; offset += Zeros.BYTES) {
+      unpack(offset, Zeros.ADDRESS, Math.min(Zeros.BYTES, bytes - offset));
     }
   }
 

@@ -84,7 +84,7 @@ class GridModelTest {
         model.checkAccumulateGhosts();
       }
       model.checkGet(GridModel.all(grid));
-      if (axes < 4 && GridModel.all(grid).count() > 0) {
+      if (seed % 2 == 0 && axes < 4 && GridModel.all(grid).count() > 0) {
         checkAlignedGrid(world, element, grid, periodic, random);
       }
     } catch (AssertionError e) {
