@@ -11,6 +11,7 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.grid.Alignment;
 import io.mpirma.internal.grid.Checkpoint;
 import io.mpirma.internal.grid.GridBlock;
+import io.mpirma.internal.grid.GridCopy;
 import io.mpirma.internal.grid.GridPlan;
 import io.mpirma.internal.grid.GridStorage;
 import io.mpirma.internal.grid.NpyHeader;
@@ -349,6 +350,20 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
     storage.group.runtime().progress().requireOutsidePass("accumulateGhosts()");
     storage.ghosts.startAccumulate();
     storage.ghosts.await();
+  }
+
+  /**
+   * Collective. Copies another grid's cells, however the two are cut. It sees what each rank wrote
+   * before its call, and is complete on every rank on return. The ghosts stay as they are.
+   *
+   * @param from a grid of this type and communicator, and of this shape once its axes are in order
+   * @param order axis {@code k} of this grid is axis {@code order[k]} of the other, as in NumPy's
+   *     {@code transpose}; none keeps the axes
+   * @throws IllegalArgumentException on every rank, if one's arguments are wrong or differ, or
+   *     would transpose a grid in place; nothing is then written
+   */
+  public void copyFrom(GlobalGrid<T> from, int... order) {
+    GridCopy.run(storage, from == null ? null : from.storage, order);
   }
 
   /**

@@ -45,6 +45,7 @@ public enum Collective {
   OPEN_LOCK("GlobalLock.create()"),
   CLOSE_LOCK("GlobalLock.close()", "close"),
   OPEN_GRID("GlobalGrid's build()"),
+  COPY_GRID("copyFrom()"),
   SAVE_GRID("save()"),
   LOAD_GRID("load()"),
   CLOSE_GRID("GlobalGrid.close()", "close"),

@@ -26,10 +26,10 @@ public final class GridStorage implements Teardown {
   public final Resource resource;
   public final Ghosts ghosts;
   public final String name;
+  final Patches patches;
 
   private final RmaElement<?> element;
   private final Storage storage;
-  private final Patches patches;
   private boolean byException;
 
   /** Within a collective. */
@@ -105,14 +105,21 @@ public final class GridStorage implements Teardown {
   /** Collective. */
   public void checkpoint(Collective call, Consumer<Checkpoint> action) {
     resource.checkOpen(call.toString(), "grid");
+    holding(
+        () ->
+            resource.collectively(
+                call,
+                () -> {
+                  action.accept(new Checkpoint(group, element, layout.shape, patches));
+                  return true;
+                }));
+  }
+
+  /** A close waits for {@code work}. */
+  void holding(Runnable work) {
     storage.hold();
     try {
-      resource.collectively(
-          call,
-          () -> {
-            action.accept(new Checkpoint(group, element, layout.shape, patches));
-            return true;
-          });
+      work.run();
     } finally {
       storage.release();
     }

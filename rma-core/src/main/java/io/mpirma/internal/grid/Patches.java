@@ -84,6 +84,14 @@ public final class Patches implements Endpoint.Handler {
   /** The arguments have been checked, and the storage is held. */
   public void run(Verb verb, Box patch, MemorySegment values) {
     long[] strides = StridedCopy.packed(Boxes.extents(patch), kind.bytes());
+    List<OutgoingMessage> far = start(verb, patch, values, strides);
+    if (!far.isEmpty()) {
+      Invariant.present(endpoint).call(far);
+    }
+  }
+
+  /** Moves what can be moved in place, and returns the messages for the rest. */
+  List<OutgoingMessage> start(Verb verb, Box patch, MemorySegment values, long[] strides) {
     List<OutgoingMessage> far = new ArrayList<>();
     layout.forOwners(
         patch,
@@ -106,9 +114,7 @@ public final class Patches implements Endpoint.Handler {
           }
         });
     VarHandle.fullFence(); // Complete at the targets.
-    if (!far.isEmpty()) {
-      Invariant.present(endpoint).call(far);
-    }
+    return far;
   }
 
   private void moveInPlace(
