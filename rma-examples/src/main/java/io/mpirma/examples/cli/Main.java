@@ -27,6 +27,8 @@ import picocli.CommandLine.ScopeType;
       HistogramCommand.class,
       HeatCommand.class,
       GemmCommand.class,
+      MultigridCommand.class,
+      ParticlesCommand.class,
       CgCommand.class,
       GupsCommand.class,
       KmersCommand.class,

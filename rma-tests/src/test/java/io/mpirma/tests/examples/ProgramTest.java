@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -122,6 +123,33 @@ class ProgramTest {
         .example("heat", "--size=11", "--steps=" + steps, "--checkpoint=" + checkpoint)
         .assertSuccess()
         .out();
+  }
+
+  /** On 5 ranks the blocks are uneven, and a level is gathered while it is still large. */
+  @Test
+  @Tag(Setup.LONG)
+  void multigridHasTheSameResidualsOnAnyNumberOfRanks() {
+    List<String> alone = residuals(Job.of(1));
+    assertThat(alone).hasSizeBetween(5, 15);
+    assertThat(residuals(Job.of(5))).isEqualTo(alone);
+  }
+
+  private static List<String> residuals(Job job) {
+    String out = job.example("multigrid", "--size=16").assertSuccess().out();
+    assertThat(out).contains("equal to the known solution");
+    return out.lines().filter(line -> line.startsWith("cycle")).toList();
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void particlesMatchTheSerialResult() {
+    assertThat(
+            Job.of(4)
+                .example("particles", "--size=9", "--count=500", "--steps=12")
+                .assertSuccess()
+                .out())
+        .contains(RIGHT)
+        .containsPattern("[1-9][0-9,]* changes of owner");
   }
 
   @Test
