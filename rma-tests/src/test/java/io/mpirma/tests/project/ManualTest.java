@@ -1,6 +1,7 @@
 package io.mpirma.tests.project;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.mpirma.tests.rig.DevicePath;
 import io.mpirma.tests.rig.Run;
@@ -43,6 +44,8 @@ class ManualTest {
       throws IOException {
     if (page.equals("docs/device.md")) {
       DevicePath.OPENCL.assumeInstalled();
+    } else if (page.equals("docs/grids.md")) {
+      assumeTrue(Setup.isAll(), "needs BLAS, which scripts/test --ci installs");
     }
     assertThat(programsOf(page)).isNotEmpty();
     for (String program : programsOf(page)) {
