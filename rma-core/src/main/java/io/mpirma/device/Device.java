@@ -5,6 +5,7 @@ import io.mpirma.Communicator;
 import io.mpirma.RmaException;
 import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.collective.Collective;
+import io.mpirma.internal.device.DeviceChoice;
 import io.mpirma.internal.device.DeviceContext;
 import io.mpirma.internal.device.DeviceMemory;
 import io.mpirma.internal.ffi.Environment;
@@ -77,7 +78,7 @@ public final class Device implements AutoCloseable {
                         "rank " + group.rank() + Environment.LACKS_THREADS);
                   }
                   try {
-                    return DeviceContext.open(place);
+                    return DeviceContext.open(new DeviceChoice(place, false));
                   } catch (RmaException e) {
                     throw new AllocationException(
                         "rank %d has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"

@@ -67,7 +67,10 @@ final class DeviceStorage implements Teardown {
     this.parts = new @Nullable DeviceMemory[lengths.length];
     parts[ranks.rank()] = own;
     long[] shares =
-        ranks.agreement().gather(Settings.direct() ? own.share() : new long[Driver.SHARE_WORDS]);
+        ranks
+            .agreement()
+            .gather(
+                Settings.direct() && device.isCuda() ? own.share() : new long[Driver.SHARE_WORDS]);
     for (int peer : ranks.topology().ranksBeside(ranks.rank())) {
       if (peer != ranks.rank() && Settings.direct()) {
         long[] words =

@@ -46,20 +46,15 @@ final class Cuda implements Driver {
   private final long context;
   private final Deque<Runnable> releases = new ConcurrentLinkedDeque<>();
 
-  /** The ranks of a host take its devices in turn. */
-  Cuda(int rankOnHost) {
-    DriverLibrary cuda = DriverLibrary.load("libcuda.so.1");
+  Cuda(DeviceChoice wanted) {
+    DriverLibrary cuda = Driver.load("libcuda.so.1");
     this.library = cuda;
     this.push = cuda.entry("cuCtxPushCurrent_v2");
     this.pop = cuda.entry("cuCtxPopCurrent_v2");
     this.copy = cuda.entry("cuMemcpyAsync");
     this.synchronize = cuda.entry("cuStreamSynchronize");
     check(cuda, "cuInit", (int) cuda.entry("cuInit").call(0));
-    int count = (int) ask(cuda, "cuDeviceGetCount", 0);
-    if (count == 0) {
-      throw new RmaException("CUDA has no device");
-    }
-    this.ordinal = rankOnHost % count;
+    this.ordinal = wanted.among((int) ask(cuda, "cuDeviceGetCount", 0), "CUDA");
     this.device = (int) ask(cuda, "cuDeviceGet", ordinal);
     this.context = ask(cuda, "cuDevicePrimaryCtxRetain", device);
   }
@@ -146,6 +141,11 @@ final class Cuda implements Driver {
   @Override
   public long context() {
     return context;
+  }
+
+  @Override
+  public long largestBlock() {
+    return Long.MAX_VALUE;
   }
 
   @Override

@@ -35,14 +35,14 @@ public final class DeviceContext {
   }
 
   /** Takes the first driver that has a device. */
-  public static DeviceContext open(int rankOnHost) {
+  public static DeviceContext open(DeviceChoice wanted) {
     List<String> reasons = new ArrayList<>();
     StolenSignals signals = StolenSignals.prevent(); // Drivers built on LLVM replace the handlers.
     try {
       for (Settings.DriverChoice choice : Settings.device()) {
         try {
           return new DeviceContext(
-              choice == Settings.DriverChoice.CUDA ? new Cuda(rankOnHost) : new OpenCl(rankOnHost));
+              choice == Settings.DriverChoice.CUDA ? new Cuda(wanted) : new OpenCl(wanted));
         } catch (RmaException e) {
           reasons.add(String.valueOf(e.getMessage()));
         }
@@ -55,6 +55,10 @@ public final class DeviceContext {
 
   public boolean isCuda() {
     return driver instanceof Cuda;
+  }
+
+  public long largestBlock() {
+    return whileOpen("allocate", driver::largestBlock);
   }
 
   public long handle() {

@@ -1,5 +1,8 @@
 package io.mpirma.internal.device;
 
+import io.mpirma.RmaException;
+import io.mpirma.internal.ffi.DriverLibrary;
+
 /**
  * One device, through its driver. Any thread may call. Copies are queued on a stream, in order, and
  * have happened only when {@link #await} returns. An error is an {@link RmaException} with the
@@ -9,10 +12,22 @@ public interface Driver {
   /** The words by which another process opens a block. */
   int SHARE_WORDS = 8;
 
+  /** Loads a driver's library. */
+  static DriverLibrary load(String name) {
+    try {
+      return DriverLibrary.load(name);
+    } catch (RmaException e) {
+      throw new NoDeviceException(String.valueOf(e.getMessage()));
+    }
+  }
+
   /** The device's name and kind. */
   String describe();
 
   long context();
+
+  /** The most bytes that one block can have, however much room there is. */
+  long largestBlock();
 
   /** A block's handle. It is not zeroed. */
   long allocate(long bytes);
@@ -45,10 +60,10 @@ public interface Driver {
 
   void await(long stream);
 
-  /** All zero if the block cannot be shared. */
+  /** Throws with the reason if the block cannot be shared. */
   long[] share(long handle);
 
-  /** A handle to a block that another process of this host has shared; 0 if it does not open. */
+  /** A handle to a block that another process of this host has shared. Throws with the reason. */
   long openShared(long[] words);
 
   void closeShared(long handle);

@@ -21,6 +21,7 @@ final class OpenCl implements Driver {
   private static final long CL_DEVICE_TYPE_CPU = 2;
   private static final long CL_DEVICE_TYPE_ALL = 0xffffffffL;
   private static final long CL_DEVICE_TYPE = 0x1000;
+  private static final long CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010;
   private static final long CL_DEVICE_NAME = 0x102b;
   private static final long CL_MEM_READ_WRITE = 1;
   private static final long CL_MEM_ALLOC_HOST_PTR = 16;
@@ -60,6 +61,8 @@ final class OpenCl implements Driver {
   private static final int CL_INVALID_OPERATION = -59;
   private static final int CL_INVALID_BUFFER_SIZE = -61;
 
+  private static final String SHARES_NOTHING = "OpenCL shares no memory between processes";
+
   private static final int MOST_DEVICES = 64;
   private static final int INFO_BYTES = 1024;
 
@@ -75,8 +78,8 @@ final class OpenCl implements Driver {
   private final Deque<Runnable> releases = new ConcurrentLinkedDeque<>();
 
   /** The ranks of a host take its devices in turn; a CPU only if there is no other. */
-  OpenCl(int rankOnHost) {
-    DriverLibrary cl = DriverLibrary.load("libOpenCL.so.1");
+  OpenCl(DeviceChoice wanted) {
+    DriverLibrary cl = Driver.load("libOpenCL.so.1");
     this.library = cl;
     this.write = cl.entry("clEnqueueWriteBuffer");
     this.read = cl.entry("clEnqueueReadBuffer");
@@ -91,10 +94,7 @@ final class OpenCl implements Driver {
             .toArray();
     long[] others = LongStream.of(all).filter(it -> !isCpu(cl, it)).toArray();
     long[] choice = others.length > 0 ? others : all;
-    if (choice.length == 0) {
-      throw new RmaException("OpenCL has no device");
-    }
-    this.device = choice[rankOnHost % choice.length];
+    this.device = choice[wanted.among(choice.length, "OpenCL")];
     try (Arena arena = Arena.ofConfined()) {
       this.context =
           make(
@@ -179,6 +179,12 @@ final class OpenCl implements Driver {
   @Override
   public long context() {
     return context;
+  }
+
+  @Override
+  public long largestBlock() {
+    return info(library.entry("clGetDeviceInfo"), device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+        .get(JAVA_LONG, 0);
   }
 
   @Override
@@ -298,12 +304,12 @@ final class OpenCl implements Driver {
 
   @Override
   public long[] share(long handle) {
-    return new long[SHARE_WORDS];
+    throw new RmaException(SHARES_NOTHING);
   }
 
   @Override
   public long openShared(long[] words) {
-    return 0;
+    throw new RmaException(SHARES_NOTHING);
   }
 
   @Override
