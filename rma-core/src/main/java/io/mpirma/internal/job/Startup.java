@@ -10,6 +10,7 @@ import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.ffi.RankVariables;
 import io.mpirma.internal.quirk.DisabledUcx;
 import io.mpirma.internal.quirk.EagerSends;
+import io.mpirma.internal.quirk.FullMatchList;
 import io.mpirma.internal.quirk.SiblingWindows;
 import io.mpirma.internal.quirk.StolenSignals;
 
@@ -31,6 +32,7 @@ final class Startup {
       SiblingWindows.preferSharedMemory();
       DisabledUcx.enable();
       EagerSends.limit();
+      FullMatchList.spillToSoftware();
       init.run();
       return true;
     } finally {

@@ -8,12 +8,15 @@ import io.mpirma.AllocationException;
 import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
 import io.mpirma.Window;
+import io.mpirma.internal.ffi.DriverLibrary;
+import io.mpirma.internal.ffi.Memory;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Ranks;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Scenarios;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.LongStream;
@@ -23,6 +26,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The faults of MPI builds that a user must never meet. */
 class QuirkTest {
+  private static final String MATCH_MODE = "FI_CXI_RX_MATCH_MODE";
+
   @Test
   @Tag(Setup.MATRIX)
   void siblingCommunicatorsNeverShareMemory() {
@@ -117,6 +122,34 @@ class QuirkTest {
                   assertThat(window.toString()).contains("osc rdma");
                 }
               }
+            })
+        .assertSuccess();
+  }
+
+  /** As C sees it: Java keeps the environment that the process began with. */
+  private static String matchMode() {
+    try (Arena arena = Arena.ofConfined()) {
+      long name = arena.allocateFrom(MATCH_MODE).address();
+      long value = DriverLibrary.load("libc.so.6").entry("getenv").call(name);
+      return value == 0 ? Run.UNSET : Memory.ALL.getString(value);
+    }
+  }
+
+  @Test
+  void slingshotMatchesInSoftwareOnceItsCardIsFull() {
+    Ranks.run(
+        2,
+        _ -> assertThat(matchMode()).isEqualTo(System.getenv().getOrDefault(MATCH_MODE, "hybrid")));
+  }
+
+  @Test
+  void theUsersOwnMatchModeIsKept() {
+    Job.of(1)
+        .environment(MATCH_MODE, "software")
+        .run(
+            () -> {
+              Mpi.init().close();
+              assertThat(matchMode()).isEqualTo("software");
             })
         .assertSuccess();
   }
