@@ -1,5 +1,6 @@
 package io.mpirma.internal.device;
 
+import static io.mpirma.internal.device.OpenClErrors.check;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -11,14 +12,14 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Deque;
-import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.stream.LongStream;
 
-/** OpenCL 1.2, on a context of one device. A stream is an in-order queue. */
+/** OpenCL 1.2, on a context of one device. */
 final class OpenCl implements Driver {
   // From cl.h.
   private static final long CL_DEVICE_TYPE_CPU = 2;
+  private static final long CL_DEVICE_TYPE_GPU = 4;
   private static final long CL_DEVICE_TYPE_ALL = 0xffffffffL;
   private static final long CL_DEVICE_TYPE = 0x1000;
   private static final long CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010;
@@ -29,38 +30,6 @@ final class OpenCl implements Driver {
   private static final long CL_MEM_SIZE = 0x1102;
   private static final long CL_MEM_CONTEXT = 0x1106;
 
-  /** From -1, and from -30. */
-  private static final List<String> FAILURES =
-      List.of(
-          "DEVICE_NOT_FOUND",
-          "DEVICE_NOT_AVAILABLE",
-          "COMPILER_NOT_AVAILABLE",
-          "MEM_OBJECT_ALLOCATION_FAILURE",
-          "OUT_OF_RESOURCES",
-          "OUT_OF_HOST_MEMORY",
-          "PROFILING_INFO_NOT_AVAILABLE",
-          "MEM_COPY_OVERLAP",
-          "IMAGE_FORMAT_MISMATCH",
-          "IMAGE_FORMAT_NOT_SUPPORTED",
-          "BUILD_PROGRAM_FAILURE",
-          "MAP_FAILURE",
-          "MISALIGNED_SUB_BUFFER_OFFSET",
-          "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST");
-
-  private static final List<String> INVALID =
-      List.of(
-          "VALUE",
-          "DEVICE_TYPE",
-          "PLATFORM",
-          "DEVICE",
-          "CONTEXT",
-          "QUEUE_PROPERTIES",
-          "COMMAND_QUEUE",
-          "HOST_PTR",
-          "MEM_OBJECT");
-  private static final int CL_INVALID_OPERATION = -59;
-  private static final int CL_INVALID_BUFFER_SIZE = -61;
-
   private static final String SHARES_NOTHING = "OpenCL shares no memory between processes";
 
   private static final int MOST_DEVICES = 64;
@@ -70,30 +39,25 @@ final class OpenCl implements Driver {
   private final Entry write;
   private final Entry read;
   private final Entry copy;
-  private final Entry flush;
-  private final Entry finish;
   private final long device;
   private final long context;
-  private final long mapQueue;
+  private final OpenClQueue queue;
+  private final Arena streams = Arena.ofAuto();
   private final Deque<Runnable> releases = new ConcurrentLinkedDeque<>();
 
-  /** The ranks of a host take its devices in turn; a CPU only if there is no other. */
   OpenCl(DeviceChoice wanted) {
     DriverLibrary cl = Driver.load("libOpenCL.so.1");
     this.library = cl;
     this.write = cl.entry("clEnqueueWriteBuffer");
     this.read = cl.entry("clEnqueueReadBuffer");
     this.copy = cl.entry("clEnqueueCopyBuffer");
-    this.flush = cl.entry("clFlush");
-    this.finish = cl.entry("clFinish");
     long[] all =
         LongStream.of(list(cl.entry("clGetPlatformIDs")))
             .flatMap(
                 platform ->
                     LongStream.of(list(cl.entry("clGetDeviceIDs"), platform, CL_DEVICE_TYPE_ALL)))
             .toArray();
-    long[] others = LongStream.of(all).filter(it -> !isCpu(cl, it)).toArray();
-    long[] choice = others.length > 0 ? others : all;
+    long[] choice = preferred(cl, all);
     this.device = choice[wanted.among(choice.length, "OpenCL")];
     try (Arena arena = Arena.ofConfined()) {
       this.context =
@@ -105,7 +69,17 @@ final class OpenCl implements Driver {
               0,
               0);
     }
-    this.mapQueue = make(cl.entry("clCreateCommandQueue"), context, device, 0);
+    this.queue = new OpenClQueue(cl, make(cl.entry("clCreateCommandQueue"), context, device, 0));
+  }
+
+  /**
+   * The GPUs, or else the accelerators, or else the CPUs. Intel lists its FPGA emulator as an
+   * accelerator, and first.
+   */
+  private static long[] preferred(DriverLibrary cl, long[] all) {
+    long[] gpus = LongStream.of(all).filter(it -> hasType(cl, it, CL_DEVICE_TYPE_GPU)).toArray();
+    long[] others = LongStream.of(all).filter(it -> !hasType(cl, it, CL_DEVICE_TYPE_CPU)).toArray();
+    return gpus.length > 0 ? gpus : others.length > 0 ? others : all;
   }
 
   private static long[] append(long[] words, long... more) {
@@ -139,29 +113,9 @@ final class OpenCl implements Driver {
     return value;
   }
 
-  private static boolean isCpu(DriverLibrary cl, long device) {
-    return (info(cl.entry("clGetDeviceInfo"), device, CL_DEVICE_TYPE).get(JAVA_LONG, 0)
-            & CL_DEVICE_TYPE_CPU)
+  private static boolean hasType(DriverLibrary cl, long device, long type) {
+    return (info(cl.entry("clGetDeviceInfo"), device, CL_DEVICE_TYPE).get(JAVA_LONG, 0) & type)
         != 0;
-  }
-
-  private static void check(Entry function, long result) {
-    if ((int) result != 0) {
-      throw new RmaException(function.name() + " failed with " + nameOf((int) result));
-    }
-  }
-
-  private static String nameOf(int code) {
-    if (code < 0 && -1 - code < FAILURES.size()) {
-      return "CL_" + FAILURES.get(-1 - code);
-    } else if (code <= -30 && -30 - code < INVALID.size()) {
-      return "CL_INVALID_" + INVALID.get(-30 - code);
-    }
-    return switch (code) {
-      case CL_INVALID_OPERATION -> "CL_INVALID_OPERATION";
-      case CL_INVALID_BUFFER_SIZE -> "CL_INVALID_BUFFER_SIZE";
-      default -> "OpenCL error " + code;
-    };
   }
 
   private void call(String function, long... words) {
@@ -173,7 +127,7 @@ final class OpenCl implements Driver {
   public String describe() {
     return "OpenCL device "
         + info(library.entry("clGetDeviceInfo"), device, CL_DEVICE_NAME).getString(0).strip()
-        + (isCpu(library, device) ? " (a CPU)" : "");
+        + (hasType(library, device, CL_DEVICE_TYPE_CPU) ? " (a CPU)" : "");
   }
 
   @Override
@@ -246,7 +200,7 @@ final class OpenCl implements Driver {
     long address =
         make(
             library.entry("clEnqueueMapBuffer"),
-            mapQueue,
+            queue.handle,
             buffer,
             1,
             CL_MAP_READ_AND_WRITE,
@@ -257,49 +211,43 @@ final class OpenCl implements Driver {
             0);
     releases.push(
         () -> {
-          call("clEnqueueUnmapMemObject", mapQueue, buffer, address);
-          await(mapQueue);
+          call("clEnqueueUnmapMemObject", queue.handle, buffer, address);
+          call("clFinish", queue.handle);
         });
     return address;
   }
 
   @Override
   public long newStream() {
-    long queue = make(library.entry("clCreateCommandQueue"), context, device, 0);
-    releases.push(() -> call("clReleaseCommandQueue", queue));
-    return queue;
+    return streams.allocate(OpenClQueue.STREAM_BYTES, Long.BYTES).address();
   }
 
   @Override
   public void zero(long stream, long handle, long bytes) {
     try (Arena arena = Arena.ofConfined()) { // The call copies the pattern.
-      call("clEnqueueFillBuffer", stream, handle, arena.allocate(1).address(), 1, 0, bytes);
+      long pattern = arena.allocate(1).address();
+      queue.start(stream, library.entry("clEnqueueFillBuffer"), handle, pattern, 1, 0, bytes);
     }
   }
 
   @Override
   public void write(long stream, long from, long handle, long offset, long bytes) {
-    start(stream, write, write.call(stream, handle, 0, offset, bytes, from));
+    queue.start(stream, write, handle, 0, offset, bytes, from);
   }
 
   @Override
   public void read(long stream, long handle, long offset, long to, long bytes) {
-    start(stream, read, read.call(stream, handle, 0, offset, bytes, to));
+    queue.start(stream, read, handle, 0, offset, bytes, to);
   }
 
   @Override
   public void copy(long stream, long from, long fromOffset, long to, long toOffset, long bytes) {
-    start(stream, copy, copy.call(stream, from, to, fromOffset, toOffset, bytes));
-  }
-
-  private void start(long stream, Entry function, long result) {
-    check(function, result);
-    check(flush, flush.call(stream, 0, 0, 0, 0, 0));
+    queue.start(stream, copy, from, to, fromOffset, toOffset, bytes);
   }
 
   @Override
   public void await(long stream) {
-    check(finish, finish.call(stream, 0, 0, 0, 0, 0));
+    queue.await(stream);
   }
 
   @Override
@@ -318,7 +266,7 @@ final class OpenCl implements Driver {
   @Override
   public void close() {
     releases.forEach(Runnable::run);
-    call("clReleaseCommandQueue", mapQueue);
+    call("clReleaseCommandQueue", queue.handle);
     call("clReleaseContext", context);
   }
 }

@@ -52,8 +52,13 @@ public final class DriverLibrary {
   public record Entry(String name, MemorySegment address) {
     /** The later words are 0. It allocates nothing. */
     public long call(long a, long b, long c, long d, long e, long f) {
+      return call(a, b, c, d, e, f, 0, 0, 0);
+    }
+
+    /** Likewise. */
+    public long call(long a, long b, long c, long d, long e, long f, long g, long h, long i) {
       try {
-        return (long) TEN_WORDS.invokeExact(address, a, b, c, d, e, f, 0L, 0L, 0L, 0L);
+        return (long) TEN_WORDS.invokeExact(address, a, b, c, d, e, f, g, h, i, 0L);
       } catch (Throwable thrown) {
         throw Downcall.unchecked(thrown);
       }

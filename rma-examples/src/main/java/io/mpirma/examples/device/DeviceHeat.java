@@ -14,7 +14,11 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** The heat example on bands of rows in device memory. Halos travel while the inner kernel runs. */
+/**
+ * The heat example on bands of rows in device memory. Halos travel while the inner kernel runs.
+ * They arrive in buffers of their own: under OpenCL the library may not write any part of a buffer
+ * that a kernel is using, though both may read it.
+ */
 public final class DeviceHeat {
   private static final int UP = 0;
   private static final int DOWN = 1;
@@ -36,21 +40,33 @@ public final class DeviceHeat {
     int width = size + 2;
     double[] band = Plate.rows(size, first, rows + 2);
     MemorySegment cells = MemorySegment.ofArray(band);
+    long row = (long) width * Double.BYTES;
 
     long start = System.nanoTime();
     try (HeatKernel kernel = new HeatKernel(gpu, width);
         DeviceBuffer even = gpu.allocate(cells.byteSize());
         DeviceBuffer odd = gpu.allocate(cells.byteSize());
+        DeviceBuffer above = gpu.allocate(row);
+        DeviceBuffer below = gpu.allocate(row);
         ProgressEngine engine = ProgressEngine.start(world);
-        Exchange evenHalos = halos(world, engine, even, rows);
-        Exchange oddHalos = halos(world, engine, odd, rows)) {
+        Exchange evenHalos = halos(world, engine, even, above, below);
+        Exchange oddHalos = halos(world, engine, odd, above, below)) {
       even.copyFrom(cells);
       odd.copyFrom(cells);
-      for (int step = 0; step < steps; step += 2) {
-        step(kernel, evenHalos, even, odd, rows);
-        if (step + 1 < steps) {
-          step(kernel, oddHalos, odd, even, rows);
-        }
+      above.copyFrom(cells.asSlice(0, row)); // At the plate's edge no halo replaces these.
+      below.copyFrom(cells.asSlice((rows + 1) * row, row));
+      for (int step = 0; step < steps; step++) {
+        Exchange halos = step % 2 == 0 ? evenHalos : oddHalos;
+        DeviceBuffer now = step % 2 == 0 ? even : odd;
+        DeviceBuffer next = step % 2 == 0 ? odd : even;
+        halos.start();
+        kernel.start(now, next, 2, rows); // Needs no halo, and so runs while they travel.
+        halos.await();
+        kernel.copy(above, now, 0);
+        kernel.copy(below, now, (rows + 1) * row);
+        kernel.start(now, next, 1, 2);
+        kernel.start(now, next, rows, rows + 1);
+        kernel.finish();
       }
       (steps % 2 == 0 ? even : odd).copyTo(cells);
     }
@@ -71,28 +87,22 @@ public final class DeviceHeat {
             nanos);
   }
 
-  private static void step(
-      HeatKernel kernel, Exchange halos, DeviceBuffer now, DeviceBuffer next, int rows) {
-    halos.start();
-    kernel.start(now, next, 2, rows); // Needs no halo, and so runs while they travel.
-    halos.await();
-    kernel.start(now, next, 1, 2);
-    kernel.start(now, next, rows, rows + 1);
-    kernel.finish();
-  }
-
   private static Exchange halos(
-      Communicator world, ProgressEngine engine, DeviceBuffer band, int rows) {
+      Communicator world,
+      ProgressEngine engine,
+      DeviceBuffer band,
+      DeviceBuffer above,
+      DeviceBuffer below) {
     int me = world.rank();
-    long row = band.byteSize() / (rows + 2);
+    long row = above.byteSize();
     Exchange.Builder links = Exchange.builder(engine);
     if (me > 0) {
-      links.send(me - 1, UP, band.slice(row, row)).receive(me - 1, DOWN, band.slice(0, row));
+      links.send(me - 1, UP, band.slice(row, row)).receive(me - 1, DOWN, above);
     }
     if (me < world.size() - 1) {
       links
-          .send(me + 1, DOWN, band.slice(rows * row, row))
-          .receive(me + 1, UP, band.slice((rows + 1) * row, row));
+          .send(me + 1, DOWN, band.slice(band.byteSize() - 2 * row, row))
+          .receive(me + 1, UP, below);
     }
     return links.build();
   }

@@ -105,6 +105,13 @@ final class HeatKernel implements AutoCloseable {
     }
   }
 
+  /** Starts a copy of all of {@code from}, which follows the kernels that have been started. */
+  void copy(DeviceBuffer from, DeviceBuffer to, long offset) {
+    check(
+        CL10.nclEnqueueCopyBuffer(
+            queue, from.handle(), to.handle(), 0, offset, from.byteSize(), 0, 0, 0));
+  }
+
   void finish() {
     check(CL10.clFinish(queue));
   }
