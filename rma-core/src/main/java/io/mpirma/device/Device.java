@@ -8,19 +8,20 @@ import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.device.DeviceChoice;
 import io.mpirma.internal.device.DeviceContext;
 import io.mpirma.internal.device.DeviceMemory;
+import io.mpirma.internal.device.NoDeviceException;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.job.Group;
 import io.mpirma.internal.job.Resource;
 import io.mpirma.internal.job.Teardown;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import org.checkerframework.checker.mustcall.qual.InheritableMustCall;
 
 /**
  * This rank's GPU, through CUDA's driver or else OpenCL; {@code -Dio.mpirma.device=cuda|opencl}
  * chooses. Any thread may use it, and its current CUDA context is left as it was.
  *
- * <p>The library runs no kernel. Finish your own before you hand their memory to it.
+ * <p>The library runs no kernel. Finish your own, and your asynchronous copies, before you hand
+ * their memory to it.
  */
 @InheritableMustCall("close")
 public final class Device implements AutoCloseable {
@@ -50,24 +51,44 @@ public final class Device implements AutoCloseable {
   }
 
   /**
-   * Collective. The ranks of a host take its devices in turn.
+   * Collective. The world's ranks on a host take its devices in turn, whichever communicator each
+   * passes.
    *
    * @param comm the ranks
    * @return this rank's device
-   * @throws AllocationException on every rank, if one has no device or the drivers differ
+   * @throws AllocationException on every rank, if one has no device, a driver refuses, or the
+   *     drivers differ
    */
+  public static Device open(Communicator comm) {
+    Group group = Internals.membership(comm).intragroup(Collective.OPEN_DEVICE);
+    return open(group, new DeviceChoice(group.placeOnHost(), false));
+  }
+
+  /**
+   * Collective. Each rank names its own device.
+   *
+   * @param comm the ranks
+   * @param ordinal from 0, among the devices that this rank can see
+   * @return that device
+   * @throws AllocationException on every rank, as {@link #open(Communicator)} does, and if one has
+   *     no such device
+   */
+  public static Device open(Communicator comm, int ordinal) {
+    Group group = Internals.membership(comm).intragroup(Collective.OPEN_DEVICE);
+    return open(group, new DeviceChoice(ordinal, true));
+  }
+
   @SuppressWarnings({
     "mustcall",
     "required.method.not.called",
     "type.argument"
   }) // The caller closes what is made.
-  public static Device open(Communicator comm) {
-    Group group = Internals.membership(comm).intragroup(Collective.OPEN_DEVICE);
-    return group.collectively(Collective.OPEN_DEVICE, () -> new Device(group, openTogether(group)));
+  private static Device open(Group group, DeviceChoice wanted) {
+    return group.collectively(
+        Collective.OPEN_DEVICE, () -> new Device(group, openTogether(group, wanted)));
   }
 
-  private static DeviceContext openTogether(Group group) {
-    int place = Arrays.binarySearch(group.topology().ranksBeside(group.rank()), group.rank());
+  private static DeviceContext openTogether(Group group, DeviceChoice wanted) {
     DeviceContext context =
         group
             .consensus()
@@ -78,12 +99,15 @@ public final class Device implements AutoCloseable {
                         "rank " + group.rank() + Environment.LACKS_THREADS);
                   }
                   try {
-                    return DeviceContext.open(new DeviceChoice(place, false));
-                  } catch (RmaException e) {
+                    return DeviceContext.open(wanted);
+                  } catch (NoDeviceException e) {
                     throw new AllocationException(
                         "rank %d has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"
                             .formatted(group.rank(), String.valueOf(e.getMessage())),
                         e);
+                  } catch (RmaException e) {
+                    throw new AllocationException(
+                        "rank " + group.rank() + " cannot use its device: " + e.getMessage(), e);
                   }
                 },
                 DeviceContext::close,
@@ -114,6 +138,12 @@ public final class Device implements AutoCloseable {
   }
 
   DeviceMemory allocateMemory(long bytes) {
+    long largest = context.largestBlock();
+    if (bytes > largest) {
+      throw new AllocationException(
+          "rank %d cannot have %d bytes on %s, which allows %d bytes in one allocation; ask for less, in several buffers or windows"
+              .formatted(group.rank(), bytes, context, largest));
+    }
     try {
       return context.allocate(bytes);
     } catch (RmaException e) {

@@ -66,13 +66,12 @@ final class DeviceStorage implements Teardown {
         "allocate"); // Peers may write to it until all have closed, whatever becomes of the device.
     this.parts = new @Nullable DeviceMemory[lengths.length];
     parts[ranks.rank()] = own;
+    int[] beside = ranks.topology().ranksBeside(ranks.rank());
+    boolean shared = Settings.direct() && beside.length > 1;
     long[] shares =
-        ranks
-            .agreement()
-            .gather(
-                Settings.direct() && device.isCuda() ? own.share() : new long[Driver.SHARE_WORDS]);
-    for (int peer : ranks.topology().ranksBeside(ranks.rank())) {
-      if (peer != ranks.rank() && Settings.direct()) {
+        ranks.agreement().gather(shared ? device.context.share(own) : new long[Driver.SHARE_WORDS]);
+    for (int peer : beside) {
+      if (shared && peer != ranks.rank()) {
         long[] words =
             Arrays.copyOfRange(shares, peer * Driver.SHARE_WORDS, (peer + 1) * Driver.SHARE_WORDS);
         parts[peer] = device.context.openShared(words, lengths[peer] * kind.bytes());

@@ -8,10 +8,9 @@ import io.mpirma.internal.ffi.Memory;
 import io.mpirma.internal.quirk.StolenSignals;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Queue;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
@@ -21,20 +20,22 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 /** An open device: its driver, its blocks of memory, and the staging that its transfers reuse. */
 public final class DeviceContext {
   final Driver driver;
+  final StagingPool staging;
 
   private final Uses uses;
   private final Set<DeviceMemory> blocks = ConcurrentHashMap.newKeySet();
-  private final Queue<Staging> idle = new ArrayDeque<>();
   private final Arena pinned = Arena.ofShared();
   private final String description;
+  private volatile @Nullable String sharingFault;
 
   private DeviceContext(Driver driver) {
     this.driver = driver;
+    this.staging = new StagingPool(driver);
     this.uses = new Uses(driver::close);
     this.description = driver.describe();
   }
 
-  /** Takes the first driver that has a device. */
+  /** Takes the first driver that has a device, also if it then refuses that. */
   public static DeviceContext open(DeviceChoice wanted) {
     List<String> reasons = new ArrayList<>();
     StolenSignals signals = StolenSignals.prevent(); // Drivers built on LLVM replace the handlers.
@@ -43,14 +44,14 @@ public final class DeviceContext {
         try {
           return new DeviceContext(
               choice == Settings.DriverChoice.CUDA ? new Cuda(wanted) : new OpenCl(wanted));
-        } catch (RmaException e) {
+        } catch (NoDeviceException e) {
           reasons.add(String.valueOf(e.getMessage()));
         }
       }
     } finally {
       signals.restore();
     }
-    throw new RmaException(String.join("; ", reasons));
+    throw new NoDeviceException(String.join("; ", reasons));
   }
 
   public boolean isCuda() {
@@ -106,16 +107,35 @@ public final class DeviceContext {
         });
   }
 
+  /** The words by which another process opens a block; all zero if it cannot be shared. */
+  public long[] share(DeviceMemory memory) {
+    try {
+      return driver.share(memory.handle);
+    } catch (RmaException e) {
+      sharingFault = e.getMessage();
+      return new long[Driver.SHARE_WORDS];
+    }
+  }
+
   /** A block of another process of this host; null if it does not open. */
   public @Nullable DeviceMemory openShared(long[] words, long bytes) {
-    long handle =
-        LongStream.of(words).allMatch(word -> word == 0)
-            ? 0
-            : whileOpen("allocate", () -> driver.openShared(words));
-    return handle == 0
-        ? null
-        : track(
-            "allocate", () -> new DeviceMemory(this, handle, bytes, DeviceMemory.Origin.SHARED));
+    if (LongStream.of(words).allMatch(word -> word == 0)) {
+      return null;
+    }
+    try {
+      return track(
+          "allocate",
+          () ->
+              new DeviceMemory(this, driver.openShared(words), bytes, DeviceMemory.Origin.SHARED));
+    } catch (RmaException e) {
+      sharingFault = e.getMessage();
+      return null;
+    }
+  }
+
+  /** Why the last block that could not be shared or opened could not, with the cure. */
+  public Optional<String> sharingFault() {
+    return Optional.ofNullable(sharingFault);
   }
 
   /** Each block keeps the driver open. */
@@ -146,21 +166,6 @@ public final class DeviceContext {
   /** Whether the driver may have its address while a block is in use. */
   boolean canLend(MemorySegment segment) {
     return Loan.isFixed(segment) || segment.scope().equals(pinned.scope());
-  }
-
-  /** While a block is in use. */
-  Staging takeStaging() {
-    Staging staging;
-    synchronized (idle) {
-      staging = idle.poll();
-    }
-    return staging == null ? new Staging(driver) : staging;
-  }
-
-  void giveBack(Staging staging) {
-    synchronized (idle) {
-      idle.add(staging);
-    }
   }
 
   /** The driver is closed when the last request or window has let go of its memory. */

@@ -15,7 +15,7 @@ public final class DeviceLoan implements ReceiveBuffer {
   private final DeviceRange range;
   private final DeviceMemory memory;
   private boolean held;
-  private @Nullable Staging staging;
+  private @Nullable Staging kept;
 
   /** A write's, kept for {@link #complete}: the rest of the pieces must still be taken. */
   private @Nullable RmaException error;
@@ -32,13 +32,27 @@ public final class DeviceLoan implements ReceiveBuffer {
     return this;
   }
 
-  private Staging staging() {
-    Staging known = staging;
-    if (known == null) {
-      known = memory.device.takeStaging();
-      staging = known;
+  /** Without staging that it can keep, each piece is a transfer of its own, with no overlap. */
+  private void move(boolean write, long address, long offset, long bytes) {
+    StagingPool pool = memory.device.staging;
+    if (kept == null) {
+      kept = pool.tryKeep();
     }
-    return known;
+    Staging own = kept;
+    Staging staging = own == null ? pool.takeForOneCall() : own;
+    long at = range.offset() + offset;
+    try {
+      if (write) {
+        staging.write(ALL, address, memory.handle, at, bytes);
+      } else {
+        long limit = own == null ? at + bytes : range.offset() + range.bytes();
+        staging.read(memory.handle, at, limit, ALL, address, bytes);
+      }
+    } finally {
+      if (own == null) {
+        pool.endCall(staging);
+      }
+    }
   }
 
   @Override
@@ -53,9 +67,7 @@ public final class DeviceLoan implements ReceiveBuffer {
 
   @Override
   public void read(long offset, long to, long bytes) {
-    staging()
-        .read(
-            memory.handle, range.offset() + offset, range.offset() + range.bytes(), ALL, to, bytes);
+    move(false, to, offset, bytes);
   }
 
   @Override
@@ -63,7 +75,7 @@ public final class DeviceLoan implements ReceiveBuffer {
     held = held || memory.tryHold();
     if (!memory.isClosed() && error == null) {
       try {
-        staging().write(ALL, from, memory.handle, range.offset() + offset, bytes);
+        move(true, from, offset, bytes);
       } catch (RmaException e) {
         error = e;
       }
@@ -86,14 +98,14 @@ public final class DeviceLoan implements ReceiveBuffer {
   }
 
   private void finish() {
-    Staging used = staging;
+    Staging used = kept;
     boolean wasHeld = held;
-    staging = null;
+    kept = null;
     held = false;
     error = null;
     try {
       if (used != null) {
-        memory.finish(used);
+        memory.device.staging.endKept(used);
       }
     } finally {
       if (wasHeld) {

@@ -79,10 +79,6 @@ public final class DeviceMemory {
     return device.driver.handleAt(handle, offset);
   }
 
-  public long[] share() {
-    return device.driver.share(handle);
-  }
-
   void zero() {
     Staging staging = begin("allocate");
     try {
@@ -98,7 +94,7 @@ public final class DeviceMemory {
   private Staging begin(String call) {
     hold(call);
     try {
-      return device.takeStaging();
+      return device.staging.takeForOneCall();
     } catch (RuntimeException | Error e) {
       release();
       throw e;
@@ -107,16 +103,10 @@ public final class DeviceMemory {
 
   private void end(Staging staging) {
     try {
-      finish(staging);
+      device.staging.endCall(staging);
     } finally {
       release();
     }
-  }
-
-  /** Waits for its copies. After an error nothing is known of them, so it is not used again. */
-  void finish(Staging staging) {
-    staging.finish();
-    device.giveBack(staging);
   }
 
   /** Complete on return. */

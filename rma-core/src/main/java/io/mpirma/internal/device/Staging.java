@@ -27,8 +27,8 @@ final class Staging {
 
   Staging(Driver driver) {
     this.driver = driver;
-    this.streams = new long[] {driver.newStream(), driver.newStream()};
     this.pinned = driver.pin(2L * BUFFER_BYTES);
+    this.streams = new long[] {driver.newStream(), driver.newStream()};
   }
 
   /** For a copy that needs no buffer. */
@@ -107,7 +107,10 @@ final class Staging {
     }
   }
 
-  /** Ends the transfer, and waits for its copies. */
+  /**
+   * Ends the transfer, and waits for its copies. A buffer whose wait has failed stays busy, so the
+   * next transfer waits for it again before the CPU touches it.
+   */
   void finish() {
     try {
       writeOut();

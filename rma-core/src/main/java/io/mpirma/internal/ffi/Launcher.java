@@ -69,6 +69,17 @@ public enum Launcher {
     return this == SLURM || this == OTHER ? statedRank().orElse(0) : 0;
   }
 
+  /** This process's place among those of the job on its host, if the launcher says. */
+  public OptionalInt placeOnHost() {
+    return switch (this) {
+      case OPEN_MPI -> number("OMPI_COMM_WORLD_LOCAL_RANK");
+      case HYDRA -> number("MPI_LOCALRANKID");
+      case SLURM -> number("SLURM_LOCALID");
+      case OTHER -> number("PALS_LOCAL_RANKID");
+      case RANK, SLURM_SHELL, NONE -> OptionalInt.empty();
+    };
+  }
+
   private static OptionalInt statedRank() {
     return number("PMI_RANK", "PMIX_RANK", "PALS_RANKID");
   }

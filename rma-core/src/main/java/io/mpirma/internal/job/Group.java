@@ -15,12 +15,14 @@ import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.ffi.Launcher;
 import io.mpirma.internal.message.MessageLayer;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.ProgramCode;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import io.mpirma.internal.trace.Trace;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -50,6 +52,7 @@ public final class Group {
   private final InPlaceCollectives inPlace;
   private final GatheringCollectives gathering;
   private final Topology topology;
+  private final int placeOnHost;
   private final long order;
   private final Trace trace;
   private final Breakage breakage;
@@ -92,6 +95,14 @@ public final class Group {
         new Topology(
             hosts,
             parent == null ? canShareFiles(comm, hosts, host) : parent.topology.sharesFiles());
+    // The launcher's word comes first, as a communicator of the program may lack some of the world.
+    this.placeOnHost =
+        parent != null
+            ? parent.placeOnHost
+            : Launcher.current()
+                .placeOnHost()
+                .orElse(
+                    Arrays.binarySearch(topology.ranksBeside(Comms.rank(comm)), Comms.rank(comm)));
     this.trace = new Trace(worldRank, peer -> (int) all[3 * peer + 2]);
     this.breakage = new Breakage(runtime.failure());
     for (int i = 2; i < all.length; i += 3) {
@@ -138,6 +149,11 @@ public final class Group {
 
   public int size() {
     return size;
+  }
+
+  /** This rank's place among the world's ranks on its host. */
+  public int placeOnHost() {
+    return placeOnHost;
   }
 
   public Topology topology() {

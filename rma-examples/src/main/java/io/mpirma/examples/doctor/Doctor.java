@@ -1,6 +1,7 @@
 package io.mpirma.examples.doctor;
 
 import io.mpirma.AllocationException;
+import io.mpirma.Codec;
 import io.mpirma.Communicator;
 import io.mpirma.Mpi;
 import io.mpirma.RmaElement;
@@ -9,12 +10,13 @@ import io.mpirma.device.Device;
 import io.mpirma.device.DeviceWindow;
 import io.mpirma.examples.bench.Hosts;
 import io.mpirma.examples.bench.Windows;
+import io.mpirma.internal.bridge.Internals;
+import io.mpirma.internal.device.DeviceContext;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Launcher;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.quirk.Workarounds;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -82,16 +84,17 @@ public final class Doctor {
         DeviceWindow<byte[]> window = DeviceWindow.allocate(gpu, RmaElement.INT8, 1)) {
       List<Integer> direct =
           IntStream.range(0, world.size()).filter(window::isDirect).boxed().toList();
+      DeviceContext context =
+          (DeviceContext) Internals.field(Device.class, "context", DeviceContext.class).get(gpu);
       String own =
-          "rank %d: %s; direct to ranks %s%s"
+          "rank %d: %s; direct to ranks %s%s%s"
               .formatted(
                   world.rank(),
                   gpu,
                   direct,
-                  direct.size() < world.size() ? ", staged to the rest" : "");
-      for (byte[] line : world.gather(RmaElement.INT8, 0, own.getBytes(StandardCharsets.UTF_8))) {
-        say(world, "device", new String(line, StandardCharsets.UTF_8));
-      }
+                  direct.size() < world.size() ? ", staged to the rest" : "",
+                  context.sharingFault().map(fault -> ": " + fault).orElse(""));
+      world.gather(Codec.of(String.class), 0, own).forEach(line -> say(world, "device", line));
     } catch (AllocationException e) {
       say(world, "device", "none: " + e.getMessage());
     }

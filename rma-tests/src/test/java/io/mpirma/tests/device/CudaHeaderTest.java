@@ -15,8 +15,10 @@ import org.junit.jupiter.api.Test;
 
 /** Holds the library and the stand-in to NVIDIA's {@code cuda.h}. */
 class CudaHeaderTest {
-  private static final Path CUDA =
-      Setup.ROOT.resolve("rma-core/src/main/java/io/mpirma/internal/device/Cuda.java");
+  private static final Path FOLDER =
+      Setup.ROOT.resolve("rma-core/src/main/java/io/mpirma/internal/device");
+  private static final Path CUDA = FOLDER.resolve("Cuda.java");
+  private static final Path CONTEXT = FOLDER.resolve("CudaContext.java");
   private static final String DEFINITION = "(?m)^CUresult (cu\\w+)\\(";
 
   private static List<String> find(String regex, Path file) throws IOException {
@@ -32,7 +34,9 @@ class CudaHeaderTest {
 
   @Test
   void theStandInHasEveryFunctionThatTheLibraryCalls() throws IOException {
-    assertThat(find(DEFINITION, FakeCuda.SOURCE)).containsAll(find("\"(cu[A-Z]\\w+)\"", CUDA));
+    for (Path file : List.of(CUDA, CONTEXT)) {
+      assertThat(find(DEFINITION, FakeCuda.SOURCE)).containsAll(find("\"(cu[A-Z]\\w+)\"", file));
+    }
   }
 
   @Test
@@ -54,7 +58,7 @@ class CudaHeaderTest {
           "_Static_assert(sizeof EXPANDED(%s) == sizeof \"%s\", \"%s is an old ABI\");\n"
               .formatted(name, name, name));
     }
-    for (Path file : List.of(CUDA, FakeCuda.SOURCE)) {
+    for (Path file : List.of(CUDA, CONTEXT, FakeCuda.SOURCE)) {
       for (String constant : find("\\b(CU(?:DA)?_\\w+ = \\w+)", file)) {
         program.append(
             "_Static_assert(%s, \"%s\");\n".formatted(constant.replace("=", "=="), constant));

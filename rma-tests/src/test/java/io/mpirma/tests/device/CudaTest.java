@@ -2,7 +2,8 @@ package io.mpirma.tests.device;
 
 import static io.mpirma.tests.device.Bytes.LARGE;
 import static io.mpirma.tests.device.Bytes.assertHolds;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static io.mpirma.tests.rig.FakeCuda.ask;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,6 +16,10 @@ import io.mpirma.async.ProgressEngine;
 import io.mpirma.device.Device;
 import io.mpirma.device.DeviceBuffer;
 import io.mpirma.device.DeviceWindow;
+import io.mpirma.internal.device.DeviceChoice;
+import io.mpirma.internal.device.DeviceContext;
+import io.mpirma.internal.device.DeviceLoan;
+import io.mpirma.internal.device.DeviceRange;
 import io.mpirma.tests.rig.DevicePath;
 import io.mpirma.tests.rig.FakeCuda;
 import io.mpirma.tests.rig.FakeCuda.Control;
@@ -22,6 +27,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,26 +41,6 @@ class CudaTest {
   @BeforeAll
   static void needsTheStandIn() {
     assumeFalse(DevicePath.isOnGpu(), "a real driver cannot be told to fail");
-  }
-
-  /** Calls a function whose first parameter receives a number. */
-  private static long ask(String function, long argument) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment result = arena.allocate(JAVA_LONG);
-      assertThat((int) FakeCuda.call(function, result.address(), argument)).as(function).isZero();
-      return result.get(JAVA_LONG, 0);
-    }
-  }
-
-  @Test
-  void theRanksOfAHostTakeItsDevicesInTurn() {
-    DevicePath.CUDA_DIRECT.run(
-        3,
-        world -> {
-          try (Device gpu = Device.open(world)) {
-            assertThat(gpu).hasToString("CUDA device " + world.rank() % 2 + ", a stand-in");
-          }
-        });
   }
 
   @Test
@@ -79,41 +65,6 @@ class CudaTest {
           assertThat(ask("cuCtxPopCurrent_v2", 0)).isEqualTo(context);
           assertThat(ask("cuCtxGetCurrent", 0)).isZero();
           FakeCuda.call("cuDevicePrimaryCtxRelease_v2", other);
-        });
-  }
-
-  @Test
-  void aRankWithoutADeviceIsNamedOnEveryRank() {
-    DevicePath.CUDA_DIRECT.run(
-        3,
-        world ->
-            Control.DEVICES.during(
-                world,
-                2,
-                0,
-                () ->
-                    assertThatThrownBy(() -> Device.open(world))
-                        .isInstanceOf(AllocationException.class)
-                        .hasMessageContainingAll(
-                            "rank 2", "CUDA_ERROR_NO_DEVICE", "where there is a GPU")));
-  }
-
-  @Test
-  void cudaComesFirstAndRanksWithDifferentDriversAreRefused() {
-    DevicePath.OPENCL.assumeInstalled();
-    DevicePath.CUDA_DIRECT.run(
-        3,
-        world -> {
-          System.setProperty("io.mpirma.device", "auto");
-          Control.DEVICES.during(
-              world,
-              1,
-              0,
-              () ->
-                  assertThatThrownBy(() -> Device.open(world))
-                      .isInstanceOf(AllocationException.class)
-                      .hasMessageContainingAll(
-                          "rank 2 has CUDA", "rank 1 OpenCL", "-Dio.mpirma.device"));
         });
   }
 
@@ -201,6 +152,69 @@ class CudaTest {
           assertThat(FakeCuda.call("fake_pins") - before)
               .as("one to call, one to serve")
               .isBetween(1L, 2L);
+        });
+  }
+
+  @Test
+  void transfersThatAreOpenTogetherShareSixteenPinnedBuffers() {
+    DevicePath.CUDA_DIRECT.run(
+        1,
+        _ -> {
+          long before = FakeCuda.call("fake_pins");
+          DeviceContext device = DeviceContext.open(new DeviceChoice(0, false));
+          try (Arena arena = Arena.ofConfined()) {
+            int piece = 1000;
+            byte[] data = Bytes.of(1, 3 * piece);
+            MemorySegment from = arena.allocateFrom(JAVA_BYTE, data);
+            List<DeviceLoan> loans =
+                Stream.generate(() -> new DeviceRange(device.allocate(data.length), 0, data.length))
+                    .map(DeviceLoan::new)
+                    .limit(40)
+                    .toList();
+            for (int at = 0; at < data.length; at += piece) {
+              for (DeviceLoan loan : loans) {
+                loan.write(from.address() + at, at, piece);
+              }
+            }
+            loans.forEach(DeviceLoan::complete);
+            loans.forEach(loan -> loan.hold("send"));
+            MemorySegment to = arena.allocate(piece);
+            for (int at = 0; at < data.length; at += piece) {
+              for (DeviceLoan loan : loans) {
+                loan.read(at, to.fill((byte) 0).address(), piece);
+                assertThat(to.mismatch(from.asSlice(at, piece))).isEqualTo(-1);
+              }
+            }
+            loans.forEach(loan -> loan.end(true));
+          } finally {
+            device.close();
+          }
+          assertThat(FakeCuda.call("fake_pins") - before).isBetween(1L, 16L);
+        });
+  }
+
+  @Test
+  void copiesThatFailUseUpNoPinnedMemory() {
+    DevicePath.CUDA_DIRECT.run(
+        1,
+        world -> {
+          long before = FakeCuda.call("fake_pins");
+          byte[] data = Bytes.of(1, 8);
+          try (Device gpu = Device.open(world);
+              DeviceBuffer buffer = gpu.allocate(8)) {
+            for (int i = 0; i < 40; i++) {
+              Control.SYNCHRONIZES_FAIL.during(
+                  world,
+                  0,
+                  1,
+                  () ->
+                      assertThatThrownBy(() -> buffer.copyFrom(MemorySegment.ofArray(data)))
+                          .hasMessageContaining(ERROR));
+            }
+            buffer.copyFrom(MemorySegment.ofArray(data));
+            assertHolds(buffer, data);
+          }
+          assertThat(FakeCuda.call("fake_pins") - before).isOne();
         });
   }
 

@@ -461,7 +461,9 @@ class DeviceContractTest {
               .hasMessageContainingAll("rank 1", "UINT8", "the same");
           assertThatThrownBy(() -> gpu.allocate(1L << 50))
               .isInstanceOf(AllocationException.class)
-              .hasMessageContaining(gpu.isCuda() ? "CUDA_ERROR_OUT_OF_MEMORY" : "CL_");
+              .hasMessageContaining(
+                  gpu.isCuda() ? "CUDA_ERROR_OUT_OF_MEMORY" : "bytes in one allocation")
+              .matches(e -> e.getMessage().contains("fewer ranks") == gpu.isCuda());
           DeviceWindow.allocate(gpu, RmaElement.INT8, 8).close();
         });
   }

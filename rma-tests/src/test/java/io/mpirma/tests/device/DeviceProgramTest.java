@@ -1,6 +1,7 @@
 package io.mpirma.tests.device;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.mpirma.tests.rig.DevicePath;
 import io.mpirma.tests.rig.Setup;
@@ -28,6 +29,18 @@ class DeviceProgramTest {
   void pingPongPassesItsChecks() {
     assertThat(run(2, "pingpong --device --quick"))
         .contains(PATH.isCuda() ? "direct, on CUDA" : "staged, on OpenCL");
+  }
+
+  @Test
+  void theDoctorSaysWhyAHandleDoesNotOpen() {
+    assumeFalse(DevicePath.isOnGpu(), "a real driver cannot be told to fail");
+    assertThat(
+            PATH.job(2)
+                .environment("FAKE_CUDA_HANDLES_FAIL", "1")
+                .example("doctor")
+                .assertSuccess()
+                .out())
+        .contains("cuIpcOpenMemHandle_v2 failed with CUDA_ERROR_INVALID_VALUE", "--gpus-per-node");
   }
 
   @Test

@@ -1,9 +1,14 @@
 package io.mpirma.tests.rig;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.mpirma.Communicator;
 import io.mpirma.internal.ffi.DriverLibrary;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -21,7 +26,10 @@ public final class FakeCuda {
     CAPACITY,
     HANDLES_FAIL,
     COPIES_FAIL,
-    SYNCHRONIZES_FAIL;
+    SYNCHRONIZES_FAIL,
+    INIT_ERROR,
+    EXCLUSIVE,
+    CAPTURING;
 
     /** Has this value during {@code body}, on the rank numbered {@code rank} only. */
     @SuppressWarnings("EnumOrdinal") // It is the C side's number.
@@ -59,6 +67,15 @@ public final class FakeCuda {
       }
     }
     return library;
+  }
+
+  /** Calls a function whose first parameter receives a number. */
+  public static long ask(String function, long argument) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment result = arena.allocate(JAVA_LONG);
+      assertThat((int) call(function, result.address(), argument)).as(function).isZero();
+      return result.get(JAVA_LONG, 0);
+    }
   }
 
   /** Calls a function of the rank's driver, whether that is the stand-in or not. */
