@@ -18,6 +18,12 @@ final class Arrival {
 
   boolean mayGoInPlace;
 
+  /** Whether its sender may yet report an error, even after the last byte. */
+  boolean awaitsEnd;
+
+  /** Why its sender could not read it. Its bytes then mean nothing. */
+  @Nullable String error;
+
   /** Where its bytes are, or are being gathered: in its frame, or in memory of its own. */
   long address;
 
@@ -61,6 +67,6 @@ final class Arrival {
   }
 
   boolean isWhole() {
-    return filled == bytes;
+    return filled == bytes && !awaitsEnd;
   }
 }

@@ -35,8 +35,15 @@ final class Incoming {
     /** In the order of their pieces. */
     final Queue<Arrival> accepted = new ArrayDeque<>();
 
+    /** Those in blocks that await their {@link Frames#END_OF_BLOCKS}, in that order. */
+    final Queue<Arrival> unended = new ArrayDeque<>(2);
+
     @Nullable Arrival eager;
     long nextOffer;
+
+    Arrival inPieces() {
+      return eager != null ? eager : accepted.element();
+    }
   }
 
   @SuppressWarnings("methodref.receiver.bound") // Nothing is matched before this is constructed.
@@ -82,6 +89,8 @@ final class Incoming {
     Sender sender = senders.computeIfAbsent(rank, _ -> new Sender());
     switch (word) {
       case Frames.PIECE -> fill(sender, frame);
+      case Frames.END_OF_PIECES -> endPieces(sender, frame);
+      case Frames.END_OF_BLOCKS -> endBlocks(sender, frame);
       case Frames.ACCEPT ->
           outgoing.accepted(rank, Frames.first(frame), (int) Frames.second(frame));
       case Frames.CREDIT -> outgoing.credited(rank, Frames.first(frame));
@@ -97,12 +106,13 @@ final class Incoming {
     } else {
       message.offer = sender.nextOffer++;
       message.mayGoInPlace = word == Frames.OFFER_IN_PLACE;
+      message.awaitsEnd = word == Frames.OFFER_FROM_DEVICE;
     }
     matching.arrive(message);
   }
 
   private void fill(Sender sender, long frame) {
-    Arrival message = sender.eager != null ? sender.eager : sender.accepted.element();
+    Arrival message = sender.inPieces();
     int bytes = Frame.bytes(frame);
     if (message.destination != null) {
       message.destination.write(frame, message.filled, bytes);
@@ -110,6 +120,17 @@ final class Incoming {
       MemorySegment.copy(ALL, frame, ALL, message.address + message.filled, bytes);
     }
     message.filled += bytes;
+    landPieces(sender, message);
+  }
+
+  private void endPieces(Sender sender, long frame) {
+    Arrival message = sender.inPieces();
+    message.error = Frames.error(frame);
+    message.filled = message.bytes;
+    landPieces(sender, message);
+  }
+
+  private void landPieces(Sender sender, Arrival message) {
     if (message.isWhole()) {
       if (sender.eager == null) {
         sender.accepted.remove();
@@ -120,20 +141,39 @@ final class Incoming {
     }
   }
 
+  private void endBlocks(Sender sender, long frame) {
+    Arrival message = sender.unended.remove();
+    message.error = Frames.error(frame);
+    message.awaitsEnd = false;
+    landBlocks(message);
+  }
+
+  private void landBlocks(Arrival message) {
+    if (message.isWhole()) {
+      underWay--;
+      landings.landed(message);
+    }
+  }
+
   private void accept(Arrival message, ReceiveBuffer destination) {
     boolean inPlace = message.mayGoInPlace && destination.fixedAddress() != 0;
     int blockBytes = blocks.blockBytes(message, inPlace, outgoing.hasLongSends());
     message.destination = destination;
     underWay++;
+    Sender sender = Invariant.present(senders.get(message.source));
     if (blockBytes > 0) {
+      if (message.awaitsEnd) {
+        sender.unended.add(message);
+      }
       Runnable then =
           () -> {
-            underWay--;
-            landings.landed(message);
+            message.filled = message.bytes;
+            landBlocks(message);
           };
       blocks.receive(message.source, destination, message.bytes, blockBytes, then);
     } else {
-      Invariant.present(senders.get(message.source)).accepted.add(message);
+      message.awaitsEnd = false; // An error comes in the place of a piece.
+      sender.accepted.add(message);
     }
     outgoing.control(message.source, Frames.ACCEPT, message.offer, blockBytes);
   }

@@ -38,9 +38,8 @@ final class Landings {
     return true;
   }
 
-  /** The last bytes of a message have come. */
+  /** A message has become whole. */
   void landed(Arrival message) {
-    message.filled = message.bytes;
     for (Receive<?> first;
         (first = unfinished.first(message.source, message.tag)) != null
             && first.message().isWhole(); ) {
@@ -50,7 +49,10 @@ final class Landings {
   }
 
   private void finish(Receive<?> receive) {
-    meter.received(receive.message().source, receive.message().bytes);
+    Arrival message = receive.message();
+    if (message.error == null) {
+      meter.received(message.source, message.bytes);
+    }
     receive.finish();
   }
 }

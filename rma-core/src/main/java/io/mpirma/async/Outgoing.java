@@ -1,7 +1,10 @@
 package io.mpirma.async;
 
 import static io.mpirma.internal.ffi.Memory.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.mpirma.RmaException;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Channel;
 import io.mpirma.internal.channel.Frame;
@@ -127,10 +130,20 @@ final class Outgoing {
     Send send = Invariant.present(to.offered.remove(offer));
     offers--;
     if (blockBytes > 0) {
-      blocks.send(rank, send.data(), send.bytes, blockBytes, () -> sent(send));
+      blocks.send(rank, send.data(), send.bytes, blockBytes, () -> blocksSent(to, send));
     } else {
       to.inPieces.add(send);
       list(to);
+    }
+  }
+
+  private void blocksSent(Receiver to, Send send) {
+    if (send.isFromDevice()) {
+      send.written = send.bytes;
+      to.inPieces.add(send); // Its one piece is the frame that ends it.
+      list(to);
+    } else {
+      sent(send);
     }
   }
 
@@ -181,8 +194,11 @@ final class Outgoing {
   /** Returns its bytes, or -1 if the channel is full. */
   private int sendFrame(Receiver to, Send send) {
     boolean piece = !to.inPieces.isEmpty();
-    if (!piece && !fitsOneFrame(send)) {
+    boolean failed = send.error() != null;
+    if (!piece && (failed || !fitsOneFrame(send))) {
       return announce(to, send) ? 0 : -1;
+    } else if (piece && (failed || send.written == send.bytes)) {
+      return sendEnd(to, send);
     }
     int bytes = Math.min(send.bytes - send.written, channel.largestFrame(to.rank));
     long frame = channel.reserve(to.rank, bytes);
@@ -190,6 +206,9 @@ final class Outgoing {
       return -1;
     }
     send.data().read(send.written, frame, bytes);
+    if (send.error() != null) {
+      return 0; // The frame stays unsent, and the next call tells the receiver.
+    }
     channel.send(to.rank, piece ? Frames.PIECE : send.tag, bytes);
     send.written += bytes;
     to.credit -= piece ? 0 : Frames.cost(bytes);
@@ -199,12 +218,32 @@ final class Outgoing {
     return bytes;
   }
 
+  /** Returns as {@link #sendFrame} does. */
+  private int sendEnd(Receiver to, Send send) {
+    RmaException error = send.error();
+    byte[] text = (error == null ? "" : error.toString()).getBytes(UTF_8);
+    int bytes = Math.min(text.length, Frames.LONGEST_ERROR);
+    long frame = channel.reserve(to.rank, bytes);
+    if (frame == 0) {
+      return -1;
+    }
+    MemorySegment.copy(text, 0, ALL, JAVA_BYTE, frame, bytes);
+    int word = send.written == send.bytes ? Frames.END_OF_BLOCKS : Frames.END_OF_PIECES;
+    channel.send(to.rank, word, bytes);
+    sent(to.inPieces.remove());
+    return bytes;
+  }
+
+  private static int offerWord(Send send) {
+    if (send.isFromDevice()) {
+      return Frames.OFFER_FROM_DEVICE;
+    }
+    return send.data().fixedAddress() != 0 ? Frames.OFFER_IN_PLACE : Frames.OFFER;
+  }
+
   private boolean announce(Receiver to, Send send) {
     boolean eager = send.bytes <= Frames.LARGEST_EAGER;
-    int word =
-        eager
-            ? Frames.BEGIN
-            : send.data().fixedAddress() != 0 ? Frames.OFFER_IN_PLACE : Frames.OFFER;
+    int word = eager ? Frames.BEGIN : offerWord(send);
     if (!channel.trySend(to.rank, word, send.tag, send.bytes)) {
       return false;
     } else if (eager) {
@@ -219,8 +258,13 @@ final class Outgoing {
 
   private void sent(Send send) {
     longSends -= send.bytes >= BlockStreams.LEAST_NEAR_BYTES ? 1 : 0;
-    meter.sent(send.rank, send.bytes);
-    send.succeed(null);
+    RmaException error = send.error();
+    if (error == null) {
+      meter.sent(send.rank, send.bytes);
+      send.succeed(null);
+    } else {
+      send.fail(error, true);
+    }
   }
 
   boolean hasLongSends() {

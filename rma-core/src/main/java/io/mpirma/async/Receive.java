@@ -97,6 +97,17 @@ final class Receive<T> extends Request<T> {
   /** Once its message is whole. */
   void finish() {
     Arrival whole = message();
+    String error = whole.error;
+    if (error != null) {
+      whole.free();
+      destination().end(true);
+      fail(
+          new RmaException(
+              "rank %d could not read its message with tag %d from its device: %s"
+                  .formatted(whole.source, tag, error)),
+          true);
+      return;
+    }
     if (!whole.isOffer()) {
       destination().write(whole.address, 0, whole.bytes);
       whole.free();

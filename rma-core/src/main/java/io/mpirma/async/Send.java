@@ -1,5 +1,6 @@
 package io.mpirma.async;
 
+import io.mpirma.RmaException;
 import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.channel.Loan;
 import io.mpirma.internal.channel.SendBuffer;
@@ -44,6 +45,15 @@ final class Send extends Request<@Nullable Void> {
     return Invariant.present(data);
   }
 
+  boolean isFromDevice() {
+    return onDevice != null;
+  }
+
+  /** Why its device could not be read, if so. */
+  @Nullable RmaException error() {
+    return data instanceof DeviceSource source ? source.error() : null;
+  }
+
   @Override
   long cost() {
     return Loan.isFixed(segment) ? 0 : bytes;
@@ -62,7 +72,7 @@ final class Send extends Request<@Nullable Void> {
   @Override
   void prepare() {
     if (onDevice != null) {
-      data = new DeviceLoan(onDevice).hold("send");
+      data = new DeviceSource(new DeviceLoan(onDevice).hold("send"));
     } else {
       data = Loan.isFixed(segment) ? new Loan(segment) : new Snapshot(segment);
     }

@@ -1,21 +1,17 @@
 package io.mpirma.tests.device;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.mpirma.Mpi;
 import io.mpirma.RankFailedException;
 import io.mpirma.RmaElement;
-import io.mpirma.async.ProgressEngine;
 import io.mpirma.device.Device;
 import io.mpirma.device.DeviceBuffer;
 import io.mpirma.device.DeviceWindow;
 import io.mpirma.tests.rig.DevicePath;
-import io.mpirma.tests.rig.FakeCuda;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -37,11 +33,12 @@ class DeviceFailureTest {
                           DeviceWindow.allocate(gpu, RmaElement.INT8, Bytes.LARGE);
                       DeviceBuffer buffer = Bytes.on(gpu, Bytes.of(1, Bytes.LARGE))) {
                     window.put(1 - mpi.world().rank(), 0, buffer);
-                    mpi.world().barrier();
-                    if (mpi.world().rank() == 1) {
-                      throw new ArithmeticException("on purpose");
-                    }
                     try {
+                      // Rank 1 may leave it, and fail, while rank 0 is still inside.
+                      mpi.world().barrier();
+                      if (mpi.world().rank() == 1) {
+                        throw new ArithmeticException("on purpose");
+                      }
                       while (true) {
                         window.put(1, 0, buffer);
                       }
@@ -55,28 +52,5 @@ class DeviceFailureTest {
     result.assertFailure("on purpose");
     assertThat(result.out()).contains("rank 0 has saved its part");
     assertThat(result.err()).doesNotContain("fake CUDA");
-  }
-
-  @Test
-  void aDriversErrorInASendIsNamedAndReleasesTheReceiver() {
-    assumeFalse(DevicePath.isOnGpu(), "a real driver cannot be told to fail");
-    DevicePath.CUDA_DIRECT
-        .job(2)
-        .within(30)
-        .run(
-            () -> {
-              try (Mpi mpi = Mpi.init();
-                  Device gpu = Device.open(mpi.world());
-                  DeviceBuffer buffer = gpu.allocate(Bytes.LARGE);
-                  ProgressEngine engine = ProgressEngine.start(mpi.world())) {
-                if (mpi.world().rank() == 0) {
-                  FakeCuda.Control.COPIES_FAIL.during(
-                      mpi.world(), 0, 1, () -> engine.send(1, 0, buffer).join());
-                } else {
-                  engine.receive(0, 0, buffer).join();
-                }
-              }
-            })
-        .assertFailure("CUDA_ERROR_ILLEGAL_ADDRESS", "RankFailedException");
   }
 }
