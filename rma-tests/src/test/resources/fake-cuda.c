@@ -447,7 +447,8 @@ static char *locate(Block *block, CUdeviceptr address, size_t bytes) {
 
 static CUresult enqueue(CUstream stream, Copy copy) {
   REQUIRE(stream == &default_stream || (*link_to(stream) && stream->context == current()), INVALID_HANDLE);
-  REQUIRE(!copies_fail, ILLEGAL_ADDRESS);
+  REQUIRE(copies_fail != 1, ILLEGAL_ADDRESS);
+  if (copies_fail) copies_fail--; /* It is the number of the first copy that fails. */
   for (int i = 0; i < 2; i++)
     if (copy.blocks[i]) copy.blocks[i]->copies++;
   Copy *queued = malloc(sizeof copy);

@@ -114,8 +114,12 @@ public final class DeviceLoan implements ReceiveBuffer {
     }
   }
 
+  /** It writes no more: a target ends a broken put only at that origin's next call. */
   @Override
   public void end(boolean reusable) {
+    if (kept != null) {
+      kept.dropUnwritten();
+    }
     try {
       finish();
     } catch (RmaException e) {

@@ -98,6 +98,11 @@ final class Staging {
     }
   }
 
+  /** Forgets what {@link #write} has taken, and has not yet given to the device. */
+  void dropUnwritten() {
+    unwritten = 0;
+  }
+
   private void writeOut() {
     long handle = unwritten;
     unwritten = 0;

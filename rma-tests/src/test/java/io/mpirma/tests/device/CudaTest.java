@@ -254,6 +254,35 @@ class CudaTest {
         });
   }
 
+  @Test
+  void aPutThatFailedHalfWayDoesNotOverwriteLaterData() {
+    DevicePath.CUDA_STAGED.run(
+        2,
+        world -> {
+          byte[] later = Bytes.of(2, LARGE);
+          try (Device gpu = Device.open(world);
+              DeviceWindow<byte[]> window = DeviceWindow.allocate(gpu, RmaElement.INT8, LARGE);
+              DeviceBuffer buffer = Bytes.on(gpu, Bytes.of(1, LARGE))) {
+            if (world.rank() == 0) {
+              // The third copy is the first that starts after pieces have gone.
+              Control.COPIES_FAIL.during(
+                  world,
+                  0,
+                  3,
+                  () ->
+                      assertThatThrownBy(() -> window.put(1, 0, buffer))
+                          .hasMessageContaining(ERROR));
+              window.fetchAdd(1, 0, new byte[1], new byte[1]); // It follows those pieces.
+            }
+            world.barrier();
+            window.put(world.rank(), 0, later);
+            world.barrier();
+            window.get(1, 0, buffer);
+            assertHolds(buffer, later);
+          }
+        });
+  }
+
   @ParameterizedTest
   @EnumSource(names = {"COPIES_FAIL", "SYNCHRONIZES_FAIL"})
   void aDriversErrorFailsOnlyItsOwnReceive(Control failure) {
