@@ -138,12 +138,6 @@ public final class Device implements AutoCloseable {
   }
 
   DeviceMemory allocateMemory(long bytes) {
-    long largest = context.largestBlock();
-    if (bytes > largest) {
-      throw new AllocationException(
-          "rank %d cannot have %d bytes on %s, which allows %d bytes in one allocation; ask for less, in several buffers or windows"
-              .formatted(group.rank(), bytes, context, largest));
-    }
     try {
       return context.allocate(bytes);
     } catch (RmaException e) {
@@ -168,9 +162,15 @@ public final class Device implements AutoCloseable {
   }
 
   private AllocationException noRoom(long bytes, String kind, RmaException cause) {
+    long largest = context.largestBlock();
+    String cure =
+        bytes > largest
+            ? "in several buffers or windows: it allows " + largest + " bytes in one allocation"
+            : "or run fewer ranks on each device";
     return new AllocationException(
-        "rank %d cannot have %d bytes of %s memory on %s (%s); ask for less, or run fewer ranks on each device"
-            .formatted(group.rank(), bytes, kind, context, String.valueOf(cause.getMessage())),
+        "rank %d cannot have %d bytes of %s memory on %s (%s); ask for less, %s"
+            .formatted(
+                group.rank(), bytes, kind, context, String.valueOf(cause.getMessage()), cure),
         cause);
   }
 

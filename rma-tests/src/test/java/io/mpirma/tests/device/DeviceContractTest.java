@@ -464,6 +464,9 @@ class DeviceContractTest {
               .hasMessageContaining(
                   gpu.isCuda() ? "CUDA_ERROR_OUT_OF_MEMORY" : "bytes in one allocation")
               .matches(e -> e.getMessage().contains("fewer ranks") == gpu.isCuda());
+          assertThatThrownBy(() -> gpu.allocatePinned(1L << 50))
+              .isInstanceOf(AllocationException.class)
+              .hasMessageContaining(gpu.isCuda() ? "fewer ranks" : "bytes in one allocation");
           DeviceWindow.allocate(gpu, RmaElement.INT8, 8).close();
         });
   }
