@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.mpirma.RmaException;
+import io.mpirma.internal.base.Invariant;
 import io.mpirma.internal.ffi.DriverLibrary;
 import io.mpirma.internal.ffi.DriverLibrary.Entry;
 import java.lang.foreign.Arena;
@@ -14,6 +15,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.IntSupplier;
+import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * A device's primary context, which CUDA's runtime shares, and the calls in it. Each leaves its
@@ -29,7 +31,7 @@ final class CudaContext {
   private static final int NAME_BYTES = 256;
 
   /** Holds the thread's own capture mode during a call, and then takes the popped context. */
-  private static final ThreadLocal<MemorySegment> SCRATCH =
+  private static final ThreadLocal<@Nullable MemorySegment> SCRATCH =
       ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(JAVA_LONG));
 
   /** A context belongs to a carrier thread, which a virtual thread may leave between two calls. */
@@ -98,7 +100,7 @@ final class CudaContext {
    * that, unless the thread's mode is relaxed.
    */
   private MemorySegment enter() {
-    MemorySegment scratch = SCRATCH.get();
+    MemorySegment scratch = Invariant.present(SCRATCH.get());
     check(library, push.name(), (int) push.call(handle, 0, 0, 0, 0, 0));
     scratch.set(JAVA_INT, 0, CU_STREAM_CAPTURE_MODE_RELAXED);
     exchangeMode.call(scratch.address(), 0, 0, 0, 0, 0);
