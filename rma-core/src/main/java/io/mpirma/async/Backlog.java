@@ -85,7 +85,7 @@ final class Backlog {
     if (!warned && allowance.isAtHardLimit()) {
       warned = true;
       Log.warn(
-          "rank %d holds its %s of messages without a receive; their senders wait until it receives some"
+          "rank %s holds its %s of messages without a receive; their senders wait until it receives some"
               .formatted(rank, allowance));
     }
   }

@@ -305,7 +305,7 @@ public final class Exchange implements AutoCloseable {
   private static void requireFull(In link, Receipt receipt) {
     if (receipt.length() != link.buffer().bytes()) {
       throw new IllegalArgumentException(
-          "the message %s has %d bytes, but its buffer in the exchange has %d"
+          "the message %s has %s bytes, but its buffer in the exchange has %s"
               .formatted(
                   Receive.describe(link.rank(), link.tag()),
                   receipt.length(),

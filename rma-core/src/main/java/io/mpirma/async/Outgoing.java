@@ -286,7 +286,7 @@ final class Outgoing {
       for (Send send : to == null ? List.<Send>of() : to.offered.values()) {
         send.fail(
             new IllegalStateException(
-                "the engine closed before rank %d received the send with tag %d"
+                "the engine closed before rank %s received the send with tag %s"
                     .formatted(send.rank, send.tag)),
             true);
       }

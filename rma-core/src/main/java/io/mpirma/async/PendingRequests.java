@@ -61,7 +61,7 @@ final class PendingRequests {
       requireRunning();
       if (count > MOST_REQUESTS) {
         throw new IllegalStateException(
-            "rank %d's engine holds its limit of %d pending requests; post receives as earlier ones complete"
+            "rank %s's engine holds its limit of %s pending requests; post receives as earlier ones complete"
                 .formatted(rank, MOST_REQUESTS));
       }
     } catch (RuntimeException | Error e) {
@@ -96,7 +96,7 @@ final class PendingRequests {
     request.ofCallback = insidePass;
     if (insidePass && callbackBytes >= CALLBACK_BYTES) {
       throw new IllegalStateException(
-          ("rank %d's engine holds its limit of %d MiB of requests from callbacks, which cannot"
+          ("rank %s's engine holds its limit of %s MiB of requests from callbacks, which cannot"
                   + " wait for room; submit more as earlier ones complete")
               .formatted(rank, CALLBACK_BYTES >> 20));
     } else if (insidePass) {

@@ -438,7 +438,7 @@ public final class ProgressEngine implements AutoCloseable {
   private static void checkSize(String call, long bytes) {
     if (bytes > Integer.MAX_VALUE) {
       throw new IllegalArgumentException(
-          "%s of %d bytes exceeds the largest message, %d"
+          "%s of %s bytes exceeds the largest message, %s"
               .formatted(call, bytes, Integer.MAX_VALUE));
     }
   }
@@ -447,7 +447,7 @@ public final class ProgressEngine implements AutoCloseable {
     Bounds.checkRank(call, rank, group.size());
     if (tag < 0 || tag > LARGEST_TAG) {
       throw new IllegalArgumentException(
-          "%s has tag %d, but tags run from 0 to %d".formatted(call, tag, LARGEST_TAG));
+          "%s has tag %s, but tags run from 0 to %s".formatted(call, tag, LARGEST_TAG));
     }
   }
 

@@ -88,7 +88,7 @@ final class Receive<T> extends Request<T> {
       into.requireAlive();
     } else {
       throw new IllegalArgumentException(
-          "the message from rank %d with tag %d has %d bytes, but the segment only %d; it"
+          "the message from rank %s with tag %s has %s bytes, but the segment only %s; it"
                   .formatted(message.source, tag, message.bytes, into.bytes())
               + " stays for another receive");
     }
@@ -103,7 +103,7 @@ final class Receive<T> extends Request<T> {
       destination().end(true);
       fail(
           new RmaException(
-              "rank %d could not read its message with tag %d from its device: %s"
+              "rank %s could not read its message with tag %s from its device: %s"
                   .formatted(whole.source, tag, error)),
           true);
       return;

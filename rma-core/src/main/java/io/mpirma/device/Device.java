@@ -102,7 +102,7 @@ public final class Device implements AutoCloseable {
                     return DeviceContext.open(wanted);
                   } catch (NoDeviceException e) {
                     throw new AllocationException(
-                        "rank %d has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"
+                        "rank %s has no device (%s); run it where there is a GPU and its driver, or install OpenCL for the CPU, as Debian's pocl-opencl-icd"
                             .formatted(group.rank(), String.valueOf(e.getMessage())),
                         e);
                   } catch (RmaException e) {
@@ -119,7 +119,7 @@ public final class Device implements AutoCloseable {
     if (ranks[0] >= 0 && ranks[1] >= 0) {
       context.close();
       throw new AllocationException(
-          "rank %d has CUDA, but rank %d OpenCL; choose one for all with -Dio.mpirma.device"
+          "rank %s has CUDA, but rank %s OpenCL; choose one for all with -Dio.mpirma.device"
               .formatted(ranks[0], ranks[1]));
     }
     return context;
@@ -168,7 +168,7 @@ public final class Device implements AutoCloseable {
             ? "in several buffers or windows: it allows " + largest + " bytes in one allocation"
             : "or run fewer ranks on each device";
     return new AllocationException(
-        "rank %d cannot have %d bytes of %s memory on %s (%s); ask for less, %s"
+        "rank %s cannot have %s bytes of %s memory on %s (%s); ask for less, %s"
             .formatted(
                 group.rank(), bytes, kind, context, String.valueOf(cause.getMessage()), cure),
         cause);
@@ -189,7 +189,7 @@ public final class Device implements AutoCloseable {
       return new DeviceBuffer(context.wrap(handle, bytes), true);
     } catch (RmaException e) {
       throw new IllegalArgumentException(
-          "0x%x is not %d bytes of memory on %s: %s"
+          "0x%x is not %s bytes of memory on %s: %s"
               .formatted(handle, bytes, context, String.valueOf(e.getMessage())),
           e);
     }

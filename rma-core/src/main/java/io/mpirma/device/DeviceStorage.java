@@ -152,7 +152,7 @@ final class DeviceStorage implements Teardown {
   void fetchAdd(int rank, long index, MemorySegment deltas, MemorySegment previous) {
     if (previous.byteSize() < deltas.byteSize()) {
       throw new IndexOutOfBoundsException(
-          "fetchAdd of %d deltas has room for only %d previous values"
+          "fetchAdd of %s deltas has room for only %s previous values"
               .formatted(deltas.byteSize() / kind.bytes(), previous.byteSize() / kind.bytes()));
     }
     stage(

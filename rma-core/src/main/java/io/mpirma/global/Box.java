@@ -30,7 +30,7 @@ public final class Box {
     Box box = new Box(start.clone(), end.clone());
     if (start.length != end.length || start.length == 0) {
       throw new IllegalArgumentException(
-          "a box needs a start and an end for each axis, not %d and %d"
+          "a box needs a start and an end for each axis, not %s and %s"
               .formatted(start.length, end.length));
     }
     for (int axis = 0; axis < start.length; axis++) {
@@ -163,7 +163,7 @@ public final class Box {
   private void checkAxes(String call, int axes) {
     if (axes != start.length) {
       throw new IllegalArgumentException(
-          "%s was given %d axes, but the box %s has %d".formatted(call, axes, this, start.length));
+          "%s was given %s axes, but the box %s has %s".formatted(call, axes, this, start.length));
     }
   }
 

@@ -287,7 +287,7 @@ public final class GlobalGrid<T extends @NonNull Object> implements AutoCloseabl
           || index[axis] >= own.box.end(axis) + ghosts
           || own.cellsWithGhosts == 0) {
         throw new RangeException(
-            "localIndex of %d on axis %d is outside this rank's block %s and its %d ghosts"
+            "localIndex of %s on axis %s is outside this rank's block %s and its %s ghosts"
                 .formatted(index[axis], axis, own.box, ghosts));
       }
       offset += (index[axis] - first) * own.strides[axis];

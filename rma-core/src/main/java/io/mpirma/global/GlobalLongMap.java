@@ -182,7 +182,7 @@ public final class GlobalLongMap implements AutoCloseable {
 
   private IllegalStateException full(String what) {
     return new IllegalStateException(
-        "the map is full, and %s not fit; create it with a capacity above %d"
+        "the map is full, and %s not fit; create it with a capacity above %s"
             .formatted(what, capacity));
   }
 

@@ -91,7 +91,7 @@ final class MailboxClose implements Teardown {
       throw unfinished(lowestRank(byException));
     } else if (left > 0) {
       throw new IllegalStateException(
-          "%s closed with %d message(s) that were never handled; call drain() on every rank first"
+          "%s closed with %s message(s) that were never handled; call drain() on every rank first"
               .formatted(name, left));
     }
   }

@@ -135,7 +135,7 @@ final class Shipments {
     try {
       if (byHandlers && fromHandlers >= HANDLERS_LIMIT_BYTES) {
         throw new IllegalStateException(
-            "the handlers of this rank have sent their limit of %d GiB that no owner has taken; send the work in phases, with a drain() after each"
+            "the handlers of this rank have sent their limit of %s GiB that no owner has taken; send the work in phases, with a drain() after each"
                 .formatted(HANDLERS_LIMIT_BYTES >> 30));
       }
       Shipment shipment = new Shipment(bucket, byHandlers);

@@ -179,7 +179,7 @@ final class Inbox {
       long received = passed.get();
       if (sequence < 0 || sequence > received) {
         throw new IllegalArgumentException(
-            "ack of sequence %d from rank %d, but only %d have been received"
+            "ack of sequence %s from rank %s, but only %s have been received"
                 .formatted(sequence, lane.source(), received));
       }
       if (!acknowledging.take()) {

@@ -35,7 +35,7 @@ final class LocalLanes {
   LocalLanes(Group group, List<Lane> lanes, boolean safe) {
     RingLayout plan = RingLayout.agree(group, lanes, safe);
     this.storage = allocate(group, plan.ownBytes());
-    String name = "Ring[%s, %d lane(s)]".formatted(safe ? "safe" : "raw", lanes.size());
+    String name = "Ring[%s, %s lane(s)]".formatted(safe ? "safe" : "raw", lanes.size());
     NetworkLanes far = safe && !storage.isAllDirect() ? new NetworkLanes(group, name) : null;
     this.network = far;
     this.unread = new UnreadMessages(group);
@@ -202,7 +202,7 @@ final class LocalLanes {
 
   private static IllegalArgumentException noLane(String call, int source, int destination) {
     return new IllegalArgumentException(
-        "%s needs a lane from rank %d to rank %d, and the ring has none"
+        "%s needs a lane from rank %s to rank %s, and the ring has none"
             .formatted(call, source, destination));
   }
 }

@@ -184,7 +184,7 @@ final class Outbox {
   }
 
   private String notMade(String reason) {
-    return "rank %d's send to rank %d has not been made: %s"
+    return "rank %s's send to rank %s has not been made: %s"
         .formatted(lane.source(), lane.destination(), reason);
   }
 }

@@ -89,7 +89,7 @@ public final class Ring implements AutoCloseable {
 
     @Override
     public String toString() {
-      return "Stats[lost=%d, corrupt=%d, maxLag=%d, waits=%d, waitNanos=%d]"
+      return "Stats[lost=%s, corrupt=%s, maxLag=%s, waits=%s, waitNanos=%s]"
           .formatted(lost, corrupt, maxLag, waits, waitNanos);
     }
   }
@@ -467,7 +467,7 @@ public final class Ring implements AutoCloseable {
     Outbox outbox = lanes.to("send", destination);
     if (length > outbox.lane.capacity()) {
       throw new IllegalArgumentException(
-          "send of %d bytes exceeds the capacity %d of the lane to rank %d"
+          "send of %s bytes exceeds the capacity %s of the lane to rank %s"
               .formatted(length, outbox.lane.capacity(), destination));
     }
     return outbox;

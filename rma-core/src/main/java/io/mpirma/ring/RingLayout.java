@@ -66,7 +66,7 @@ record RingLayout(List<LaneLayout> layouts, long ownBytes) {
     twice = group.agreement().max(twice)[0];
     if (twice >= 0) {
       throw new AllocationException(
-          "the lane from rank %d to rank %d is listed twice"
+          "the lane from rank %s to rank %s is listed twice"
               .formatted(twice >> Integer.SIZE, (int) twice));
     }
   }
@@ -83,7 +83,7 @@ record RingLayout(List<LaneLayout> layouts, long ownBytes) {
                   + lane.capacity());
     }
     String request =
-        "a %s ring with %d lane(s) among all ranks (checksum %x)"
+        "a %s ring with %s lane(s) among all ranks (checksum %x)"
             .formatted(safe ? "safe" : "raw", lanes.size(), hash);
     group.consensus().requireSame(request, null, AllocationException::new);
   }

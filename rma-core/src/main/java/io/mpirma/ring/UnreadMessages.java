@@ -57,7 +57,7 @@ final class UnreadMessages {
             .failure()
             .unfinished(group.trace().inWorld(rank), "its end of a ring");
       } else if (count > 0 && problems.size() < MOST_NAMED) {
-        problems.add("rank %d left %d message(s) unread".formatted(rank, count));
+        problems.add("rank %s left %s message(s) unread".formatted(rank, count));
       }
     }
     if (!problems.isEmpty()) {

@@ -39,7 +39,7 @@ final class JobSizes implements TestTemplateInvocationContextProvider {
             .orElseThrow();
     if (IntStream.of(test.ranks()).min().orElse(0) < 1 || test.timeoutSeconds() < 1) {
       throw new ExtensionConfigurationException(
-          "@MpiTest needs ranks and timeoutSeconds of 1 or more, not %s and %d"
+          "@MpiTest needs ranks and timeoutSeconds of 1 or more, not %s and %s"
               .formatted(Arrays.toString(test.ranks()), test.timeoutSeconds()));
     }
     return IntStream.of(test.ranks())

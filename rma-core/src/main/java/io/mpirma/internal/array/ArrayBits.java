@@ -68,7 +68,7 @@ public final class ArrayBits {
     this.length = blocks.end(group.size() - 1);
     this.floating = kind == ElementType.FLOAT64;
     this.blocks = blocks;
-    String name = "GlobalArray[%s x %d]".formatted(floating ? "FLOAT64" : "INT64", length);
+    String name = "GlobalArray[%s x %s]".formatted(floating ? "FLOAT64" : "INT64", length);
     this.words =
         new Words(
             group,
@@ -90,7 +90,7 @@ public final class ArrayBits {
 
   private RangeException outside(String call, long index, int count) {
     return new RangeException(
-        "%s of %d element%s at index %d is outside the array's length %d"
+        "%s of %s element%s at index %s is outside the array's length %s"
             .formatted(call, count, count == 1 ? "" : "s", index, length));
   }
 

@@ -39,7 +39,7 @@ public abstract class Encoding {
     if (value != null) {
       if (++out.depth > MOST_DEPTH) {
         throw new IllegalArgumentException(
-            "a value is nested deeper than the limit of %d, or contains itself"
+            "a value is nested deeper than the limit of %s, or contains itself"
                 .formatted(MOST_DEPTH));
       }
       write(out, value);

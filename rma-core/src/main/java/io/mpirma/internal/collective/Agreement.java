@@ -197,7 +197,7 @@ public final class Agreement {
     String theirs = names.describe(all[4 * peer], peer);
     RuntimeException mismatch =
         breakage.breakTogether(
-            "ranks are in different collectives: rank %d is in %s, rank %d is in %s%s%s"
+            "ranks are in different collectives: rank %s is in %s, rank %s is in %s%s%s"
                 .formatted(
                     rank, own, peer, theirs, own.equals(theirs) ? " (another one)" : "", replaced),
             events.trace.inWorld(thrower));

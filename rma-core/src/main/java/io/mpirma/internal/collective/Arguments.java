@@ -199,7 +199,7 @@ public final class Arguments {
     wrong.removeAll(right);
     right.removeAll(all.get(odd));
     return new IllegalArgumentException(
-        "%s: rank %d passed %s, but rank %d %s; every rank must pass the same%s"
+        "%s: rank %s passed %s, but rank %s %s; every rank must pass the same%s"
             .formatted(
                 call,
                 odd,

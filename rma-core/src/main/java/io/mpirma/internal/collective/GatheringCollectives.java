@@ -133,7 +133,7 @@ public final class GatheringCollectives {
       if (culprit >= 0) {
         long[] its = agreement.max(rank == culprit ? new long[] {room, sum(got)} : new long[2]);
         throw new IllegalArgumentException(
-            "%s: rank %d passed room for %d elements, but is sent %d"
+            "%s: rank %s passed room for %s elements, but is sent %s"
                 .formatted(call, culprit, its[0], its[1]));
       }
       agreement.afterAgreeing(() -> redistribution.deliver(split(type, in, got)));
@@ -191,7 +191,7 @@ public final class GatheringCollectives {
     long culprit = agreement.max(fits ? -1 : rank)[0];
     if (culprit >= 0) {
       throw new AllocationException(
-          "%s: the result on rank %d, of %d bytes, is too large for its heap; send less at a time, or raise -Xmx"
+          "%s: the result on rank %s, of %s bytes, is too large for its heap; send less at a time, or raise -Xmx"
               .formatted(
                   call, culprit, agreement.max(rank == culprit ? sum(counts) * type.bytes : 0)[0]));
     }

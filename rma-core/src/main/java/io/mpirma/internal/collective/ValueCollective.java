@@ -122,7 +122,7 @@ public final class ValueCollective {
   private List<?> oneForEachRank(@Nullable List<?> values) {
     if (values == null || values.size() != size) {
       throw new IllegalArgumentException(
-          "the root needs one value for each of the %d ranks, but has %s"
+          "the root needs one value for each of the %s ranks, but has %s"
               .formatted(size, values == null ? "null" : values.size()));
     }
     return Arrays.asList(values.toArray());
@@ -207,7 +207,7 @@ public final class ValueCollective {
       int to = owner.applyAsInt(item);
       if (to < 0 || to >= size) {
         throw new IllegalArgumentException(
-            "the owner function gave %d, but the ranks are 0 to %d".formatted(to, size - 1));
+            "the owner function gave %s, but the ranks are 0 to %s".formatted(to, size - 1));
       }
       Output out = outs[to];
 

@@ -129,7 +129,7 @@ public enum ElementType {
   public long count(String call, long bytes) {
     if (bytes >> shift << shift != bytes) {
       throw new IllegalArgumentException(
-          "%s needs whole elements of %d bytes, but the segment has %d bytes"
+          "%s needs whole elements of %s bytes, but the segment has %s bytes"
               .formatted(call, bytes(), bytes));
     }
     return bytes >> shift;

@@ -41,7 +41,7 @@ public record Alignment(GridLayout other, int rank) {
   /** Why a new grid cannot follow it, if so. */
   @Nullable String fault(int axes, Map<Integer, long[]> cuts, int newRank, int ranks) {
     if (rank != newRank || other.ranks() != ranks) {
-      return "alignedWith needs a grid on the same ranks, but there it is rank %d of %d"
+      return "alignedWith needs a grid on the same ranks, but there it is rank %s of %s"
           .formatted(rank, other.ranks());
     }
     for (int axis = 0; axis < Math.max(axes, other.shape.length); axis++) {

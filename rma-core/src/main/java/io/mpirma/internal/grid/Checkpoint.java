@@ -61,7 +61,7 @@ public final class Checkpoint {
                     return true;
                   } catch (IOException | RuntimeException e) {
                     throw new RmaException(
-                        "rank %d cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)),
+                        "rank %s cannot %s %s: %s".formatted(group.rank(), call, path, reason(e)),
                         e);
                   }
                 },

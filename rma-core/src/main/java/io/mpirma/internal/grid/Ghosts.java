@@ -222,7 +222,7 @@ public final class Ghosts {
 
   private CollectiveMismatchException mismatch(int peer, String doing) {
     return new CollectiveMismatchException(
-        "rank %d %ss the ghosts of %s, but rank %d %s"
+        "rank %s %ss the ghosts of %s, but rank %s %s"
             .formatted(group.rank(), verb(exchange), name, peer, doing));
   }
 

@@ -4,6 +4,7 @@ import io.mpirma.AllocationException;
 import io.mpirma.RmaElement;
 import io.mpirma.internal.job.Group;
 import java.util.Arrays;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -71,7 +72,9 @@ public final class GridPlan {
       }
       blocks *= at.length + 1;
     }
-    return blocks > ranks ? "that is %.0f blocks for %d ranks".formatted(blocks, ranks) : null;
+    return blocks > ranks
+        ? String.format(Locale.ROOT, "that is %.0f blocks for %s ranks", blocks, ranks)
+        : null;
   }
 
   public String name() {

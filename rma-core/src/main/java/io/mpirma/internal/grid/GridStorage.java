@@ -54,7 +54,7 @@ public final class GridStorage implements Teardown {
   public void checkAxes(String call, int axes) {
     if (axes != layout.shape.length) {
       throw new IllegalArgumentException(
-          "%s was given %d axes, but %s has %d".formatted(call, axes, name, layout.shape.length));
+          "%s was given %s axes, but %s has %s".formatted(call, axes, name, layout.shape.length));
     }
   }
 
@@ -65,7 +65,7 @@ public final class GridStorage implements Teardown {
     for (int axis = 0; axis < patch.axes(); axis++) {
       if (patch.start(axis) < 0 || patch.end(axis) > layout.shape[axis]) {
         throw new RangeException(
-            "%s of %s is outside %s on axis %d".formatted(verb.call, patch, name, axis)
+            "%s of %s is outside %s on axis %s".formatted(verb.call, patch, name, axis)
                 + (layout.periodic[axis]
                     ? "; patches do not wrap, so split the box at the edge"
                     : ""));
@@ -74,7 +74,7 @@ public final class GridStorage implements Teardown {
     long count = patch.count();
     if (kind.count(verb.call, values.byteSize()) < count) {
       throw new IndexOutOfBoundsException(
-          "%s of %s needs %d elements, but was given %d"
+          "%s of %s needs %s elements, but was given %s"
               .formatted(verb.call, patch, count, values.byteSize() / kind.bytes()));
     } else if (count == 0) {
       return;

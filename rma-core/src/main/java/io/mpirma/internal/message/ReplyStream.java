@@ -99,7 +99,7 @@ final class ReplyStream {
     try {
       if (Frame.word(frame) < 0) {
         throw new RmaException(
-            "rank %d could not serve an operation on %s: %s"
+            "rank %s could not serve an operation on %s: %s"
                 .formatted(message.peer, endpoint.name, ALL.getString(frame + DATA)));
       } else if (bytes > 0) {
         message.write(frame + DATA, message.answered, bytes);

@@ -32,7 +32,7 @@ public final class ContextIds {
   /** For a communicator that MPI could not make on {@code rank}. */
   public static AllocationException refusal(Object call, int rank, @Nullable MpiException cause) {
     String message =
-        "MPI has no communicator left for %s on rank %d. MPICH has 2,048 context ids in a process:"
+        "MPI has no communicator left for %s on rank %s. MPICH has 2,048 context ids in a process:"
                 .formatted(call, rank)
             + " a window or ring takes one, and a Communicator two; close some";
     return cause == null

@@ -60,7 +60,7 @@ final class Admission {
     long most = MOST_BYTES >> kind.shift;
     if (claim.length() < 0 || claim.length() > most) {
       throw refuse(
-          "rank %d asks for %d %s elements; a length runs from 0 to %d",
+          "rank %s asks for %s %s elements; a length runs from 0 to %s",
           rank, claim.length(), kind, most);
     }
   }
@@ -101,7 +101,7 @@ final class Admission {
     }
     if (needed + (double) (OVERHEAD_BYTES * ranks.size()) > (double) free) {
       throw refuse(
-          "rank %d asks for %s, and the %d rank(s) of its %s for %s together, but the %s has %s %s",
+          "rank %s asks for %s, and the %s rank(s) of its %s for %s together, but the %s has %s %s",
           largest,
           size((double) (claims.get(largest).length() << kind.shift)),
           ranks.size(),

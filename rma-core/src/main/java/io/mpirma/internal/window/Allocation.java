@@ -66,7 +66,7 @@ public final class Allocation {
       long smallest = -group.agreement().max(-neighbours.length)[0];
       long rank = group.agreement().max(neighbours.length == smallest ? group.rank() : 0)[0];
       throw new AllocationException(
-          "allocateShared needs all %d ranks on one host, but rank %d's has %d of them; use"
+          "allocateShared needs all %s ranks on one host, but rank %s's has %s of them; use"
                   .formatted(group.size(), rank, smallest)
               + " allocate, or a communicator from splitByHost()");
     }
@@ -90,7 +90,7 @@ public final class Allocation {
     if (outcome.unbacked() >= 0) {
       free(group, win);
       throw new AllocationException(
-          "rank %d's host ran out of memory, or of room in %s, while backing its %s"
+          "rank %s's host ran out of memory, or of room in %s, while backing its %s"
               .formatted(
                   outcome.unbacked(),
                   HostCapacity.sharedFolder(),

@@ -24,13 +24,13 @@ public final class Bounds {
 
   private static RuntimeException badRank(String call, int rank, int size) {
     return new RankException(
-        "%s names rank %d, but the communicator has ranks 0 to %d".formatted(call, rank, size - 1));
+        "%s names rank %s, but the communicator has ranks 0 to %s".formatted(call, rank, size - 1));
   }
 
   private static RuntimeException badRange(
       String call, int rank, long index, long count, long length) {
     return new RangeException(
-        "%s of %d element%s at index %d %s rank %d's length %d"
+        "%s of %s element%s at index %s %s rank %s's length %s"
             .formatted(
                 call,
                 count,

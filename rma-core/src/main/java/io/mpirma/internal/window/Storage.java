@@ -378,7 +378,7 @@ public final class Storage implements Teardown {
     int count = Array.getLength(deltas);
     if (Array.getLength(previous) < count) {
       throw new IndexOutOfBoundsException(
-          "fetchAdd of %d deltas has room for only %d previous values"
+          "fetchAdd of %s deltas has room for only %s previous values"
               .formatted(count, Array.getLength(previous)));
     }
     region.kind().checkType("fetchAdd", deltas);

@@ -58,7 +58,7 @@ final class RankJob {
           ready++;
         } else if (!started.process().isAlive() || System.nanoTime() - deadline > 0) {
           throw new AssertionError(
-              "%s did not start %d ranks. It printed:%n%s"
+              "%s did not start %s ranks. It printed:%n%s"
                   .formatted(command.getFirst(), launch.ranks(), JobFolder.drain(folder.log())));
         }
       }

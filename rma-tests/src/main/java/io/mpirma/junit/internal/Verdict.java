@@ -120,7 +120,7 @@ final class Verdict {
   private Throwable timedOut() {
     Throwable failure =
         new AssertionError(
-            "timed out after %d s; still running: ranks %s of %d"
+            "timed out after %s s; still running: ranks %s of %s"
                 .formatted(timeout.toSeconds(), hung, ranks));
     for (int rank = 0; rank < ranks; rank++) {
       failure.addSuppressed(
