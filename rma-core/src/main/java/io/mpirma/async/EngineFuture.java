@@ -1,6 +1,7 @@
 package io.mpirma.async;
 
 import io.mpirma.RankFailedException;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.trace.Span;
 import io.mpirma.internal.trace.Trace;
@@ -139,8 +140,11 @@ final class EngineFuture<T> extends TrackedFuture<T> {
               limitNanos,
               sleep,
               () ->
-                  engine.pending.firstLongWait(
-                      request == null ? "a stage of the engine's futures" : request));
+                  new Awaited(
+                      engine.pending.rank,
+                      () ->
+                          "for "
+                              + (request == null ? "a stage of the engine's futures" : request)));
     } finally {
       demand.count(-1);
     }

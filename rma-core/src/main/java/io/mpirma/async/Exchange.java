@@ -192,7 +192,7 @@ public final class Exchange implements AutoCloseable {
     engine.task().runtime.progress().requireOutsidePass("Exchange.await()");
     state = State.FAILED;
     if (!waiter().await(this::isRoundOver, awaited("await"))) {
-      throw new RmaException(awaited("await").describe() + Waiter.GIVES_UP);
+      throw new RmaException(waiter().givesUp(awaited("await")));
     }
     copyStaged("await");
     state = State.READY;
@@ -220,7 +220,7 @@ public final class Exchange implements AutoCloseable {
       try {
         if (started && !byException) {
           if (!waiter().awaitInClose(this::isRoundOver, awaited("close"))) {
-            throw new RmaException(awaited("close").describe() + Waiter.GIVES_UP);
+            throw new RmaException(waiter().givesUp(awaited("close")));
           }
           copyStaged("close");
         }
@@ -237,7 +237,7 @@ public final class Exchange implements AutoCloseable {
       CompletableFuture<Receipt> future = receive.future();
       boolean released = byException ? receive.detach() : future.cancel(false);
       if (!released) { // Matched, and so about to land.
-        waiter().awaitSilently(future::isDone, Waiter.FOR_EVER);
+        waiter().await(future::isDone, Waiter.FOR_EVER, awaited("close"));
       }
     }
     incoming.clear();

@@ -2,8 +2,6 @@ package io.mpirma.async;
 
 import io.mpirma.internal.job.MpiRuntime;
 import io.mpirma.internal.progress.Allowance;
-import io.mpirma.internal.progress.Awaited;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -33,7 +31,6 @@ final class PendingRequests {
   final int rank;
   private final MpiRuntime runtime;
   private final Allowance allowance = new Allowance(LIMIT_BYTES);
-  private final AtomicBoolean warned = new AtomicBoolean();
 
   /** The requests that have been counted in, and whose callbacks have not all returned. */
   private final AtomicInteger unsettled = new AtomicInteger();
@@ -127,18 +124,13 @@ final class PendingRequests {
   }
 
   String describeLimit() {
-    return "its engine holds its " + allowance + " of sends and window operations";
+    return "the engine holds its " + allowance + " of sends and window operations";
   }
 
-  /** For a warning. It reads without the pass, which a callback may be holding up. */
+  /** For a message. It reads without the pass, which a callback may be holding up. */
   String describeOldest() {
     Request<?> oldest = started.first();
     return oldest == null || oldest.future().isDone() ? "a callback" : oldest.toString();
-  }
-
-  /** For a warning, of which an engine's futures give only one: thousands of threads may wait. */
-  @Nullable Awaited firstLongWait(Object what) {
-    return warned.getAndSet(true) ? null : new Awaited(rank, () -> "for " + what);
   }
 
   void openTo(Submitters who) {

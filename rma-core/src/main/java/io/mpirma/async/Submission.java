@@ -3,7 +3,7 @@ package io.mpirma.async;
 import io.mpirma.RmaException;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
-import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.trace.Span;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
@@ -37,9 +37,14 @@ final class Submission {
           engine.ended.completePlain();
           return trySubmit(engine, request, false);
         };
-    Awaited room = new Awaited(pending.rank, () -> "to submit, as " + pending.describeLimit());
+    Awaited room =
+        new Awaited(
+            pending.rank,
+            () -> "to submit",
+            () -> " (" + pending.describeLimit() + ")",
+            () -> Span.NO_PEER);
     if (!engine.runtime.waiter().await(done, room)) {
-      throw new RmaException(room.describe() + Waiter.GIVES_UP);
+      throw new RmaException(engine.runtime.waiter().givesUp(room));
     }
   }
 

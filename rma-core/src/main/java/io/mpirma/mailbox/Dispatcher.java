@@ -107,8 +107,8 @@ final class Dispatcher {
   private Awaited heldBack(int peer) {
     return new Awaited(
         agreement.rank(),
-        () ->
-            "for owners to handle what it has sent to " + name + ", at its " + shipments.allowance,
+        () -> "for owners to handle what it has sent to " + name,
+        () -> " (the mailbox holds its " + shipments.allowance + " of unhandled messages)",
         () -> trace.inWorld(peer));
   }
 

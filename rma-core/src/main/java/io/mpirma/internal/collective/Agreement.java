@@ -9,6 +9,7 @@ import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.unwind.CallStack;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.checkerframework.checker.nullness.qual.Nullable;
 
@@ -18,9 +19,6 @@ import org.checkerframework.checker.nullness.qual.Nullable;
  * thread at a time may use it.
  */
 public final class Agreement {
-  public static final String WHY_PEERS_ARE_LATE =
-      " (they may be slow, in other MPI calls or on another communicator)";
-
   /** Says in the user's terms what a rank is in, given its {@link Collective#word}. */
   public interface Names {
     String describe(long word, int rank);
@@ -52,6 +50,7 @@ public final class Agreement {
   final CollectiveTrace events;
 
   private final Wait wait;
+  private final Function<Awaited, String> givesUp;
   private final Breakage breakage;
   private final Names names;
   private final Round round;
@@ -77,6 +76,7 @@ public final class Agreement {
       Topology topology,
       Channel channel,
       Wait wait,
+      Function<Awaited, String> givesUp,
       Breakage breakage,
       Names names,
       CollectiveTrace events) {
@@ -86,6 +86,7 @@ public final class Agreement {
     this.size = topology.size();
     this.topology = topology;
     this.wait = wait;
+    this.givesUp = givesUp;
     this.breakage = breakage;
     this.names = names;
     this.channel = channel;
@@ -96,10 +97,7 @@ public final class Agreement {
 
     this.whoWaits =
         new Awaited(
-            rank,
-            () -> "in " + names.describe(word, rank) + " for its peers",
-            () -> WHY_PEERS_ARE_LATE,
-            this::awaitedPeer);
+            rank, () -> "in " + names.describe(word, rank) + " for its peers", this::awaitedPeer);
   }
 
   /** Returns once every rank has named the same collective. */
@@ -355,7 +353,7 @@ public final class Agreement {
   /** Breaks the group because a wait has outlasted {@code closeTimeout}. */
   public RuntimeException giveUp(Awaited what) {
     events.forget();
-    return breakage.breakAlone(what.describe() + Waiter.GIVES_UP);
+    return breakage.breakAlone(givesUp.apply(what));
   }
 
   /** After its last collective. The channel is its maker's to free. */

@@ -1,7 +1,6 @@
 package io.mpirma.internal.job;
 
 import io.mpirma.RankFailedException;
-import io.mpirma.internal.collective.Agreement;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
@@ -131,7 +130,7 @@ abstract class Close {
         () ->
             phase == Phase.SETTLING
                 ? " (it ends when nothing is under way and no rank's callbacks submit more)"
-                : Agreement.WHY_PEERS_ARE_LATE,
+                : "",
         () -> phase == Phase.MEETING ? group.agreement().awaitedPeer() : Span.NO_PEER);
   }
 }

@@ -103,6 +103,12 @@ final class FailureNotices {
     }
   }
 
+  synchronized void send(FailureChannel channel, Survey.Message message) {
+    if (!stopped) {
+      channel.send(message);
+    }
+  }
+
   boolean hasSomeoneLeft() {
     return someoneLeft;
   }
@@ -110,5 +116,6 @@ final class FailureNotices {
   /** Before MPI is finalized. */
   synchronized void stop() {
     stopped = true;
+    channels.forEach(FailureChannel::flush);
   }
 }

@@ -13,8 +13,9 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The daemon that listens for a failure whatever the program is doing. After one it serves the
- * network, and sees to it that this process gets to its end.
+ * The daemon that listens for a failure whatever the program is doing, and runs the {@link
+ * Surveys}. After a failure it serves the network, and sees to it that this process gets to its
+ * end.
  */
 final class FailureWatch implements Runnable {
   private static final long POLL_NANOS = 100_000_000;
@@ -55,8 +56,9 @@ final class FailureWatch implements Runnable {
 
   @Override
   public void run() {
+    boolean surveying = false;
     for (long lastLook = System.nanoTime(); !runtime.isFinalized(); ) {
-      Waiter.sleep(runtime.failure().hasHappened() ? SERVING_NANOS : POLL_NANOS);
+      Waiter.sleep(surveying || runtime.failure().hasHappened() ? SERVING_NANOS : POLL_NANOS);
       try {
         runtime.notices.poll();
         long now = System.nanoTime();
@@ -66,6 +68,7 @@ final class FailureWatch implements Runnable {
           ExitCall.listen();
           look(now);
         }
+        surveying = runtime.surveys.advance();
       } catch (OutOfMemoryError _) {
         // The program may yet free some heap.
       }

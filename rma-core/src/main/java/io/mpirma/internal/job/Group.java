@@ -115,6 +115,7 @@ public final class Group {
             topology,
             new Channel(new MpiTransport(comm, 0, runtime.network()), topology, Comms.rank(comm)),
             runtime.waiter()::await,
+            runtime.waiter()::givesUp,
             breakage,
             resources::describe,
             events);
@@ -232,6 +233,7 @@ public final class Group {
         topology,
         openChannel(),
         runtime.waiter()::await,
+        runtime.waiter()::givesUp,
         its,
         resources::describe,
         new CollectiveTrace(trace, order));

@@ -153,6 +153,7 @@ final class JobEnd {
 
   private Ballot voteToFinalize(boolean byProgram) {
     begin();
+    runtime.surveys.end();
     return vote(new Ballot(claim.soFar(), failure.hasHappened(), byProgram, false));
   }
 

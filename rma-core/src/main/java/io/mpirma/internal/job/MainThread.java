@@ -9,7 +9,8 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 
 /** The thread that started MPI. If it dies of an exception, the rank has failed. */
 final class MainThread {
-  private final Thread thread;
+  final Thread thread;
+
   private final Runnable onDeath;
   private Thread.@Nullable UncaughtExceptionHandler own;
   private volatile @Nullable Throwable death;

@@ -6,6 +6,7 @@ import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Handles;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.progress.Failure;
+import io.mpirma.internal.progress.LongWaits;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Progress;
 import io.mpirma.internal.progress.Waiter;
@@ -27,12 +28,13 @@ public final class MpiRuntime {
   final JobEnd end;
   final PendingCloses closes;
   final BlockingCalls blockingCalls;
+  final Surveys surveys;
 
   private final Progress progress = new Progress();
   private final Network network = new Network(progress);
   private final Trace trace = Trace.ofWorld(rank);
   private final Failure failure = new Failure();
-  private final Waiter waiter = new Waiter(progress, network, trace, failure);
+  private final Waiter waiter;
   private final CallStack started = CallStack.current();
   private final MainThread main;
   private final List<Runnable> completions = new CopyOnWriteArrayList<>();
@@ -46,9 +48,12 @@ public final class MpiRuntime {
     this.main =
         new MainThread(
             () -> told.fail("the thread that started MPI has died of the exception below"));
+    LongWaits longWaits = new LongWaits();
+    this.surveys = new Surveys(rank, told, failure, longWaits, main.thread);
+    this.waiter = new Waiter(progress, network, trace, failure, longWaits, surveys::report);
     this.claim = new StatusClaim(main);
     this.end = new JobEnd(this, told, failure, claim, owner);
-    this.closes = new PendingCloses(waiter);
+    this.closes = new PendingCloses(rank, waiter);
     this.blockingCalls = new BlockingCalls(waiter);
   }
 

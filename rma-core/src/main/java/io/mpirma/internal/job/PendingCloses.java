@@ -4,6 +4,7 @@ import io.mpirma.CollectiveMismatchException;
 import io.mpirma.RankFailedException;
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.ffi.Environment;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.BrokenProtocol;
 import io.mpirma.internal.progress.Waiter;
 import java.util.Collections;
@@ -20,9 +21,11 @@ final class PendingCloses {
   private record Pending(Group group, Thread leaver, Thread runner) {}
 
   private final List<Pending> pending = new CopyOnWriteArrayList<>();
+  private final int rank;
   private final Waiter waiter;
 
-  PendingCloses(Waiter waiter) {
+  PendingCloses(int rank, Waiter waiter) {
+    this.rank = rank;
     this.waiter = waiter;
   }
 
@@ -83,11 +86,12 @@ final class PendingCloses {
     return Collections.disjoint(some, pending);
   }
 
-  /** The pending closes warn and time out by themselves. */
+  /** The pending closes time out by themselves. */
   void awaitThoseBefore(@Nullable Group group) {
     if (!pending.isEmpty()) {
       List<Pending> earlier = before(group);
-      waiter.awaitSilently(() -> haveEnded(earlier), Waiter.FOR_EVER);
+      Awaited what = new Awaited(rank, () -> "for a close that was left pending");
+      waiter.await(() -> haveEnded(earlier), Waiter.FOR_EVER, what);
     }
   }
 

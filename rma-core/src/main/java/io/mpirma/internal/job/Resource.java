@@ -122,7 +122,7 @@ public final class Resource {
   private void end(Optional<String> exception) {
     if (!closed.compareAndSet(false, true)) {
       if (exception.isEmpty()) {
-        Waiter.awaitLocally(() -> settled); // That close warns and gives up by itself.
+        Waiter.awaitLocally(() -> settled); // That close gives up by itself.
       }
       return;
     }

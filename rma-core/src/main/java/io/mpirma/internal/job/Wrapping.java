@@ -5,7 +5,6 @@ import io.mpirma.internal.ffi.Comms;
 import io.mpirma.internal.ffi.Environment;
 import io.mpirma.internal.ffi.Vote;
 import io.mpirma.internal.progress.Awaited;
-import io.mpirma.internal.progress.Waiter;
 import io.mpirma.internal.quirk.ConcurrentAllocation;
 import java.util.stream.LongStream;
 
@@ -47,7 +46,7 @@ final class Wrapping {
             group.comm(),
             !Environment.hasThreads() ? -1 : runtime.notices.reachesAll(group.members) ? 0 : 1);
     if (LongStream.of(all).allMatch(it -> it >= 0) && LongStream.of(all).sum() > 0) {
-      runtime.notices.add(new FailureChannel(group.comm(), group.members, runtime.network()));
+      runtime.notices.add(new FailureChannel(group.comm(), runtime.rank, runtime.network()));
     }
     return group;
   }
@@ -68,6 +67,6 @@ final class Wrapping {
 
   private RuntimeException giveUp() {
     runtime.failure().noteOutOfStep();
-    return new CollectiveMismatchException(wait.describe() + Waiter.GIVES_UP);
+    return new CollectiveMismatchException(runtime.waiter().givesUp(wait));
   }
 }

@@ -9,11 +9,11 @@ import java.util.function.Supplier;
  *
  * @param rank the rank that waits, in the communicator that the subject speaks of
  * @param subject words that follow a form of "wait", such as "for a lock"
- * @param advice what a warning adds to them
+ * @param detail what holds it up, such as a limit, in words that name no rank; or nothing
  * @param peer the rank in the world that holds it up just now, or {@link Span#NO_PEER}
  */
 public record Awaited(
-    int rank, Supplier<String> subject, Supplier<String> advice, IntSupplier peer) {
+    int rank, Supplier<String> subject, Supplier<String> detail, IntSupplier peer) {
   public Awaited(int rank, Supplier<String> subject) {
     this(rank, subject, () -> Span.NO_PEER);
   }
@@ -22,8 +22,8 @@ public record Awaited(
     this(rank, subject, () -> "", peer);
   }
 
-  /** For a warning or an exception. */
+  /** For an exception. */
   public String describe() {
-    return "rank " + rank + " is still waiting " + subject.get() + advice.get();
+    return "rank " + rank + " is still waiting " + subject.get() + detail.get();
   }
 }

@@ -2,6 +2,7 @@ package io.mpirma.internal.progress;
 
 import io.mpirma.internal.base.Log;
 import io.mpirma.internal.base.Settings;
+import io.mpirma.internal.progress.Place.Activity;
 import io.mpirma.internal.trace.Trace;
 import io.mpirma.internal.unwind.CallStack;
 import java.util.Set;
@@ -14,18 +15,16 @@ import org.checkerframework.checker.nullness.qual.Nullable;
 
 /**
  * The one way to wait. It spins, then yields, then sleeps, and runs a progress pass at every turn.
- * A healthy peer may take hours, so a long wait warns once and goes on; once a rank has failed, it
- * throws. Waits ignore interrupts and keep them set, and allocate nothing for their first second.
+ * A healthy peer may take hours, so a long wait is only listed for the job's report; once a rank
+ * has failed, it throws. Waits ignore interrupts and keep them set, and allocate nothing for their
+ * first second.
  */
 public final class Waiter {
   public static final long FOR_EVER = Long.MAX_VALUE;
   public static final String GIVES_UP = " and gives up, as -Dio.mpirma.closeTimeout asks";
 
-  /** How long a thread waits before it asks whether it is holding an exception back. */
-  private static final long UNWINDING_NANOS = 1_000_000_000;
-
-  private static final String HOW_TO_GIVE_UP =
-      " -Dio.mpirma.closeTimeout=SECONDS makes it give up.";
+  /** From then on a wait is listed, and its thread asks whether it is holding an exception back. */
+  private static final long LONG_NANOS = 1_000_000_000;
 
   private static final long SPIN_NANOS = 2_000;
 
@@ -50,12 +49,17 @@ public final class Waiter {
 
   private static final long LONGEST_SLEEP_NANOS = 1_000_000;
 
-  private static final long WARN_NANOS = 10_000_000_000L;
+  /**
+   * How often a thread that sleeps until it is woken looks whether an error has lost the waking.
+   */
+  private static final long RECHECK_NANOS = 10_000_000_000L;
 
   private final Progress progress;
   private final Network network;
   private final Trace trace;
   private final Failure failure;
+  private final LongWaits longWaits;
+  private final Supplier<String> jobReport;
 
   private final Set<String> warnedPlaces = ConcurrentHashMap.newKeySet();
 
@@ -68,7 +72,19 @@ public final class Waiter {
   /** Only the thread that has set it can find itself here. */
   private @Nullable Thread callbackWaits;
 
-  public Waiter(Progress progress, Network network, Trace trace, Failure failure) {
+  /** Where the job's ranks were when a wait last outlasted {@code closeTimeout}. */
+  private volatile String lastReport = "";
+
+  /** {@code jobReport} asks the ranks where they are, and may take some seconds. */
+  public Waiter(
+      Progress progress,
+      Network network,
+      Trace trace,
+      Failure failure,
+      LongWaits longWaits,
+      Supplier<String> jobReport) {
+    this.longWaits = longWaits;
+    this.jobReport = jobReport;
     this.failure = failure;
     this.trace = trace;
     this.progress = progress;
@@ -78,7 +94,12 @@ public final class Waiter {
   /** Waits for a peer. Returns false if {@code closeTimeout} passes first. */
   public boolean await(BooleanSupplier done, Awaited whoWaitsForWhat) {
     // Most waits end before the property has been read.
-    return awaitSilently(done, SPIN_NANOS) || awaitLong(done, whoWaitsForWhat, HOW_TO_GIVE_UP);
+    return awaitSilently(done, SPIN_NANOS) || awaitPeer(done, Activity.WAITING, whoWaitsForWhat);
+  }
+
+  /** The message for a wait that {@code closeTimeout} has just ended. */
+  public String givesUp(Awaited whoWaitsForWhat) {
+    return whoWaitsForWhat.describe() + GIVES_UP + ". In the job, " + lastReport;
   }
 
   /**
@@ -99,49 +120,66 @@ public final class Waiter {
 
   /** As {@link #await}, for a close that is not known to be caused by an exception. */
   public boolean awaitInClose(BooleanSupplier done, Awaited whoWaitsForWhat) {
-    return awaitLong(
-        done, whoWaitsForWhat, " An exception may be waiting behind this close." + HOW_TO_GIVE_UP);
+    return awaitPeer(done, Activity.CLOSING, whoWaitsForWhat);
   }
 
-  private boolean awaitLong(BooleanSupplier done, Awaited what, String hint) {
-    long start = System.nanoTime();
-    long limit = Settings.closeTimeoutNanos();
-    if (awaitTraced(done, start, Math.min(limit, WARN_NANOS), what)) {
-      return true;
-    }
-    if (limit > WARN_NANOS) {
-      warn(what, hint);
-    }
-    return awaitTraced(done, start, limit, what);
+  private boolean awaitPeer(BooleanSupplier done, Activity activity, Awaited what) {
+    return awaitTraced(done, Settings.closeTimeoutNanos(), true, activity, what);
   }
 
-  /** A wait with the caller's own limit in place of {@code closeTimeout}. Without one, it warns. */
+  /** A wait with the caller's own limit, which may be none, in place of {@code closeTimeout}. */
   public boolean await(BooleanSupplier done, long limitNanos, Awaited whoWaitsForWhat) {
-    long start = System.nanoTime();
-    if (limitNanos == FOR_EVER) {
-      if (awaitTraced(done, start, WARN_NANOS, whoWaitsForWhat)) {
-        return true;
-      }
-      warn(whoWaitsForWhat, "");
-    }
-    return awaitTraced(done, start, limitNanos, whoWaitsForWhat);
+    return awaitTraced(done, limitNanos, false, Activity.WAITING, whoWaitsForWhat);
   }
 
-  private boolean awaitTraced(BooleanSupplier done, long start, long limitNanos, Awaited what) {
+  private boolean awaitTraced(
+      BooleanSupplier done,
+      long limitNanos,
+      boolean isCloseTimeout,
+      Activity activity,
+      Awaited what) {
     if (done.getAsBoolean()) {
       return true;
     } else if (!Trace.isOn()) {
-      return loop(done, start, limitNanos, true);
+      return awaitListed(done, limitNanos, isCloseTimeout, activity, what);
     }
     TracedWait traced = new TracedWait(trace, done, what);
     try {
-      return loop(traced, start, limitNanos, true);
+      return awaitListed(traced, limitNanos, isCloseTimeout, activity, what);
     } finally {
       traced.end();
     }
   }
 
-  /** Returns false once the limit has passed. */
+  private boolean awaitListed(
+      BooleanSupplier done,
+      long limitNanos,
+      boolean isCloseTimeout,
+      Activity activity,
+      Awaited what) {
+    long start = System.nanoTime();
+    // However short closeTimeout is, the ranks that wait together are listed before one gives up.
+    long unlisted = Math.min(LONG_NANOS, isCloseTimeout ? limitNanos / 2 : limitNanos);
+    if (loop(done, start, unlisted, true)) {
+      return true;
+    } else if (unlisted == limitNanos) {
+      return false;
+    }
+    warnOfPassingException();
+    LongWaits.Wait listed =
+        longWaits.add(start, !isCloseTimeout && limitNanos != FOR_EVER, activity, what);
+    try {
+      boolean ended = loop(done, start, limitNanos, true);
+      if (!ended && isCloseTimeout) {
+        lastReport = jobReport.get();
+      }
+      return ended;
+    } finally {
+      longWaits.remove(listed);
+    }
+  }
+
+  /** A short wait, which is neither traced nor listed. Returns false once the limit has passed. */
   public boolean awaitSilently(BooleanSupplier done, long limitNanos) {
     return done.getAsBoolean() || loop(done, System.nanoTime(), limitNanos, true);
   }
@@ -149,32 +187,29 @@ public final class Waiter {
   /**
    * Waits for something that can wake its thread, also when a rank fails: runs passes for a while,
    * and then leaves them to the background thread. {@code sleep} returns when it is {@code done},
-   * or at the latest after the nanoseconds that it is given. Without a limit it warns, of what
-   * {@code unwarned} gives.
+   * or at the latest after the nanoseconds that it is given.
    */
   public void awaitWakeUp(
-      BooleanSupplier done,
-      long limitNanos,
-      LongConsumer sleep,
-      Supplier<@Nullable Awaited> unwarned) {
+      BooleanSupplier done, long limitNanos, LongConsumer sleep, Supplier<Awaited> what) {
     long start = System.nanoTime();
-    if (loop(done, start, limitNanos, false)) {
+    long unlisted = Math.min(limitNanos, LONG_NANOS);
+    if (loop(done, start, unlisted, false)) {
       return;
     }
     progress.wake(true);
-    sleep.accept(Math.min(limitNanos, UNWINDING_NANOS) - (System.nanoTime() - start));
+    sleep.accept(unlisted - (System.nanoTime() - start));
     timedOut = !done.getAsBoolean();
-    if (limitNanos > UNWINDING_NANOS && !done.getAsBoolean()) {
+    if (limitNanos > unlisted && !done.getAsBoolean()) {
       warnOfPassingException();
-      sleep.accept(Math.min(limitNanos, WARN_NANOS) - (System.nanoTime() - start));
-      Awaited what = limitNanos == FOR_EVER && !done.getAsBoolean() ? unwarned.get() : null;
-      if (what != null) {
-        warn(what, "");
-      }
-      // An error may have lost the waking.
-      while (!done.getAsBoolean() && System.nanoTime() - start < limitNanos) {
-        BrokenProtocol.check();
-        sleep.accept(Math.min(limitNanos - (System.nanoTime() - start), WARN_NANOS));
+      LongWaits.Wait listed =
+          longWaits.add(start, limitNanos != FOR_EVER, Activity.WAITING, what.get());
+      try {
+        while (!done.getAsBoolean() && System.nanoTime() - start < limitNanos) {
+          BrokenProtocol.check();
+          sleep.accept(Math.min(limitNanos - (System.nanoTime() - start), RECHECK_NANOS));
+        }
+      } finally {
+        longWaits.remove(listed);
       }
     }
   }
@@ -187,7 +222,6 @@ public final class Waiter {
     long leastAwake = network.isInUse() && !virtual ? NETWORK_YIELD_NANOS : YIELD_NANOS;
     long mostAwake = virtual || timedOut ? leastAwake : LONE_POLL_NANOS;
     boolean awake = true;
-    boolean isLong = false;
     long yielded = 0; // What other threads have had of the core since the last work.
     for (long now = start, lastWork = start, lastPause = start; ; now = System.nanoTime()) {
       long due = progress.drive(now, awake);
@@ -211,9 +245,6 @@ public final class Waiter {
         return false;
       } else if (!awake && !maySleep) {
         return false;
-      } else if (!isLong && now - start >= UNWINDING_NANOS) {
-        isLong = true;
-        warnOfPassingException();
       }
       if (due == 0 && !virtual) {
         lastPause = now;
@@ -297,9 +328,5 @@ public final class Waiter {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
-  }
-
-  private static void warn(Awaited whoWaitsForWhat, String hint) {
-    Log.warn(whoWaitsForWhat.describe() + " after 10 s, and goes on waiting." + hint);
   }
 }

@@ -80,7 +80,7 @@ public final class CallStack {
   public static String origin(Throwable thrown) {
     try {
       for (StackTraceElement frame : thrown.getStackTrace()) {
-        if (!NOT_THE_PROGRAMS.matcher(frame.getClassName()).matches()) {
+        if (isThePrograms(frame)) {
           return place(frame);
         }
       }
@@ -90,7 +90,13 @@ public final class CallStack {
     return "an unknown line";
   }
 
-  private static String place(StackTraceElement frame) {
+  /** Whether it is outside this library and the JDK. */
+  public static boolean isThePrograms(StackTraceElement frame) {
+    return !NOT_THE_PROGRAMS.matcher(frame.getClassName()).matches();
+  }
+
+  /** Its file and line. */
+  public static String place(StackTraceElement frame) {
     return frame.getFileName() == null
         ? frame.getClassName() + "." + frame.getMethodName()
         : frame.getFileName() + ":" + frame.getLineNumber();

@@ -8,6 +8,7 @@ import io.mpirma.internal.collective.CollectiveTrace;
 import io.mpirma.internal.collective.GatheringCollectives;
 import io.mpirma.internal.collective.InPlaceCollectives;
 import io.mpirma.internal.message.MessageLayer;
+import io.mpirma.internal.progress.Awaited;
 import io.mpirma.internal.progress.Failure;
 import io.mpirma.internal.trace.Trace;
 import java.util.ArrayList;
@@ -64,6 +65,7 @@ public final class Cluster implements AutoCloseable {
               topology,
               channels.get(0),
               (done, _) -> pauseUntil(done),
+              Awaited::describe,
               new Breakage(new Failure()),
               (word, _) -> "collective " + word,
               new CollectiveTrace(Trace.ofWorld(id), 0));
