@@ -111,7 +111,7 @@ final class FailureChannel {
     long frame = transport.reserve(message.peer(), bytes);
     if (frame != 0) {
       MemorySegment.copy(body, 0, Memory.ALL, JAVA_BYTE, frame, bytes);
-      transport.send(message.peer(), ~message.kind().ordinal(), bytes);
+      transport.send(message.peer(), ~KINDS.indexOf(message.kind()), bytes);
     }
   }
 
