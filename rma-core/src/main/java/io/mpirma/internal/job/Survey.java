@@ -112,7 +112,7 @@ final class Survey {
   private void turnToACollector(long now) {
     wantedAt = now;
     for (int tries = 4 * size(); tries > 0; tries--) {
-      int collector = (int) (Integer.toUnsignedLong(Integer.reverse(attempt++)) * size() >> 32);
+      int collector = (int) ((Integer.toUnsignedLong(Integer.reverse(attempt++)) * size()) >> 32);
       if (!owingReport.get(collector)) {
         owingReport.set(collector);
         send.accept(new Message(collector, Kind.WANT, ""));
