@@ -2,6 +2,7 @@ package io.mpirma.examples.bench;
 
 import io.mpirma.examples.Refusal;
 import java.awt.Color;
+import java.awt.Font;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,8 +13,11 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Function;
 import org.knowm.xchart.AnnotationLine;
+import org.knowm.xchart.AnnotationText;
 import org.knowm.xchart.BitmapEncoder;
 import org.knowm.xchart.CategoryChart;
 import org.knowm.xchart.CategoryChartBuilder;
@@ -61,8 +65,10 @@ public final class Charts {
    *
    * @param labels the groups of bars, from left to right
    * @param series for each name in the legend, its values by label; some may be missing
+   * @param machines what the bars were measured on, as far as the file says
    */
-  public record Bars(List<String> labels, Map<String, Map<String, Double>> series) {}
+  public record Bars(
+      List<String> labels, Map<String, Map<String, Double>> series, Set<String> machines) {}
 
   private static final List<Chart> ALL =
       List.of(
@@ -118,6 +124,7 @@ public final class Charts {
   private static Bars read(Chart chart, Path folder) {
     Path file = folder.resolve(chart.name() + ".csv");
     List<FigureFile.Entry> entries = FigureFile.read(file);
+    Set<String> machines = new TreeSet<>();
     List<Figure> figures = new ArrayList<>();
     Map<String, Map<String, Double>> series = new LinkedHashMap<>();
     for (Series one : chart.series()) {
@@ -134,6 +141,7 @@ public final class Charts {
                 "line " + earlier + " already has the bar for " + one.column() + " of " + label);
           }
           figures.add(figure);
+          machines.add(entry.machine());
           series.computeIfAbsent(one.legend(), _ -> new HashMap<>()).put(label, figure.value());
         }
       }
@@ -141,8 +149,11 @@ public final class Charts {
     if (figures.isEmpty()) {
       throw new Refusal(file + " has nothing to draw: that takes one of " + chart.series());
     }
+    machines.remove("");
     return new Bars(
-        figures.stream().sorted(chart.order()).map(chart.label()).distinct().toList(), series);
+        figures.stream().sorted(chart.order()).map(chart.label()).distinct().toList(),
+        series,
+        machines);
   }
 
   /** The axis includes 1, and is logarithmic where a bar would otherwise vanish. */
@@ -155,16 +166,46 @@ public final class Charts {
     boolean wide = all.getMin() > 0 && all.getMax() > 30 * all.getMin();
     style.setYAxisLogarithmic(wide);
     style.setYAxisMin(wide ? Math.pow(10, Math.floor(Math.log10(all.getMin() / 2))) : 0.0);
-    style.setYAxisMax(1.15 * Math.max(1, all.getMax()));
+    style.setYAxisMax((wide ? 2 : 1.15) * Math.max(1, all.getMax())); // Room for the values.
+  }
+
+  /**
+   * Writes each value above its bar. XChart's own labels go inside, and a short bar has no room.
+   */
+  private static void addValues(CategoryChart plot, Bars bars) {
+    CategoryStyler style = plot.getStyler();
+    style.setAnnotationTextFont(style.getAxisTickLabelsFont());
+    double width = style.getAvailableSpaceFill() / bars.series().size();
+    // The bars of group i are centred between x = i and x = i + 1.
+    double middle = (1 - style.getAvailableSpaceFill() + width) / 2;
+    for (Map<String, Double> values : bars.series().values()) {
+      for (Map.Entry<String, Double> bar : values.entrySet()) {
+        double x = bars.labels().indexOf(bar.getKey()) + middle;
+        double top = Math.max(0, bar.getValue());
+        boolean crossesTheLine = top < 1 && above(above(top, style), style) > 1;
+        double y = above(crossesTheLine ? 1 : top, style);
+        plot.addAnnotation(new AnnotationText(Figure.rounded(bar.getValue(), 2), x, y, false));
+      }
+      middle += width;
+    }
+  }
+
+  /** The value that is drawn about half a line of text higher. */
+  private static double above(double value, CategoryStyler style) {
+    double share = 0.04;
+    return style.isYAxisLogarithmic()
+        ? value * Math.pow(style.getYAxisMax() / style.getYAxisMin(), share)
+        : value + share * style.getYAxisMax();
   }
 
   private static CategoryChart plot(Chart chart, Bars bars) {
     CategoryChart plot =
         new CategoryChartBuilder()
             .width(760)
-            .height(340)
+            .height(360)
             .title(chart.title())
             .yAxisTitle(chart.unit())
+            .xAxisTitle(String.join("; ", bars.machines()))
             .build();
     CategoryStyler style = plot.getStyler();
     style.setChartBackgroundColor(Color.WHITE);
@@ -172,6 +213,7 @@ public final class Charts {
     style.setLegendLayout(Styler.LegendLayout.Horizontal);
     style.setLegendBorderColor(Color.WHITE);
     style.setPlotGridVerticalLinesVisible(false);
+    style.setAxisTitleFont(style.getAxisTitleFont().deriveFont(Font.PLAIN));
     scale(style, bars);
     style.setSeriesColors(
         new Color[] {new Color(0x0072b2), new Color(0xe69f00), new Color(0x999999)});
@@ -187,6 +229,7 @@ public final class Charts {
                         .toList()));
     style.setAnnotationLineColor(Color.BLACK);
     plot.addAnnotation(new AnnotationLine(1, false, false));
+    addValues(plot, bars);
     return plot;
   }
 }

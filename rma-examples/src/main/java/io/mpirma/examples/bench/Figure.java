@@ -18,10 +18,14 @@ public record Figure(String table, String row, long bytes, String column, double
 
   /** No label holds a quotation mark, so quoting each is all that CSV asks. */
   String csv() {
-    return "\"%s\",\"%s\",%s,\"%s\",%s".formatted(table, row, "" + bytes, column, rounded(5));
+    return "\"%s\",\"%s\",%s,\"%s\",%s".formatted(table, row, bytes, column, rounded(5));
   }
 
   String rounded(int digits) {
+    return rounded(value, digits);
+  }
+
+  static String rounded(double value, int digits) {
     if (!Double.isFinite(value)) {
       return Double.toString(value);
     }

@@ -16,12 +16,15 @@ import java.util.Locale;
 final class FigureFile {
   private static final List<String> COLUMNS = List.of(Figure.CSV_HEADER.split(",", -1));
 
-  /** A figure, and the line that it is on. */
-  record Entry(long line, Figure figure) {}
+  /** A file may lack this column. */
+  static final String MACHINE = "machine";
+
+  /** A figure, the line that it is on, and what it was measured on; that is empty if unknown. */
+  record Entry(long line, Figure figure, String machine) {}
 
   private record Row(long line, List<String> cells) {
     String cell(int index) {
-      return index < cells.size() ? cells.get(index) : "";
+      return index >= 0 && index < cells.size() ? cells.get(index) : "";
     }
 
     long filled() {
@@ -123,7 +126,8 @@ final class FigureFile {
     return new Entry(
         row.line(),
         new Figure(
-            text(row, "table"), text(row, "case"), bytes(row), text(row, "measure"), value(row)));
+            text(row, "table"), text(row, "case"), bytes(row), text(row, "measure"), value(row)),
+        row.cell(names.indexOf(MACHINE)));
   }
 
   private String text(Row row, String column) {
@@ -136,10 +140,13 @@ final class FigureFile {
 
   private long bytes(Row row) {
     String text = text(row, "bytes");
-    if (!text.matches("\\d{1,18}")) {
-      throw refusal(file, row.line(), "the bytes '" + text + "' are not a number in plain digits");
+    // Only the values' decimal mark: the other one marks thousands. An exponent hides digits.
+    String whole = text.replaceFirst(decimalCommas ? ",0*$" : "\\.0*$", "");
+    if (!whole.matches("\\d{1,18}")) {
+      throw refusal(
+          file, row.line(), "the bytes '" + text + "' are not a whole number in plain digits");
     }
-    return Long.parseLong(text);
+    return Long.parseLong(whole);
   }
 
   private double value(Row row) {

@@ -19,6 +19,7 @@ public final class Report {
   private final boolean speaks;
   private final boolean terminal;
   private final @Nullable Path csv;
+  private final String machine;
   private final List<Figure> figures = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private String title = "";
@@ -31,15 +32,9 @@ public final class Report {
     this.terminal = speaks && Terminal.isWatched();
     this.csv = csv;
     Outputs.requireWritable(world, csv);
-    int hosts = Hosts.count(world);
+    this.machine = Hosts.describe(mpi);
     if (speaks) {
-      System.out.printf(
-          "%s; %s %s; %d ranks on %d host(s); C too runs under MPI_THREAD_MULTIPLE%n",
-          Hosts.shortVersion(mpi),
-          System.getProperty("java.vm.name"),
-          Runtime.version(),
-          world.size(),
-          hosts);
+      System.out.println(machine + "; C too runs under MPI_THREAD_MULTIPLE");
     }
   }
 
@@ -91,7 +86,9 @@ public final class Report {
       try {
         Files.write(
             file,
-            Stream.concat(Stream.of(Figure.CSV_HEADER), figures.stream().map(Figure::csv))
+            Stream.concat(
+                    Stream.of(Figure.CSV_HEADER + "," + FigureFile.MACHINE),
+                    figures.stream().map(it -> it.csv() + ",\"" + machine.replace('"', '\'') + '"'))
                 .toList());
       } catch (IOException e) {
         throw new UncheckedIOException(e);

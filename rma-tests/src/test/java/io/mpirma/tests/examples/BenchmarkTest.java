@@ -48,15 +48,16 @@ class BenchmarkTest {
         Job.of(ranks).example((command + " --quick --csv=" + csv).split(" ")).assertSuccess().out();
     assertThat(out).contains(ranks + " ranks on 1 host", row, ratio).doesNotContain("\033");
     List<String> lines = Files.readAllLines(csv);
-    assertThat(lines).startsWith("table,case,bytes,measure,value");
+    assertThat(lines).startsWith("table,case,bytes,measure,value,machine");
     assertThat(lines)
         .filteredOn(line -> line.contains('"' + ratio + '"'))
         .isNotEmpty()
         .allSatisfy(
             line ->
-                assertThat(Double.parseDouble(line.substring(line.lastIndexOf(',') + 1)))
+                assertThat(Double.parseDouble(line.replaceFirst(".*\",(.*),\".*", "$1")))
                     .isPositive()
-                    .isFinite());
+                    .isFinite())
+        .allMatch(line -> line.endsWith(ranks + " ranks on 1 host\""));
   }
 
   @Test

@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -66,6 +67,11 @@ class ChartsTest {
         argumentSet("decimal commas", bare.replace(',', ';').replace('.', ','), UTF_8),
         argumentSet(
             "quoted decimal commas", text.replaceAll("(\\d+)\\.(\\d+)", "\"$1,$2\""), UTF_8),
+        argumentSet("sizes with decimals", text.replaceAll(",(\\d+),", ",$1.0,"), UTF_8),
+        argumentSet(
+            "sizes with decimal commas",
+            bare.replaceAll(",(\\d+),", ",$1.000,").replace(',', ';').replace('.', ','),
+            UTF_8),
         argumentSet("tabs", tabs, UTF_8),
         argumentSet("UTF-16", "\uFEFF" + tabs, UTF_16LE),
         argumentSet("empty rows", text.replace("\n", "\n,,,,\n\n"), UTF_8),
@@ -97,6 +103,11 @@ class ChartsTest {
         argumentSet("short", HEADER + "ring goodput,stream,64", "line 2: it has no measure"),
         argumentSet("split", HEADER + start + "1,5", "line 2: '5' is in a column without a name"),
         argumentSet("size", HEADER + "a,b,1.3E+07,c,1", "line 2: the bytes '1.3E+07' are not"),
+        argumentSet("half a byte", HEADER + "a,b,64.5,c,1", "line 2: the bytes '64.5' are not"),
+        argumentSet(
+            "thousands of bytes",
+            HEADER.replace(',', ';') + "a;b;64.000;c;1,5",
+            "line 2: the bytes '64.000' are not"),
         argumentSet("thousands", HEADER + start + "\"1,500\"", "line 2: the comma in '1,500'"),
         argumentSet(
             "both marks",
@@ -128,7 +139,21 @@ class ChartsTest {
                 List.of("both directions", "all to all"),
                 Map.of(
                     "window", Map.of("both directions", 1.0, "all to all", 2.0),
-                    "engine", Map.of("all to all", 3.0))));
+                    "engine", Map.of("all to all", 3.0)),
+                Set.of()));
+  }
+
+  @Test
+  void aChartNamesTheMachinesOfItsBars() throws IOException {
+    String text =
+        """
+        table,case,bytes,measure,value,machine
+        ring goodput,stream,64,goodput/C,1,"A, 2 cores"
+        ring goodput,stream,128,goodput/C,1,B
+        ring goodput,stream,256,goodput/C,1
+        not drawn,stream,64,goodput/C,1,C
+        """;
+    assertThat(chart("ring", text, UTF_8).machines()).containsExactly("A, 2 cores", "B");
   }
 
   @ParameterizedTest
