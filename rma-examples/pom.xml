@@ -91,6 +91,27 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>java8</id>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <release>8</release>
+              <compileSourceRoots combine.self="override">
+                <root>${project.basedir}/src/main/java8</root>
+              </compileSourceRoots>
+              <!-- Or it warns that release 8 is obsolete. -->
+              <compilerArgs combine.children="append">
+                <arg>-Xlint:-options</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>flatten-maven-plugin</artifactId>
       </plugin>
@@ -115,23 +136,26 @@
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <exclude>**/*.sha1</exclude>
                     <exclude>**/module-info.class</exclude>
-                  </excludes>
-                </filter>
-                <filter>
-                  <artifact>io.mpirma:rma-core</artifact>
-                  <excludes>
-                    <exclude>META-INF/LICENSE</exclude>
+                    <!-- Each library's is in META-INF/licenses. -->
+                    <exclude>META-INF/LICENSE*</exclude>
                   </excludes>
                 </filter>
               </filters>
               <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
                   <resource>META-INF/LICENSE</resource>
+                  <file>${project.basedir}/../LICENSE</file>
+                </transformer>
+                <!-- What "run" gives to a program, in place of this whole jar. -->
+                <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                  <resource>io/mpirma/examples/cli/rma-core.jar</resource>
+                  <file>${project.basedir}/../rma-core/target/rma-core-${project.version}.jar</file>
                 </transformer>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
-                  <mainClass>io.mpirma.examples.cli.Main</mainClass>
+                  <mainClass>io.mpirma.examples.cli.JavaCheck</mainClass>
                   <manifestEntries>
                     <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+                    <Implementation-Version>${project.version}</Implementation-Version>
                     <Multi-Release>true</Multi-Release>
                   </manifestEntries>
                 </transformer>

@@ -32,30 +32,28 @@ final class RankJvm {
   private RankJvm() {}
 
   static Launch launch(int ranks, ExtensionContext context) throws IOException, URISyntaxException {
-    List<String> command;
-    try {
-      command = Mpiexec.command(ranks);
-    } catch (FileNotFoundException e) {
-      throw new ExtensionConfigurationException("@MpiTest needs an MPI, but " + e.getMessage(), e);
-    }
-    command.add("-ea");
+    List<String> options = new ArrayList<>(List.of("--enable-native-access=ALL-UNNAMED", "-ea"));
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
         .filter(JACOCO.asMatchPredicate())
-        .forEach(command::add);
+        .forEach(options::add);
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
         .filter(INHERITED.asMatchPredicate())
         // The ranks have only a class path, so they lack the modules of a module path.
         .filter(
             option -> !option.startsWith("--add-") || System.getProperty("jdk.module.path") == null)
-        .forEach(command::add);
+        .forEach(options::add);
     // The library reads these as MPI starts.
     System.getProperties().stringPropertyNames().stream()
         .filter(name -> name.startsWith("io.mpirma."))
         .sorted()
-        .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));
-    command.addAll(List.of("-cp", classPath(context)));
-
-    return new Launch(ranks, command, Mpiexec.environment(), Path.of("").toAbsolutePath());
+        .forEach(name -> options.add("-D" + name + "=" + System.getProperty(name)));
+    options.addAll(List.of("-cp", classPath(context)));
+    try {
+      List<String> command = Mpiexec.command(ranks, options);
+      return new Launch(ranks, command, Mpiexec.environment(), Path.of("").toAbsolutePath());
+    } catch (FileNotFoundException e) {
+      throw new ExtensionConfigurationException("@MpiTest needs an MPI, but " + e.getMessage(), e);
+    }
   }
 
   @SuppressWarnings("nullness") // JUnit's classes come from files.

@@ -2,26 +2,24 @@ package io.mpirma.examples.cli;
 
 import io.mpirma.Mpi;
 import io.mpirma.MpiException;
+import java.util.Locale;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.UsageMessageSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 
-/** The entry point of the examples jar. Every rank parses the same arguments; rank 0 speaks. */
+/** The commands of the tools jar. Every rank parses the same arguments; rank 0 speaks. */
 @Command(
     name = "mpi-rma",
     scope = ScopeType.INHERIT,
     showDefaultValues = true,
     sortOptions = false,
-    footer = {
-      "",
-      "Start several ranks with run, or with your own launcher. In a checkout,",
-      "scripts/run takes --ranks N, --on SETUP (such as tcp), -Dproperty=value,",
-      "--trace FILE, and FILE.java in place of a command."
-    },
+    commandListHeading = "",
     subcommands = {
       RunCommand.class,
+      DoctorCommand.class,
       CounterCommand.class,
       MandelbrotCommand.class,
       HistogramCommand.class,
@@ -36,7 +34,6 @@ import picocli.CommandLine.ScopeType;
       SortCommand.class,
       WordsCommand.class,
       SweepCommand.class,
-      DoctorCommand.class,
       LatencyCommand.class,
       ScalingCommand.class,
       RingCommand.class,
@@ -59,22 +56,33 @@ public final class Main {
       description = "Show this help.")
   boolean help;
 
+  @CommandLine.Option(names = "--version", versionHelp = true, description = "Show the version.")
+  boolean version;
+
   private Main() {}
 
   public static void main(String[] args) {
+    // The output is English, so its numbers are too.
+    Locale.setDefault(Locale.Category.FORMAT, Locale.ROOT);
     System.exit(run(args));
   }
 
   private static int run(String[] args) {
     CommandLine line = new CommandLine(new Main()).setExpandAtFiles(false);
+    line.getHelpSectionMap().put(UsageMessageSpec.SECTION_KEY_COMMAND_LIST, CommandGroup::listAll);
+    // As with java's options, the last -n counts.
     line.getSubcommands()
         .values()
-        .forEach(it -> it.setStopAtPositional(it.getCommand() instanceof RunCommand));
+        .forEach(it -> it.setOverwrittenOptionsAllowed(it.getCommand() instanceof RunCommand));
     try {
       ParseResult parsed = line.parseArgs(args);
       CommandLine last = parsed.asCommandLineList().getLast();
       if (parsed.asCommandLineList().stream().anyMatch(CommandLine::isUsageHelpRequested)) {
         once(() -> last.usage(System.out));
+        return 0;
+      }
+      if (parsed.isVersionHelpRequested()) {
+        once(() -> System.out.println("mpi-rma " + version()));
         return 0;
       }
       if (last.getCommand() instanceof Subcommand command) {
@@ -92,6 +100,11 @@ public final class Main {
       System.err.println(e);
       return 1;
     }
+  }
+
+  @SuppressWarnings("nullness") // This class is in a package, which the jar's manifest describes.
+  private static String version() {
+    return Main.class.getPackage().getImplementationVersion();
   }
 
   /** Prints on rank 0, before any rank can exit and have the launcher end the job. */

@@ -10,49 +10,73 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.checkerframework.checker.nullness.qual.Nullable;
+import java.util.Map;
+import java.util.Stack;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Help.Visibility;
+import picocli.CommandLine.IParameterPreprocessor;
+import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-@Command(name = "run", description = "Start a program on this host's ranks, under mpiexec.")
+@Command(
+    name = "run",
+    description = "Start a program on this host's ranks, under mpiexec.",
+    customSynopsis = "mpi-rma run [-n N] [JAVA-OPTION...] PROGRAM [ARGUMENT...]",
+    footer = {
+      "",
+      "The library is added for you. For example:",
+      "  run -n 2 Hello.java",
+      "  run -ea -Xmx4g -cp classes Main input.txt",
+      "  run -jar app.jar",
+      "  run doctor"
+    },
+    preprocessor = RunCommand.OwnOptionsFirst.class)
 final class RunCommand implements Subcommand {
-  @Option(names = "--ranks", converter = Count.class, description = "How many.")
+  @Option(
+      names = {"-n", "--ranks"},
+      paramLabel = "N",
+      converter = Count.class,
+      description = "How many ranks.")
   int ranks = 4;
 
-  @Option(
-      names = {"-cp", "-classpath", "--class-path"},
-      paramLabel = "PATH",
-      description = "The program's classes. The library is added.")
-  @Nullable String classPath;
-
-  @Option(
-      names = "-D",
-      paramLabel = "NAME=VALUE",
-      showDefaultValue = Visibility.NEVER,
-      description = "A system property of each rank.")
-  List<String> properties = new ArrayList<>();
-
-  @Option(
-      names = "-X",
-      paramLabel = "OPTION",
-      showDefaultValue = Visibility.NEVER,
-      description = "An option of each JVM, as in -Xmx4g.")
-  List<String> options = new ArrayList<>();
+  /** For scripts/run: the words of a command that takes RANKS JAVA ARGUMENT..., for mpiexec. */
+  @Option(names = "--launcher", hidden = true)
+  List<String> launcher = new ArrayList<>();
 
   @Parameters(
-      arity = "1..*",
       paramLabel = "PROGRAM",
+      hideParamSyntax = true,
       showDefaultValue = Visibility.NEVER,
-      description = "FILE.java, a main class, or a command such as doctor; then its arguments.")
-  List<String> program = new ArrayList<>();
+      description = "Whatever java takes, after any of its options; or a command such as doctor.")
+  List<String> words = new ArrayList<>();
 
   @Spec
   @SuppressWarnings("initialization.field.uninitialized") // Picocli sets it.
   CommandSpec spec;
+
+  /** Leaves this command's options for picocli, and puts all other words behind {@code --}. */
+  static final class OwnOptionsFirst implements IParameterPreprocessor {
+    @Override
+    public boolean preprocess(
+        Stack<String> words, CommandSpec command, ArgSpec unused, Map<String, Object> info) {
+      JavaArguments all = JavaArguments.split(List.copyOf(words).reversed());
+      List<String> own = new ArrayList<>();
+      List<String> others = new ArrayList<>();
+      for (List<String> option : all.options()) {
+        if (command.optionsMap().containsKey(JavaArguments.name(option))) {
+          own.addAll(option);
+        } else if (!option.contains("--")) {
+          others.addAll(option);
+        }
+      }
+      words.clear();
+      List.of(all.program(), others, List.of("--"), own).forEach(it -> words.addAll(it.reversed()));
+      return false;
+    }
+  }
 
   /**
    * The launcher takes this process's place, and so gets each signal exactly once. As a child it
@@ -61,29 +85,49 @@ final class RunCommand implements Subcommand {
   @Override
   public int execute() {
     try {
-      throw Exec.replaceThisProcess(command(), Mpiexec.environment());
+      List<String> arguments = withLibrary(JavaArguments.split(words));
+      if (launcher.isEmpty()) {
+        throw Exec.replaceThisProcess(Mpiexec.command(ranks, arguments), Mpiexec.environment());
+      }
+      List<String> command = new ArrayList<>(launcher);
+      command.addAll(List.of("" + ranks, Mpiexec.JAVA));
+      command.addAll(arguments);
+      throw Exec.replaceThisProcess(command, Map.of());
     } catch (Refusal | IOException | URISyntaxException e) {
       System.err.println(e.getMessage());
       return 2;
     }
   }
 
-  @SuppressWarnings("nullness") // This class comes from a file.
-  private List<String> command() throws IOException, URISyntaxException {
-    String main = program.getFirst();
+  private List<String> withLibrary(JavaArguments given) throws IOException, URISyntaxException {
+    if (given.program().isEmpty()) {
+      throw new Refusal("name a program to run, such as Hello.java or doctor; see run --help");
+    }
+    String main = given.program().getFirst();
     if (main.endsWith(".java") && !Files.isRegularFile(Path.of(main))) {
       throw new Refusal("there is no file " + main);
     }
-    Path tools = Path.of(Main.class.getProtectionDomain().getCodeSource().getLocation().toURI());
-    List<String> command = Mpiexec.command(ranks);
-    properties.forEach(property -> command.add("-D" + property));
-    options.forEach(option -> command.add("-X" + option));
-    command.addAll(
-        List.of("-cp", (classPath != null ? classPath : ".") + File.pathSeparator + tools));
+    List<String> arguments = new ArrayList<>(List.of("--enable-native-access=ALL-UNNAMED"));
+    given.options().forEach(arguments::addAll);
+    String classes = given.classPath() + File.pathSeparator;
     if (spec.root().subcommands().containsKey(main)) {
-      command.add(Main.class.getName());
+      arguments.addAll(List.of("-cp", classes + toolsJar(), Main.class.getName()));
+    } else if (given.needsModules()) {
+      // The one path that neither -jar nor the program's own -p overrides. It turns off the JDK's
+      // class data sharing, so other programs start sooner with the class path.
+      arguments.add("--upgrade-module-path=" + LibraryJar.unpack());
+      arguments.add("--add-modules=io.mpirma");
+      arguments.add("--add-reads=io.mpirma=ALL-UNNAMED"); // The Open MPI bindings, if present.
+      arguments.add("--enable-native-access=io.mpirma");
+    } else {
+      arguments.addAll(List.of("-cp", classes + LibraryJar.unpack()));
     }
-    command.addAll(program);
-    return command;
+    arguments.addAll(given.program());
+    return arguments;
+  }
+
+  @SuppressWarnings("nullness") // This class comes from a file.
+  private static Path toolsJar() throws URISyntaxException {
+    return Path.of(Main.class.getProtectionDomain().getCodeSource().getLocation().toURI());
   }
 }

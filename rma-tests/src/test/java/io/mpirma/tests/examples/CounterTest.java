@@ -15,7 +15,9 @@ class CounterTest {
 
   @Test
   void theScriptRunsTheDemoThroughTheBindingsWhereTheyExist() {
-    Run.Result result = Run.of(RUN, "counter", "--ranks", "4", "--increments", "10000");
+    // This locale has digits of its own.
+    String locale = "-Duser.language=fa";
+    Run.Result result = Run.of(RUN, locale, "counter", "--ranks", "4", "--increments", "10000");
     assertThat(result.assertSuccess().out())
         .contains(
             "total 40000", "40000 of 40000 tickets drawn exactly once", "tickets/s", ", direct")
@@ -24,7 +26,7 @@ class CounterTest {
 
   @Test
   void theBindingsCanBeDeclined() {
-    Run.Result result = Run.of(RUN, "--ranks=1", "counter", "--no-bindings", "--increments=7");
+    Run.Result result = Run.of(RUN, "counter", "-n", "1", "--no-bindings", "--increments=7");
     assertThat(result.assertSuccess().out()).contains("total 7", "Mpi.init()");
   }
 

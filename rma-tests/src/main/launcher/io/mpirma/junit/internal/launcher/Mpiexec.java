@@ -24,17 +24,20 @@ public final class Mpiexec {
 
   private Mpiexec() {}
 
-  /** Up to the JVM's other options. */
-  public static List<String> command(int ranks) throws FileNotFoundException {
-    // Through env: Open MPI 4 rewrites a java command, taking any argument with "cp" in it for -cp.
-    return new ArrayList<>(
-        List.of(
-            find().toString(),
-            "-n",
-            Integer.toString(ranks),
-            "env",
-            JAVA,
-            "--enable-native-access=ALL-UNNAMED"));
+  /**
+   * Starts {@link #JAVA} with these arguments on each rank.
+   *
+   * <p>A launcher reads the program's words too: {@code :} starts a second program, Open MPI takes
+   * {@code --mca} for its own, and version 4 rewrites a {@code java} command. So each word travels
+   * behind an {@code =}, which a shell takes off. Bash passes on every variable, unlike some {@code
+   * sh}, and with these flags reads none of the user's files.
+   */
+  public static List<String> command(int ranks, List<String> arguments)
+      throws FileNotFoundException {
+    List<String> command = new ArrayList<>(List.of(find().toString(), "-n", "" + ranks));
+    command.addAll(List.of("bash", "--norc", "-pc", "exec \"${@#=}\"", "rank", "=" + JAVA));
+    arguments.forEach(word -> command.add("=" + word));
+    return command;
   }
 
   /** The variables to add; none that the user has set. */
