@@ -93,7 +93,7 @@ final class FailureWatch implements Runnable {
     } else if (!warned && now - awaitedSince > WARN_NANOS) {
       warned = true;
       Log.say(
-          "%s, and the job waits for rank %d to finish its handlers and shutdown"
+          "%s, and the job waits for rank %s to finish its handlers and shutdown"
                   .formatted(runtime.failure().describe(), runtime.rank)
               + " hooks. -Dio.mpirma.closeTimeout=SECONDS bounds that.");
     }
@@ -103,7 +103,7 @@ final class FailureWatch implements Runnable {
     }
     if (!isEnding() && isStuckInBindings()) {
       Log.say(
-          "rank %d is stuck in a call of the Open MPI bindings, since %s; it exits"
+          "rank %s is stuck in a call of the Open MPI bindings, since %s; it exits"
               .formatted(runtime.rank, runtime.failure().describe()));
       exit();
     }

@@ -11,9 +11,14 @@ import io.mpirma.RmaElement;
 import io.mpirma.RmaException;
 import io.mpirma.global.Box;
 import io.mpirma.tests.rig.Setup;
+import java.io.IOException;
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -107,6 +112,27 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .belongToAnyOf(Linker.class, SymbolLookup.class)
         .check(CORE);
+  }
+
+  /**
+   * {@code %s} writes a number in ASCII digits, and {@code %d} in those of the program's locale.
+   * The tools set their own locale.
+   */
+  @Test
+  void theLibrariesFormatNoNumberByTheLocale() throws IOException {
+    Pattern localized =
+        Pattern.compile(
+            "\"[^\"]*%[-+#,(<$.0-9]*[deEfgGtT]|(Message|Number|Decimal)Format|DateTimeFormatter");
+    for (String module : List.of("rma-core", "rma-tests")) {
+      try (Stream<Path> files = Files.walk(Setup.ROOT.resolve(module + "/src/main"))) {
+        for (Path file : files.filter(it -> it.toString().endsWith(".java")).toList()) {
+          assertThat(Files.readAllLines(file))
+              .as("lines of %s that need %%s or Locale.ROOT", file)
+              .filteredOn(localized.asPredicate())
+              .allMatch(line -> line.contains("Locale.ROOT"));
+        }
+      }
+    }
   }
 
   @Test
