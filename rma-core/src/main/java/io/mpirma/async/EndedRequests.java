@@ -30,6 +30,7 @@ final class EndedRequests {
   void add(Request<?> request) {
     pending.freeRoom(request);
     count++;
+    progress.noteEndedRequest();
     ended.add(request);
   }
 

@@ -27,7 +27,7 @@ final class JobReport {
     ranksAt.computeIfAbsent(place, _ -> new BitSet()).set(rank);
   }
 
-  /** Whether every rank of the world has a thread that waits, and no main thread at work. */
+  /** Whether every rank of the world has a thread that waits, and none at work. */
   boolean looksLikeDeadlock() {
     BitSet waiting = ranksThatAre(Activity.WAITING);
     waiting.or(ranksThatAre(Activity.CLOSING));
@@ -66,6 +66,12 @@ final class JobReport {
       if (!elsewhere.isEmpty()) {
         entries.add(entry(elsewhere, activity, "elsewhere"));
       }
+    }
+    BitSet unasked = new BitSet();
+    unasked.set(0, worldSize);
+    ranksAt.values().forEach(unasked::andNot);
+    if (!unasked.isEmpty()) {
+      entries.add(entry(unasked, Activity.UNASKED, ""));
     }
     String text = String.join("; ", entries);
     if (!looksLikeDeadlock()) {

@@ -49,7 +49,7 @@ public final class MpiRuntime {
         new MainThread(
             () -> told.fail("the thread that started MPI has died of the exception below"));
     LongWaits longWaits = new LongWaits();
-    this.surveys = new Surveys(rank, told, failure, longWaits, main.thread);
+    this.surveys = new Surveys(rank, told, failure, longWaits, progress, main.thread);
     this.waiter = new Waiter(progress, network, trace, failure, longWaits, surveys::report);
     this.claim = new StatusClaim(main);
     this.end = new JobEnd(this, told, failure, claim, owner);

@@ -78,7 +78,7 @@ final class Survey {
     this.print = print;
   }
 
-  int size() {
+  private int size() {
     return inWorld.length;
   }
 
@@ -164,8 +164,8 @@ final class Survey {
     longestNanos = 0;
     answeredAt = now;
     for (int peer = 0; (peer = owingAnswer.nextClearBit(peer)) < size(); ) {
-      owingAnswer.set(peer);
       send.accept(new Message(peer, Kind.ASK, ""));
+      owingAnswer.set(peer);
     }
   }
 
@@ -186,14 +186,14 @@ final class Survey {
   }
 
   private void finish(JobReport report, long now) {
-    collected = null;
     owingAnswer.stream().forEach(peer -> report.add(inWorld[peer], new Place(Activity.SILENT, "")));
     String text = report.toString();
+    wanting.stream().forEach(peer -> send.accept(new Message(peer, Kind.REPORT, text)));
+    wanting.clear();
+    collected = null;
     if (longestNanos >= PERIOD_NANOS
         && (report.looksLikeDeadlock() ? deadlocks : others).admits(text, now)) {
       print.accept("after " + TimeUnit.NANOSECONDS.toSeconds(longestNanos) + " s: " + text);
     }
-    wanting.stream().forEach(peer -> send.accept(new Message(peer, Kind.REPORT, text)));
-    wanting.clear();
   }
 }

@@ -1,9 +1,11 @@
 package io.mpirma.internal.progress;
 
 import io.mpirma.internal.progress.Place.Activity;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.SequencedSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,14 +20,12 @@ public final class LongWaits {
    */
   public record Whereabouts(long longestNanos, List<Place> places) {}
 
-  /** Its words are taken at the start, since only the waiting thread may read what they tell of. */
-  record Wait(
-      Thread thread,
-      long start,
-      boolean hasTimeout,
-      Activity activity,
-      String subject,
-      String detail) {}
+  /** The waiting thread finds its own place, since only it may read what it waits for. */
+  record Wait(Thread thread, long start, Place place) {
+    boolean hasTimeout() {
+      return place.activity() == Activity.TIMING_OUT;
+    }
+  }
 
   /** So that they fit in one frame. */
   private static final int MOST_PLACES = 100;
@@ -33,16 +33,9 @@ public final class LongWaits {
   private final Set<Wait> waits = ConcurrentHashMap.newKeySet();
 
   /** Null if there is no heap or stack for it, since a report must not end a wait. */
-  @Nullable Wait add(long start, boolean hasTimeout, Activity activity, Awaited what) {
+  @Nullable Wait add(long start, Activity activity, Awaited what) {
     try {
-      Wait wait =
-          new Wait(
-              Thread.currentThread(),
-              start,
-              hasTimeout,
-              activity,
-              what.subject().get(),
-              what.detail().get());
+      Wait wait = new Wait(Thread.currentThread(), start, Place.ofThisWait(activity, what));
       waits.add(wait);
       return wait;
     } catch (VirtualMachineError _) {
@@ -62,23 +55,32 @@ public final class LongWaits {
         && waits.stream().anyMatch(wait -> !wait.hasTimeout() && time - wait.start() >= 0);
   }
 
-  /** The places of the threads that wait, and that of {@code main}, each given once. */
+  /** The places of the threads that wait, of {@code main}, and of the program's others at work. */
   public Whereabouts whereabouts(Thread main, long now) {
     SequencedSet<Place> places = new LinkedHashSet<>();
-    Set<Thread> waiting = new HashSet<>();
+    Map<Thread, StackTraceElement[]> others = new HashMap<>(Thread.getAllStackTraces());
+    others.put(main, main.getStackTrace());
     long longest = 0;
     for (Wait wait : waits) {
-      Place place =
-          Place.inWait(wait.thread(), wait.activity(), wait.subject(), wait.detail()).orElse(null);
-      if (place != null) {
-        places.add(place);
-        waiting.add(wait.thread());
+      // Thousands of virtual threads may wait at one place, and a look at a stack is slow.
+      StackTraceElement[] stack = others.get(wait.thread());
+      if (stack != null
+          ? Place.isInWait(stack)
+          : places.contains(wait.place()) || Place.isInWait(wait.thread().getStackTrace())) {
+        places.add(wait.place());
+        others.remove(wait.thread());
         longest = Math.max(longest, wait.hasTimeout() ? 0 : now - wait.start());
       }
     }
-    if (!waiting.contains(main)) {
-      places.addFirst(Place.outside(main));
-    }
+    others.forEach(
+        (thread, stack) -> {
+          Optional<Place> place = Place.outside(thread, stack);
+          if (thread.equals(main)) {
+            places.addFirst(place.orElse(new Place(Activity.BLOCKED, "past the end of main")));
+          } else if (!thread.isDaemon()) {
+            place.filter(it -> it.activity() == Activity.WORKING).ifPresent(places::addFirst);
+          }
+        });
     return new Whereabouts(longest, places.stream().limit(MOST_PLACES).toList());
   }
 }

@@ -2,6 +2,8 @@ package io.mpirma.internal.progress;
 
 import io.mpirma.internal.unwind.CallStack;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /**
  * Where a thread is, in words that are the same on every rank that is there.
@@ -13,11 +15,13 @@ public record Place(Activity activity, String where) {
   public enum Activity {
     WAITING("waits", "wait"),
     CLOSING("waits", "wait"),
+    TIMING_OUT("waits with a timeout", "wait with a timeout"),
 
-    /** Parked outside the library with no limit: in a join, on a latch, or for a monitor. */
+    /** Waiting for another thread: in a join, on a latch, or for a monitor. */
     BLOCKED("is blocked", "are blocked"),
     WORKING("is at work", "are at work"),
-    SILENT("does not answer", "do not answer");
+    SILENT("does not answer", "do not answer"),
+    UNASKED("could not be asked", "could not be asked");
 
     public final String ofOne;
     public final String ofMany;
@@ -28,42 +32,45 @@ public record Place(Activity activity, String where) {
     }
   }
 
-  /** Of a thread that is in no long wait of the library. */
-  public static Place outside(Thread thread) {
+  /** Of a thread that is in no long wait of the library. Empty if it runs none of the program. */
+  static Optional<Place> outside(Thread thread, StackTraceElement[] stack) {
     Activity activity =
         switch (thread.getState()) {
           case WAITING, BLOCKED, TERMINATED -> Activity.BLOCKED;
-          case NEW, RUNNABLE, TIMED_WAITING -> Activity.WORKING;
+          case NEW, RUNNABLE -> Activity.WORKING;
+          // An executor's close waits a day at a time. Unlike a sleep, it waits on something.
+          case TIMED_WAITING ->
+              LockSupport.getBlocker(thread) == null ? Activity.WORKING : Activity.BLOCKED;
         };
-    for (StackTraceElement frame : thread.getStackTrace()) {
+    for (StackTraceElement frame : stack) {
       if (isShown(frame)) {
         String type = frame.getClassName().substring(frame.getClassName().lastIndexOf('.') + 1);
-        return new Place(
-            activity, "in " + type + "." + frame.getMethodName() + " at " + CallStack.place(frame));
+        String where = "in " + type + "." + frame.getMethodName() + " at " + CallStack.place(frame);
+        return Optional.of(new Place(activity, where));
       }
     }
-    return new Place(activity, "past the end of main");
+    return Optional.empty();
   }
 
-  /**
-   * Of a thread that has entered a wait. Empty if it has left it, or if the wait is running code of
-   * the program, such as a mailbox's handler.
-   *
-   * @param subject stands in for the call on a thread that has no frame of the program
-   */
-  static Optional<Place> inWait(Thread thread, Activity activity, String subject, String detail) {
-    boolean waits = false;
+  /** Of the current thread. If it has no frame of the program, the subject stands in for that. */
+  static Place ofThisWait(Activity activity, Awaited what) {
     String call = "";
-    for (StackTraceElement frame : thread.getStackTrace()) {
+    for (StackTraceElement frame : Thread.currentThread().getStackTrace()) {
       if (isShown(frame)) {
-        String where = "in " + call + "() at " + CallStack.place(frame) + detail;
-        return waits ? Optional.of(new Place(activity, where)) : Optional.empty();
+        return new Place(
+            activity, "in " + call + "() at " + CallStack.place(frame) + what.detail().get());
       } else if (frame.getClassName().startsWith("io.mpirma.") && !isHidden(frame)) {
-        waits |= frame.getClassName().equals(Waiter.class.getName());
         call = frame.getMethodName();
       }
     }
-    return waits ? Optional.of(new Place(activity, subject + detail)) : Optional.empty();
+    return new Place(activity, what.subject().get() + what.detail().get());
+  }
+
+  /** Not while the wait runs code of the program, such as a mailbox's handler. */
+  static boolean isInWait(StackTraceElement[] stack) {
+    return Stream.of(stack)
+        .takeWhile(frame -> !isShown(frame))
+        .anyMatch(frame -> frame.getClassName().equals(Waiter.class.getName()));
   }
 
   /** A line of the Open MPI bindings would tell the user no more than one of ours. */

@@ -44,6 +44,9 @@ public final class Progress {
   private volatile boolean sentFor;
   private volatile @Nullable BackgroundThread background;
 
+  /** A hint for the job's report, so threads may race on it. */
+  private boolean requestEnded;
+
   public synchronized void add(Task task) {
     Task[] before = tasks;
     if (!Arrays.asList(before).contains(task)) {
@@ -199,5 +202,19 @@ public final class Progress {
     } finally {
       leave();
     }
+  }
+
+  /** In a pass. */
+  public void noteEndedRequest() {
+    if (!requestEnded) {
+      requestEnded = true;
+    }
+  }
+
+  /** Whether an engine's request has ended since the last call. */
+  public boolean takeEndedRequest() {
+    boolean ended = requestEnded;
+    requestEnded = false;
+    return ended;
   }
 }

@@ -129,7 +129,11 @@ public final class Waiter {
 
   /** A wait with the caller's own limit, which may be none, in place of {@code closeTimeout}. */
   public boolean await(BooleanSupplier done, long limitNanos, Awaited whoWaitsForWhat) {
-    return awaitTraced(done, limitNanos, false, Activity.WAITING, whoWaitsForWhat);
+    return awaitTraced(done, limitNanos, false, waitingFor(limitNanos), whoWaitsForWhat);
+  }
+
+  private static Activity waitingFor(long limitNanos) {
+    return limitNanos == FOR_EVER ? Activity.WAITING : Activity.TIMING_OUT;
   }
 
   private boolean awaitTraced(
@@ -166,8 +170,7 @@ public final class Waiter {
       return false;
     }
     warnOfPassingException();
-    LongWaits.Wait listed =
-        longWaits.add(start, !isCloseTimeout && limitNanos != FOR_EVER, activity, what);
+    LongWaits.Wait listed = longWaits.add(start, activity, what);
     try {
       boolean ended = loop(done, start, limitNanos, true);
       if (!ended && isCloseTimeout) {
@@ -201,8 +204,7 @@ public final class Waiter {
     timedOut = !done.getAsBoolean();
     if (limitNanos > unlisted && !done.getAsBoolean()) {
       warnOfPassingException();
-      LongWaits.Wait listed =
-          longWaits.add(start, limitNanos != FOR_EVER, Activity.WAITING, what.get());
+      LongWaits.Wait listed = longWaits.add(start, waitingFor(limitNanos), what.get());
       try {
         while (!done.getAsBoolean() && System.nanoTime() - start < limitNanos) {
           BrokenProtocol.check();

@@ -132,6 +132,16 @@ class SurveyTest {
   }
 
   @Test
+  void aReportOfSomeRanksSaysThatTheOthersAreMissing() {
+    JobReport report = new JobReport(4);
+    report.add(0, GATHER);
+    report.add(2, GATHER);
+    assertThat(report)
+        .hasToString(
+            "ranks 0, 2 wait in gather() at Search.java:40; ranks 1, 3 could not be asked");
+  }
+
+  @Test
   void aSurveyBeforeAnyWaitIsLongPrintsNothingAndLeavesNoMessageUnderWay() {
     start(4, _ -> GATHER);
     surveys.get(2).want(now);

@@ -14,10 +14,14 @@ import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Marker;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The report of where a job's ranks are. */
@@ -64,9 +68,11 @@ class StuckJobTest {
                     switch (mpi.world().rank()) {
                       case 0 -> other.barrier();
                       case 1 -> {
-                        Thread reader =
-                            Thread.startVirtualThread(() -> engine.receive(0, 0).join());
-                        reader.join();
+                        try (var readers = Executors.newVirtualThreadPerTaskExecutor()) {
+                          for (int i = 0; i < 1000; i++) {
+                            readers.execute(() -> engine.receive(0, 0).join());
+                          }
+                        }
                       }
                       default -> {
                         System.setProperty("io.mpirma.closeTimeout", "2");
@@ -122,6 +128,52 @@ class StuckJobTest {
                 });
     assertThat(result.err())
         .containsPattern("; rank 1 is at work in Marker\\.await at Marker\\.java:\\d+\n")
+        .doesNotContain("deadlock");
+  }
+
+  private enum Moving {
+    TIMEOUT("waits with a timeout in get()"),
+    WORKER("is at work in Marker.await"),
+    CALLBACKS("is at work in an engine");
+
+    final String words;
+
+    Moving(String words) {
+      this.words = words;
+    }
+  }
+
+  private static void echo(ProgressEngine engine) {
+    var _ = engine.send(1, 1, MemorySegment.NULL);
+    var _ = engine.receive(1, 1).thenRunAsync(() -> echo(engine));
+  }
+
+  @Tag(Setup.EXHAUSTIVE)
+  @ParameterizedTest
+  @EnumSource
+  void aJobWhoseMainThreadsAllWaitIsNoDeadlockIfSomethingMoves(Moving moving) {
+    Marker gaveUp = new Marker();
+    Run.Result result =
+        Job.of(2)
+            .run(
+                () -> {
+                  gaveUp.setWhenSaid("has failed");
+                  try (Mpi mpi = Mpi.init();
+                      ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                    if (mpi.world().rank() == 0) {
+                      System.setProperty("io.mpirma.closeTimeout", "2");
+                      mpi.world().barrier();
+                    }
+                    switch (moving) {
+                      case TIMEOUT -> engine.receive(0, 0).get(60, TimeUnit.SECONDS);
+                      case WORKER -> Thread.ofPlatform().daemon(false).start(gaveUp::await);
+                      case CALLBACKS -> echo(engine);
+                    }
+                    engine.receive(0, 0).join();
+                  }
+                });
+    assertThat(result.assertFailure("gives up").err())
+        .contains("rank 1 " + moving.words)
         .doesNotContain("deadlock");
   }
 
