@@ -20,6 +20,8 @@ import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.platform.launcher.EngineFilter;
@@ -38,6 +40,7 @@ class TutorialTest {
 
   @ParameterizedTest
   @ValueSource(ints = {1, 2, 3, 4, 5})
+  @Execution(ExecutionMode.CONCURRENT)
   void aStepsCommandsPrintWhatThePageShows(int number) throws IOException {
     String step = step(number);
     saveFilesOf(step);
@@ -65,6 +68,8 @@ class TutorialTest {
               LauncherDiscoveryRequestBuilder.request()
                   .selectors(selectClass(loader.loadClass("TicketTest")))
                   .filters(EngineFilter.includeEngines("junit-jupiter"))
+                  // Or this thread would run other tests while it waits for that one.
+                  .configurationParameter("junit.jupiter.execution.parallel.enabled", "false")
                   .build(),
               listener);
     }
