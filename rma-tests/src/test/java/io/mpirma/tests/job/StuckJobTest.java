@@ -131,7 +131,7 @@ class StuckJobTest {
         .doesNotContain("deadlock");
   }
 
-  private enum Moving {
+  enum Moving {
     TIMEOUT("waits with a timeout in get()"),
     WORKER("is at work in Marker.await"),
     CALLBACKS("is at work in an engine");
