@@ -79,9 +79,9 @@ public final class Charts {
               figure -> figure.bytes() == Long.BYTES ? figure.row() : "",
               List.of("put", "get", "fetchAdd"),
               List.of(
-                  new Series("allocate", "time/C", "Time/C"),
-                  new Series("allocate", "time/bare C", "Time/bare C"),
-                  new Series("allocate", "time/mpi.Win", "Time/mpi.Win"))),
+                  new Series("allocate", "time/C", "against MPI in C"),
+                  new Series("allocate", "time/bare C", "against a C pointer"),
+                  new Series("allocate", "time/mpi.Win", "against mpi.Win"))),
           new Chart(
               "ring",
               "Ring goodput (above 1, mpi-rma is faster)",

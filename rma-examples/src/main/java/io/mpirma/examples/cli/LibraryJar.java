@@ -35,7 +35,7 @@ final class LibraryJar {
     String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
     Path folder = Path.of(home, ".cache", "mpi-rma", "run").toAbsolutePath();
     Path file = folder.resolve("rma-core-" + UUID.nameUUIDFromBytes(jar) + ".jar");
-    if (!Files.exists(file) || Files.size(file) != jar.length) {
+    if (!Files.isReadable(file) || Files.size(file) != jar.length) {
       // Another job may start meanwhile, and must not see half of it.
       Path part = Files.createTempFile(Files.createDirectories(folder), "rma-core-", ".part");
       try {

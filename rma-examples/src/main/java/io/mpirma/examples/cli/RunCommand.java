@@ -109,9 +109,10 @@ final class RunCommand implements Subcommand {
     }
     List<String> arguments = new ArrayList<>(List.of("--enable-native-access=ALL-UNNAMED"));
     given.options().forEach(arguments::addAll);
-    String classes = given.classPath() + File.pathSeparator;
     if (spec.root().subcommands().containsKey(main)) {
-      arguments.addAll(List.of("-cp", classes + toolsJar(), Main.class.getName()));
+      arguments.addAll(
+          List.of(
+              "-cp", toolsJar() + File.pathSeparator + given.classPath(), Main.class.getName()));
     } else if (given.needsModules()) {
       // The one path that neither -jar nor the program's own -p overrides. It turns off the JDK's
       // class data sharing, so other programs start sooner with the class path.
@@ -120,7 +121,8 @@ final class RunCommand implements Subcommand {
       arguments.add("--add-reads=io.mpirma=ALL-UNNAMED"); // The Open MPI bindings, if present.
       arguments.add("--enable-native-access=io.mpirma");
     } else {
-      arguments.addAll(List.of("-cp", classes + LibraryJar.unpack()));
+      arguments.addAll(
+          List.of("-cp", given.classPath() + File.pathSeparator + LibraryJar.unpack()));
     }
     arguments.addAll(given.program());
     return arguments;
