@@ -23,7 +23,15 @@ class ProgramTest {
   private static final String RIGHT = "equal to the serial result";
 
   @ParameterizedTest
-  @CsvSource({"default, 1", "default, 4", "tcp, 3"})
+  @CsvSource({"default, 1", "default, 4"})
+  @Tag(Setup.EXHAUSTIVE)
+  void eachIsRightInSharedMemoryToo(String setup, int ranks) throws IOException {
+    eachMatchesTheSerialResult(setup, ranks);
+    theProgramsOnGlobalStructuresPassTheirOwnChecks(setup, ranks);
+  }
+
+  @ParameterizedTest
+  @CsvSource("tcp, 3")
   @Tag(Setup.LONG)
   void eachMatchesTheSerialResult(String setup, int ranks) throws IOException {
     Path png = Scratch.file("png");
@@ -89,7 +97,7 @@ class ProgramTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"default, 1", "tcp, 3"})
+  @CsvSource("tcp, 3")
   @Tag(Setup.LONG)
   void theProgramsOnGlobalStructuresPassTheirOwnChecks(String setup, int ranks) {
     assertThat(Job.of(ranks).on(setup).example("gups", "--scale=16").assertSuccess().out())

@@ -47,7 +47,9 @@ class ToolsJarTest {
 
   @Test
   void theVersionIsTheProjects() throws IOException {
-    String out = Job.unlaunched().example("--version").assertSuccess().out();
+    // The JVM says first that the tests' class archive does not fit a jar with native access.
+    String out =
+        Job.unlaunched().example("--version").assertSuccess().out().lines().toList().getLast();
     assertThat(Files.readString(Setup.ROOT.resolve("pom.xml")))
         .containsIgnoringWhitespaces(
             "<artifactId>%s</artifactId><version>%s</version>"
