@@ -35,6 +35,16 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
     return !adds || from.equals(ALL);
   }
 
+  /** Whether it does no more than {@link MemorySegment#copy} would. */
+  boolean isBulkCopy(int size, long fromStep, long toStep, long length) {
+    return !adds
+        && !clears
+        && !hasTwin()
+        && fromStep == size
+        && toStep == size
+        && length >= SHORTEST_BULK;
+  }
+
   private boolean hasTwin() {
     return (fromTwin | toTwin) != 0;
   }
