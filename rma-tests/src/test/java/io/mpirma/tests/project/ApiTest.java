@@ -21,7 +21,7 @@ class ApiTest {
   private static final Path RECORDS = Setup.ROOT.resolve("rma-tests/src/test/resources/api");
 
   @ParameterizedTest
-  @ValueSource(strings = {"0.1.1", "0.2.0", "0.3.0"})
+  @ValueSource(strings = {"0.1.1", "0.2.0", "0.3.0", "0.4.0"})
   void everyReleasedSignatureIsStillThere(String release) throws IOException {
     List<String> current = signatures();
     Files.write(Setup.ROOT.resolve("rma-tests/target/api.txt"), current); // For the next record.
