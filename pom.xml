@@ -275,6 +275,12 @@
                 </goals>
                 <configuration>
                   <proc>only</proc>
+                  <!-- It runs for minutes, so the optimizing compiler pays. -->
+                  <compilerArgs combine.children="append">
+                    <arg>-J-XX:TieredStopAtLevel=4</arg>
+                    <arg>-J-XX:+UseSerialGC</arg>
+                    <arg>-J-Xms1g</arg>
+                  </compilerArgs>
                   <annotationProcessors>
                     <processor>org.checkerframework.checker.nullness.NullnessChecker</processor>
                     <processor>org.checkerframework.checker.resourceleak.ResourceLeakChecker</processor>

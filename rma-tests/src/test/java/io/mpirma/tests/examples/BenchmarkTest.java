@@ -31,7 +31,6 @@ class BenchmarkTest {
     "2, ring --sizes=64 --rewrite, written before each send, median/C",
     "2, overlap --size=1M, 4 at a time, together/sequence",
     "3, bandwidth --size=100k, all to all, rate/memcpy",
-    "2, pingpong, engine, median/C",
     "2, records, shuffle, time/rival",
     "2, global, addTo, rate/fastutil",
     "2, grid, updateGhosts, time/faster",
@@ -40,7 +39,7 @@ class BenchmarkTest {
     "2, bandwidth --size=2.5M --device, host to device, rate/baseline",
     "2, pingpong --device, window, median/C"
   })
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void reportsItsFigures(int ranks, String command, String row, String ratio) throws IOException {
     assumeTrue(Setup.isAll() || !command.contains("--device"), "needs OpenCL: scripts/test --ci");
     Path csv = folder.resolve("figures.csv");
@@ -58,6 +57,12 @@ class BenchmarkTest {
                     .isPositive()
                     .isFinite())
         .allMatch(line -> line.endsWith(ranks + " ranks on 1 host\""));
+  }
+
+  @Test
+  @Tag(Setup.LONG)
+  void pingPongReportsItsFigures() throws IOException {
+    reportsItsFigures(2, "pingpong", "engine", "median/C");
   }
 
   @Test

@@ -51,7 +51,7 @@ class StopTest {
   /** A terminal's Ctrl-C goes to the whole group; a {@code kill} to the one process. */
   @ParameterizedTest
   @ValueSource(strings = {"-INT -", "-TERM "})
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void runStopsTheRanksAsTheLauncherAloneDoes(String signal) throws Exception {
     Files.writeString(folder.resolve("Waits.java"), WAITS);
     Run run = run("Waits.java");

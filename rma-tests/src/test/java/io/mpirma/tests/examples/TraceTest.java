@@ -307,7 +307,7 @@ class TraceTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void theLibraryNeedsNoFlightRecorder() throws IOException {
     Job.of(3)
         .java(

@@ -41,7 +41,7 @@ class MpiTestTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void aFailureIsTheRanksOwnWithItsOutput() {
     assertThat(SampleRun.of("failsOnRankOne").thrown())
         .isInstanceOf(AssertionFailedError.class)
@@ -71,7 +71,7 @@ class MpiTestTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void aHangShowsEveryRanksThreadsAndEndsThem() {
     List<ProcessHandle> ranks = SampleRun.of("isClean").processes();
     Throwable thrown = SampleRun.of("hangs").thrown();
@@ -104,7 +104,7 @@ class MpiTestTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void theTimeoutStartsWithTheBody() {
     SampleRun.of(
             DiscoverySelectors.selectNestedClass(List.of(Samples.class), Samples.SlowSetUp.class))
@@ -113,7 +113,7 @@ class MpiTestTest {
 
   /** JaCoCo's file names each class of which some line ran; a window is made on the ranks only. */
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void coverageCountsWhatTheRanksRan(@TempDir Path folder) throws IOException {
     Path data = folder.resolve("jacoco.exec");
     String agent =
@@ -150,7 +150,7 @@ class MpiTestTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void noProcessOutlivesATestJvmThatIsKilled() {
     String ids =
         Job.unlaunched()

@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A rank fails in a program that uses the real {@code mpi.jar}. */
-@Tag(Setup.LONG)
+@Tag(Setup.EXHAUSTIVE)
 @Execution(ExecutionMode.CONCURRENT)
 class BindingsFailureTest {
   private static final String[] NO_ARGS = {};

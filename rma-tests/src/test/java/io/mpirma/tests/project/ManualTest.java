@@ -39,7 +39,7 @@ class ManualTest {
         "docs/grids.md",
         "docs/device.md"
       })
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void itsProgramsRunAndPrintWhatTheirCommentSays(String page, @TempDir Path folder)
       throws IOException {
     if (page.equals("docs/device.md")) {

@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The installed artifact, as a stranger's project meets it. */
-@Tag(Setup.LONG)
+@Tag(Setup.EXHAUSTIVE)
 class PackageTest {
   private static final String JAR = "rma-core/target/rma-core-0.4.0.jar";
   private static final String POM =

@@ -73,7 +73,7 @@ class FakeMpiTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
+  @Tag(Setup.EXHAUSTIVE)
   void anAllocationThatFailsOnOneRankAloneEndsTheJobWithMpisText() {
     CCompiler.fakeMpi(2, "lonely")
         .within(15)
