@@ -279,7 +279,9 @@
                   <compilerArgs combine.children="append">
                     <arg>-J-XX:TieredStopAtLevel=4</arg>
                     <arg>-J-XX:+UseSerialGC</arg>
-                    <arg>-J-Xms1g</arg>
+                    <arg>-J-Xms2g</arg>
+                    <!-- It times garbage collection by the clock, so a busy machine would fail it. -->
+                    <arg>-AnoWarnMemoryConstraints</arg>
                   </compilerArgs>
                   <annotationProcessors>
                     <processor>org.checkerframework.checker.nullness.NullnessChecker</processor>
