@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag(Setup.LONG)
 class EngineCloseTest {
   @ParameterizedTest
   @Tag(Setup.MATRIX)

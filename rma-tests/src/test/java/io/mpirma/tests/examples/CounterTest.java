@@ -6,10 +6,12 @@ import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Run;
 import io.mpirma.tests.rig.Setup;
 import java.nio.file.Files;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag(Setup.LONG)
 class CounterTest {
   private static final String RUN = Setup.ROOT + "/scripts/run";
 

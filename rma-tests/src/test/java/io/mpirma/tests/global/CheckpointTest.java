@@ -42,6 +42,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** In most files here, each cell holds its own number. */
+@Tag(Setup.LONG)
 class CheckpointTest {
   private static final String PYTHON = "/usr/bin/python3";
 
@@ -508,7 +509,6 @@ class CheckpointTest {
 
   /** The job gives up root's rights to write any file and to give one away, as a user has none. */
   @Test
-  @Tag(Setup.LONG)
   void aFullDiskIsNamedAndTheOldFileStays() throws IOException {
     assumeTrue(Setup.isAll(), "needs root, to mount a small disk");
     String folder = newFolder();

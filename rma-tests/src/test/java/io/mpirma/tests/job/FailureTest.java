@@ -28,6 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 @Tag(Setup.FAULTS)
 @Execution(ExecutionMode.CONCURRENT)
+@Tag(Setup.LONG)
 class FailureTest {
   /** A late rank goes on only once it has said this, by when a peer has long got to its end. */
   private static final String AWAITED = "the job waits for rank ";

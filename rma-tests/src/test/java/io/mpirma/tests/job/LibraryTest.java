@@ -21,6 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Which library is loaded, and what happens when there is none or the wrong one. */
+@Tag(Setup.LONG)
 class LibraryTest {
   static Job.Program expecting(int ranks, String version) {
     return () -> {
@@ -72,7 +73,6 @@ class LibraryTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void aLauncherWithOnlyPmixRefusesAnMpiWithout() {
     Launchers.twoUnder(conda("openmpi5/bin/prterun").toString())
         .property("io.mpirma.library", conda("impi/lib/libmpi.so.12"))

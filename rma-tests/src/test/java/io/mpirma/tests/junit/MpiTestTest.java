@@ -26,6 +26,7 @@ import org.opentest4j.AssertionFailedError;
 import org.opentest4j.TestAbortedException;
 
 /** {@code @MpiTest} as a user meets it: under the {@code mpiexec} on the {@code PATH}. */
+@Tag(Setup.LONG)
 class MpiTestTest {
   @Test
   void eachSizeRunsOnItsRanksWithTheClassesLifeCycle() {

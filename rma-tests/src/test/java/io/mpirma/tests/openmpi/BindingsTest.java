@@ -27,6 +27,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Programs that use the real {@code mpi.jar}. Without it, this class is not compiled. */
 @Execution(ExecutionMode.CONCURRENT)
+@Tag(Setup.LONG)
 class BindingsTest {
   private static final String[] NO_ARGS = {};
 
@@ -72,7 +73,6 @@ class BindingsTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void theJvmGetsItsSignalHandlersBackInAnMpiThatTheProgramStarted() {
     Job.of(2)
         .on("tcp")
@@ -89,7 +89,6 @@ class BindingsTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void anMpiWithoutThreadsIsRefusedWithTheCure() {
     Job.of(2)
         .run(
@@ -107,7 +106,6 @@ class BindingsTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void anIntercommunicatorAndAFreedOneAreRefusedWithTheCure() {
     Job.of(2)
         .run(
@@ -132,7 +130,6 @@ class BindingsTest {
   }
 
   @Test
-  @Tag(Setup.LONG)
   void theBindingsCannotJoinAnMpiThatStartedWithoutThem() {
     Job.of(1)
         .run(

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What no build here produces on demand, from {@code fake-mpi.c} in front of the real library. */
+@Tag(Setup.LONG)
 class FakeMpiTest {
   @Test
   void underTheSeparateModelZerosArePublishedAndSyncRefreshesLocalReads() {
