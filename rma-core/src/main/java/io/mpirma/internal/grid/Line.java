@@ -12,7 +12,7 @@ import io.mpirma.internal.ffi.ElementType;
 import java.lang.foreign.MemorySegment;
 
 /**
- * What is done to a line of evenly spaced cells. The loops over addresses are apart from those over
+ * What is done to lines of evenly spaced cells. The loops over addresses are apart from those over
  * segments, so that what patches teach the JIT about their segments does not slow the ghosts.
  *
  * <p>Between addresses, a line may have a twin that is done in the same loop. The ghosts at the two
@@ -35,21 +35,65 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
     return !adds || from.equals(ALL);
   }
 
-  /** Whether it does no more than {@link MemorySegment#copy} would. */
-  boolean isBulkCopy(int size, long fromStep, long toStep, long length) {
-    return !adds
-        && !clears
-        && !hasTwin()
-        && fromStep == size
-        && toStep == size
-        && length >= SHORTEST_BULK;
-  }
-
   private boolean hasTwin() {
     return (fromTwin | toTwin) != 0;
   }
 
+  /**
+   * Does {@code lines} lines of {@code length} cells. A step leads from a cell to the next in its
+   * line, and a pitch from a line to the next.
+   */
   void run(
+      ElementType kind,
+      MemorySegment from,
+      long source,
+      long fromStep,
+      long fromPitch,
+      MemorySegment to,
+      long target,
+      long toStep,
+      long toPitch,
+      long length,
+      long lines) {
+    if (fromStep == kind.bytes() && toStep == kind.bytes() && length >= SHORTEST_BULK) {
+      bulk(kind, from, source, fromPitch, to, target, toPitch, length, lines);
+      if (hasTwin()) {
+        bulk(kind, from, source + fromTwin, fromPitch, to, target + toTwin, toPitch, length, lines);
+      }
+    } else {
+      for (long i = 0; i < lines; i++, source += fromPitch, target += toPitch) {
+        cellByCell(kind, from, source, fromStep, to, target, toStep, length);
+      }
+    }
+  }
+
+  /** Has the loop over lines itself, because a call for each would cost as much as a short copy. */
+  private void bulk(
+      ElementType kind,
+      MemorySegment from,
+      long source,
+      long fromPitch,
+      MemorySegment to,
+      long target,
+      long toPitch,
+      long length,
+      long lines) {
+    long bytes = length * kind.bytes();
+    if (adds) {
+      for (long i = 0; i < lines; i++, source += fromPitch, target += toPitch) {
+        kind.add(from, source, to, target, length);
+        if (clears) {
+          Zeros.write(source, bytes);
+        }
+      }
+    } else {
+      for (long i = 0; i < lines; i++, source += fromPitch, target += toPitch) {
+        MemorySegment.copy(from, source, to, target, bytes);
+      }
+    }
+  }
+
+  private void cellByCell(
       ElementType kind,
       MemorySegment from,
       long source,
@@ -59,19 +103,13 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
       long toStep,
       long length) {
     int size = kind.bytes();
-    boolean dense = fromStep == size && toStep == size;
-    if (dense && length >= SHORTEST_BULK) {
-      bulk(kind, from, source, to, target, length);
-      if (hasTwin()) {
-        bulk(kind, from, source + fromTwin, to, target + toTwin, length);
-      }
-    } else if (from.equals(ALL) && to.equals(ALL)) {
+    if (from.equals(ALL) && to.equals(ALL)) {
       if (adds) {
         addNative(kind, source, fromStep, target, toStep, length);
       } else {
         copyNative(size, source, fromStep, target, toStep, length);
       }
-    } else if (adds && dense) {
+    } else if (adds && fromStep == size && toStep == size) {
       kind.add(from, source, to, target, length);
     } else if (adds) {
       for (long i = 0; i < length; i++) {
@@ -81,23 +119,6 @@ record Line(boolean adds, boolean clears, long fromTwin, long toTwin) {
       for (long i = 0; i < length; i++) {
         copyCell(size, from, source + i * fromStep, to, target + i * toStep);
       }
-    }
-  }
-
-  private void bulk(
-      ElementType kind,
-      MemorySegment from,
-      long source,
-      MemorySegment to,
-      long target,
-      long length) {
-    if (adds) {
-      kind.add(from, source, to, target, length);
-    } else {
-      MemorySegment.copy(from, source, to, target, length * kind.bytes());
-    }
-    if (clears) {
-      Zeros.write(source, length * kind.bytes());
     }
   }
 

@@ -109,45 +109,19 @@ final class StridedCopy {
         lines = length;
         cellsInLine = Math.min(rows, ROWS_IN_CACHE);
       }
-      if (line.isBulkCopy(kind.bytes(), fromStrides[along], toStrides[along], cellsInLine)) {
-        // Line.run is too large for the JIT to inline, and a call costs as much as a short row.
-        copyLines(
-            from,
-            source,
-            fromStrides[across],
-            to,
-            target,
-            toStrides[across],
-            lines,
-            cellsInLine * kind.bytes());
-      } else {
-        for (long i = 0; i < lines; i++) {
-          line.run(
-              kind,
-              from,
-              source + i * fromStrides[across],
-              fromStrides[along],
-              to,
-              target + i * toStrides[across],
-              toStrides[along],
-              cellsInLine);
-        }
-      }
+      line.run(
+          kind,
+          from,
+          source,
+          fromStrides[along],
+          fromStrides[across],
+          to,
+          target,
+          toStrides[along],
+          toStrides[across],
+          cellsInLine,
+          lines);
       cell += lines * cellsInLine;
-    }
-  }
-
-  private static void copyLines(
-      MemorySegment from,
-      long source,
-      long fromStep,
-      MemorySegment to,
-      long target,
-      long toStep,
-      long lines,
-      long bytes) {
-    for (long i = 0; i < lines; i++) {
-      MemorySegment.copy(from, source + i * fromStep, to, target + i * toStep, bytes);
     }
   }
 }
