@@ -47,9 +47,7 @@ class ToolsJarTest {
 
   @Test
   void theVersionIsTheProjects() throws IOException {
-    // The JVM says first that the tests' class archive does not fit a jar with native access.
-    String out =
-        Job.unlaunched().example("--version").assertSuccess().out().lines().toList().getLast();
+    String out = Job.unlaunched().example("--version").assertSuccess().out();
     assertThat(Files.readString(Setup.ROOT.resolve("pom.xml")))
         .containsIgnoringWhitespaces(
             "<artifactId>%s</artifactId><version>%s</version>"

@@ -141,7 +141,8 @@ public final class Job {
       command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:CompileThresholdScaling=5"));
     }
     if (Files.exists(JDK_CLASSES)) {
-      command.add("-XX:SharedArchiveFile=" + JDK_CLASSES);
+      // Under -jar, the JVM would report on stdout that it can use only a part of the archive.
+      command.addAll(List.of("-XX:SharedArchiveFile=" + JDK_CLASSES, "-Xlog:cds=off"));
     }
     command.addAll(options);
     command.addAll(arguments);
