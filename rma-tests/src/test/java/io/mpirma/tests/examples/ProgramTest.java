@@ -16,24 +16,28 @@ import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each program checks itself against a serial computation. */
 class ProgramTest {
   private static final String RIGHT = "equal to the serial result";
 
-  @ParameterizedTest
-  @CsvSource({"default, 1", "default, 4"})
-  @Tag(Setup.EXHAUSTIVE)
-  void eachIsRightInSharedMemoryToo(String setup, int ranks) throws IOException {
-    eachMatchesTheSerialResult(setup, ranks);
-    theProgramsOnGlobalStructuresPassTheirOwnChecks(setup, ranks);
+  @Test
+  @Tag(Setup.LONG)
+  void eachIsRightOverANetwork() throws IOException {
+    matchTheSerialResult("tcp", 3);
+    passTheirOwnChecks("tcp", 3);
   }
 
   @ParameterizedTest
-  @CsvSource("tcp, 3")
-  @Tag(Setup.LONG)
-  void eachMatchesTheSerialResult(String setup, int ranks) throws IOException {
+  @ValueSource(ints = {1, 4})
+  @Tag(Setup.EXHAUSTIVE)
+  void eachIsRightInSharedMemory(int ranks) throws IOException {
+    matchTheSerialResult("default", ranks);
+    passTheirOwnChecks("default", ranks);
+  }
+
+  private static void matchTheSerialResult(String setup, int ranks) throws IOException {
     Path png = Scratch.file("png");
     assertThat(
             Job.of(ranks)
@@ -57,6 +61,17 @@ class ProgramTest {
         .contains(RIGHT);
     assertThat(Job.of(ranks).on(setup).example("cg", "--size=13").assertSuccess().out())
         .contains(RIGHT);
+  }
+
+  private static void passTheirOwnChecks(String setup, int ranks) {
+    assertThat(Job.of(ranks).on(setup).example("gups", "--scale=16").assertSuccess().out())
+        .contains("262,144 updates", ": 0 errors");
+    assertThat(Job.of(ranks).on(setup).example("kmers", "--reads=5000").assertSuccess().out())
+        .containsPattern("the most frequent is [ACGT]{21}, \\d\\d+ times: equal to");
+    assertThat(Job.of(ranks).on(setup).example("bfs", "--scale=11").assertSuccess().out())
+        .containsPattern("reached 1,\\d+ of 2,048 .* is valid");
+    assertThat(Job.of(ranks).on(setup).example("sort", "--count=100003").assertSuccess().out())
+        .contains("100,003 longs", "in order, and the same numbers");
   }
 
   @Test
@@ -94,20 +109,6 @@ class ProgramTest {
         .environment("OCL_ICD_VENDORS", "/nowhere")
         .example("heat", "--device")
         .assertFailure("pocl-opencl-icd");
-  }
-
-  @ParameterizedTest
-  @CsvSource("tcp, 3")
-  @Tag(Setup.LONG)
-  void theProgramsOnGlobalStructuresPassTheirOwnChecks(String setup, int ranks) {
-    assertThat(Job.of(ranks).on(setup).example("gups", "--scale=16").assertSuccess().out())
-        .contains("262,144 updates", ": 0 errors");
-    assertThat(Job.of(ranks).on(setup).example("kmers", "--reads=5000").assertSuccess().out())
-        .containsPattern("the most frequent is [ACGT]{21}, \\d\\d+ times: equal to");
-    assertThat(Job.of(ranks).on(setup).example("bfs", "--scale=11").assertSuccess().out())
-        .containsPattern("reached 1,\\d+ of 2,048 .* is valid");
-    assertThat(Job.of(ranks).on(setup).example("sort", "--count=100003").assertSuccess().out())
-        .contains("100,003 longs", "in order, and the same numbers");
   }
 
   @Test
