@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Tag;
 
 /** A call that another thread makes as a batch opens is refused or applied. */
 @Tag(Setup.MATRIX)
+@Tag(Setup.LONG)
 class BatchRaceTest {
   /** Returns how many of all ranks' calls were not refused. */
   private static long race(Communicator world, LongConsumer call, Runnable batch) throws Exception {

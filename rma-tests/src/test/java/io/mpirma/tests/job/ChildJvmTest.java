@@ -15,6 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A JVM that inherits a launcher's variables through another process. */
+@Tag(Setup.LONG)
 class ChildJvmTest {
   /** The child's main class. */
   static final class Child {
@@ -91,7 +92,6 @@ class ChildJvmTest {
 
   @ParameterizedTest
   @CsvSource({"linked, 2", "started, 1"})
-  @Tag(Setup.LONG)
   void aProgramLinkedWithMpiIsTheRankOnlyOnceItHasStartedIt(String state, int ranks) {
     Launchers.twoUnder("mpirun")
         .under(CCompiler.compile(Launchers.source("wrapper"), "-pthread").toString(), state)

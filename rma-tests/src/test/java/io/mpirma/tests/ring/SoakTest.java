@@ -25,6 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Many self-checking messages of random length. */
 @Tag(Setup.MATRIX)
+@Tag(Setup.LONG)
 @SuppressWarnings("ThreadPriorityCheck") // Four ranks poll on fewer cores.
 class SoakTest {
   private static final int CAPACITY = 600;

@@ -12,6 +12,7 @@ import io.mpirma.internal.bridge.Internals;
 import io.mpirma.internal.codec.Format;
 import io.mpirma.internal.collective.Collective;
 import io.mpirma.internal.collective.ValueCollective;
+import io.mpirma.tests.rig.Setup;
 import io.mpirma.tests.scale.Cluster.Cost;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -22,11 +23,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the collectives cost among 1,000 ranks: steps grow with the logarithm of their number. */
+@Tag(Setup.LONG)
 class CollectiveScaleTest {
   private static final int RANKS = 1_000;
   private static final long SUM_OF_RANKS = RANKS * (RANKS - 1L) / 2;
