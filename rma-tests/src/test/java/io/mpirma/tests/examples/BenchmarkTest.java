@@ -41,7 +41,7 @@ class BenchmarkTest {
   })
   @Tag(Setup.EXHAUSTIVE)
   void reportsItsFigures(int ranks, String command, String row, String ratio) throws IOException {
-    assumeTrue(Setup.isAll() || !command.contains("--device"), "needs OpenCL: scripts/test --ci");
+    assumeTrue(Setup.isAll() || !command.contains("--device"), "needs OpenCL: scripts/test --all");
     Path csv = folder.resolve("figures.csv");
     String out =
         Job.of(ranks).example((command + " --quick --csv=" + csv).split(" ")).assertSuccess().out();

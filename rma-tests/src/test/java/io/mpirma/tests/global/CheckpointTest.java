@@ -55,12 +55,13 @@ class CheckpointTest {
   }
 
   private static void numPy(String folder, String script) {
-    assumeTrue(Files.exists(Path.of(PYTHON)), "needs python3-numpy, which scripts/test installs");
+    assumeTrue(
+        Files.exists(Path.of(PYTHON)), "needs python3-numpy, which scripts/test --ci installs");
     Run.Result result =
         Run.of(PYTHON, "-c", "import os, numpy as np\nos.chdir(os.sys.argv[1])\n" + script, folder);
     assumeTrue(
         !result.err().contains("No module named 'numpy'"),
-        "needs python3-numpy, which scripts/test installs");
+        "needs python3-numpy, which scripts/test --ci installs");
     result.assertSuccess();
   }
 

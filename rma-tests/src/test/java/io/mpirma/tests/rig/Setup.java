@@ -17,7 +17,7 @@ public final class Setup {
   /** The tag of tests whose outcome depends on the MPI and the network. */
   public static final String MATRIX = "matrix";
 
-  /** The tag of tests of how a job starts and ends, which CI runs on every set-up. */
+  /** The tag of tests of how a job starts and ends, which run on every set-up under --all. */
   public static final String FAULTS = "faults";
 
   /** The tag of tests that run once for each library. */
