@@ -28,6 +28,7 @@ import net.jqwik.api.Tag;
 
 /** Every collective gives what serial Java does, bit for bit. */
 @Tag(Setup.MATRIX)
+@Tag(Setup.LONG)
 class CollectiveProperties {
   /** Sums and products of a few of these are exact, and so the same in any order. */
   private static final double[] EXACT = {

@@ -29,6 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** {@code copyFrom} matches a serial model, or is refused on every rank. */
+@Tag(Setup.LONG)
 class GridCopyTest {
   private static final byte UNTOUCHED = 77;
 

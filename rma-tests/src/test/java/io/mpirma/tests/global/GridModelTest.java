@@ -20,6 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Patches, accumulates, ghosts and aligned blocks match a serial model. */
 @Tag(Setup.MATRIX)
+@Tag(Setup.LONG)
 class GridModelTest {
   static IntStream rankCounts() {
     return Setup.isNetwork() ? IntStream.of(3, 4) : IntStream.of(1, 3, 4);
