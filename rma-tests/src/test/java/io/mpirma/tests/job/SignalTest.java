@@ -37,12 +37,9 @@ class SignalTest {
     void send(Communicator world) throws Exception;
   }
 
-  private static void shell(String command) throws IOException, InterruptedException {
-    assertThat(new ProcessBuilder("sh", "-c", command).start().waitFor()).isZero();
-  }
-
   private static void raise(String signal) throws IOException, InterruptedException {
-    shell("kill -" + signal + " " + ProcessHandle.current().pid());
+    String command = "kill -" + signal + " " + ProcessHandle.current().pid();
+    assertThat(new ProcessBuilder("sh", "-c", command).start().waitFor()).isZero();
   }
 
   /** A JVM goes on ignoring what its parent did, and a shell's background jobs ignore SIGINT. */
@@ -193,7 +190,13 @@ class SignalTest {
   void aJobThatSlurmEndsSavesFirst(String setup) {
     assumeTrue(Setup.isAll(), "needs root and Slurm, as scripts/test --ci has");
     Path checkpoint = Scratch.file("npy");
-    Sender slurm = world -> shell(world.rank() == 0 ? "scancel $SLURM_JOB_ID" : "true");
+    // Slurm signals a rank's children too, so the status of scancel says nothing.
+    Sender slurm =
+        world -> {
+          if (world.rank() == 0) {
+            new ProcessBuilder("scancel", System.getenv("SLURM_JOB_ID")).inheritIO().start();
+          }
+        };
     Run.Result result = job().on(setup).run(savesAtASignal(checkpoint, true, slurm));
     assertSaved(result.assertFailure("CANCELLED"), checkpoint);
     assertNoFailure(result);
