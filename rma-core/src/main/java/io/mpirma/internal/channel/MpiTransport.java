@@ -7,6 +7,7 @@ import io.mpirma.internal.ffi.Probe;
 import io.mpirma.internal.ffi.Requests;
 import io.mpirma.internal.progress.Network;
 import io.mpirma.internal.progress.Waiter;
+import io.mpirma.internal.quirk.MatchedProbes;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -27,9 +28,6 @@ public final class MpiTransport implements Transport {
   private static final int CREDIT_FRAMES = 256;
   private static final int CREDIT_BYTES = 2 << 20;
   private static final int SYNCHRONOUS_SENDS = 4;
-
-  /** Every MPI sends this much without waiting for a receive. */
-  private static final int LARGEST_WHOLE = 2048;
 
   /** So many long frames are received at once, so that their handshakes overlap. */
   private static final int RECEIVES = 3;
@@ -70,7 +68,7 @@ public final class MpiTransport implements Transport {
     this.comm = comm;
     this.tag = tag;
     this.network = network;
-    this.probe = new Probe(comm, tag);
+    this.probe = new Probe(comm, tag, MatchedProbes.areSafe());
     this.peers = new @Nullable Peer[Comms.size(comm)];
   }
 
@@ -181,12 +179,7 @@ public final class MpiTransport implements Transport {
     }
     MessagePool.Message message = pool.take(probe.bytes() - Frame.HEADER);
     Peer peer = peer(probe.source());
-    message.pending = probe.bytes() > LARGEST_WHOLE;
-    if (message.pending) {
-      probe.startReceive(message.frame - Frame.HEADER, message.request);
-    } else {
-      probe.receive(message.frame - Frame.HEADER);
-    }
+    message.pending = probe.receive(message.frame - Frame.HEADER, message.request);
     if (peer.frames.isEmpty()) {
       receiving.add(peer);
     }

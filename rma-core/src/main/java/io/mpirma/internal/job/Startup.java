@@ -9,7 +9,6 @@ import io.mpirma.internal.ffi.Launcher;
 import io.mpirma.internal.ffi.MpiLibrary;
 import io.mpirma.internal.ffi.RankVariables;
 import io.mpirma.internal.quirk.DisabledUcx;
-import io.mpirma.internal.quirk.EagerSends;
 import io.mpirma.internal.quirk.FullMatchList;
 import io.mpirma.internal.quirk.SiblingWindows;
 import io.mpirma.internal.quirk.StolenSignals;
@@ -31,7 +30,6 @@ final class Startup {
       signals.notePrevention();
       SiblingWindows.preferSharedMemory();
       DisabledUcx.enable();
-      EagerSends.limit();
       FullMatchList.spillToSoftware();
       init.run();
       return true;

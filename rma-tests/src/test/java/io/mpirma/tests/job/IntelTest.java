@@ -1,9 +1,13 @@
 package io.mpirma.tests.job;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.mpirma.Mpi;
 import io.mpirma.async.ProgressEngine;
+import io.mpirma.internal.ffi.Handles;
+import io.mpirma.internal.ffi.Probe;
+import io.mpirma.internal.ffi.Requests;
 import io.mpirma.tests.rig.Job;
 import io.mpirma.tests.rig.Setup;
 import java.io.IOException;
@@ -48,6 +52,57 @@ class IntelTest {
               }
             })
         .assertSuccess();
+  }
+
+  /** See {@code MatchedProbes}. Every eighth of the engine's messages is synchronous. */
+  @Test
+  void messagesArriveAfterAReceiveOfOneThatWasStillComing() {
+    Setup.conda("impi");
+    Job.of(2)
+        .on("impi")
+        .property("io.mpirma.direct", false)
+        .environment("I_MPI_ENABLE_RNDV_SSEND", "1")
+        .run(
+            () -> {
+              try (Mpi mpi = Mpi.init();
+                  ProgressEngine engine = ProgressEngine.start(mpi.world())) {
+                byte[] data = new byte[64 * 1024];
+                for (int round = 0; round < 200; round++) {
+                  passByPlainMpi(mpi.world().rank());
+                  for (int i = 0; i < 16; i++) {
+                    data[0] = (byte) (round + i);
+                    if (mpi.world().rank() == 0) {
+                      engine.send(1, 0, data).join();
+                    } else {
+                      assertThat(engine.receive(0, 0).join().data()).isEqualTo(data);
+                    }
+                  }
+                  mpi.world().barrier();
+                }
+              }
+            })
+        .assertSuccess();
+  }
+
+  /** Rank 1 starts to receive as soon as the first part of a long message has come. */
+  private static void passByPlainMpi(int rank) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment data = arena.allocate(1 << 20);
+      long request = arena.allocate(JAVA_LONG, 2).address();
+      if (rank == 0) {
+        Requests.send(data.address(), data.byteSize(), 1, 0, Handles.WORLD, false, request);
+      } else {
+        Probe probe = new Probe(Handles.WORLD, 0, false);
+        while (!probe.next(0)) {
+          Thread.onSpinWait();
+        }
+        assertThat(probe.receive(data.address(), request)).isTrue();
+        probe.free();
+      }
+      while (!Requests.test(request, request + Long.BYTES)) {
+        Thread.onSpinWait();
+      }
+    }
   }
 
   @Test
