@@ -37,9 +37,13 @@ class SignalTest {
     void send(Communicator world) throws Exception;
   }
 
+  /** A launcher that ends the job signals a rank's children too, so the status says nothing. */
+  private static void shell(String command) throws IOException, InterruptedException {
+    new ProcessBuilder("sh", "-c", command).inheritIO().start().waitFor();
+  }
+
   private static void raise(String signal) throws IOException, InterruptedException {
-    String command = "kill -" + signal + " " + ProcessHandle.current().pid();
-    assertThat(new ProcessBuilder("sh", "-c", command).start().waitFor()).isZero();
+    shell("kill -" + signal + " " + ProcessHandle.current().pid());
   }
 
   /** A JVM goes on ignoring what its parent did, and a shell's background jobs ignore SIGINT. */
@@ -190,13 +194,7 @@ class SignalTest {
   void aJobThatSlurmEndsSavesFirst(String setup) {
     assumeTrue(Setup.isAll(), "needs root and Slurm, as scripts/test --ci has");
     Path checkpoint = Scratch.file("npy");
-    // Slurm signals a rank's children too, so the status of scancel says nothing.
-    Sender slurm =
-        world -> {
-          if (world.rank() == 0) {
-            new ProcessBuilder("scancel", System.getenv("SLURM_JOB_ID")).inheritIO().start();
-          }
-        };
+    Sender slurm = world -> shell(world.rank() == 0 ? "scancel $SLURM_JOB_ID" : "true");
     Run.Result result = job().on(setup).run(savesAtASignal(checkpoint, true, slurm));
     assertSaved(result.assertFailure("CANCELLED"), checkpoint);
     assertNoFailure(result);
