@@ -7,7 +7,7 @@
  *   lonely    MPI_Win_allocate fails on rank 1 alone
  *   killed    MPI_Win_allocate kills its process
  *   unflushed MPI_Win_flush fails
- *   probe     MPI_Improbe fails on rank 1 when it finds a message of the first engine
+ *   probe     a probe fails on rank 1 when it finds a message of the first engine
  *   slow      MPI_Win_flush takes a second
  *   torn      the last byte of the first put never arrives
  *   unread    the first atomic read fails
@@ -80,12 +80,19 @@ int MPI_Win_flush(int rank, MPI_Win win) {
   return is("unflushed") ? MPI_ERR_OTHER : PMPI_Win_flush(rank, win);
 }
 
-int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message,
-                MPI_Status *status) {
+static int probed(int code, int tag, MPI_Comm comm, const int *found) {
   int rank;
   PMPI_Comm_rank(comm, &rank);
-  int code = PMPI_Improbe(source, tag, comm, found, message, status);
   return is("probe") && rank == 1 && tag == ENGINE_TAG && *found ? MPI_ERR_OTHER : code;
+}
+
+int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message,
+                MPI_Status *status) {
+  return probed(PMPI_Improbe(source, tag, comm, found, message, status), tag, comm, found);
+}
+
+int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *found, MPI_Status *status) {
+  return probed(PMPI_Iprobe(source, tag, comm, found, status), tag, comm, found);
 }
 
 int MPI_Fetch_and_op(const void *from, void *to, MPI_Datatype type, int rank, MPI_Aint at, MPI_Op op,

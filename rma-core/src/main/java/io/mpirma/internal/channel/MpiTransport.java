@@ -29,7 +29,7 @@ public final class MpiTransport implements Transport {
   private static final int CREDIT_BYTES = 2 << 20;
   private static final int SYNCHRONOUS_SENDS = 4;
 
-  /** So many long frames are received at once, so that their handshakes overlap. */
+  /** So many frames are received at once, so that their handshakes overlap. */
   private static final int RECEIVES = 3;
 
   private final long comm;

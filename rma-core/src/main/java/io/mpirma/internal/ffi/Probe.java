@@ -39,7 +39,7 @@ public final class Probe {
     this.status = message + Long.BYTES;
   }
 
-  /** Returns whether there was one. It must be received before the next call. */
+  /** Returns whether a message has come. It must be received before the next call. */
   public boolean next(long source) {
     try {
       if (matched) {
@@ -68,7 +68,7 @@ public final class Probe {
     return Memory.ALL.get(JAVA_INT, result);
   }
 
-  /** Returns whether it is under way, as {@code request}. If not, it is all there. */
+  /** Receives what {@link #next} found. Returns true if {@code request} must still be tested. */
   public boolean receive(long to, long request) {
     if (!matched) {
       Requests.receive(to, bytes(), source(), wanted, comm, request);

@@ -115,7 +115,7 @@ final class FailureChannel {
     }
   }
 
-  /** Ends the sends that have arrived, so that MPI is finalized with no request open. */
+  /** Ends the sends that have arrived, before MPI is finalized. */
   void flush() {
     transport.flush();
   }

@@ -176,7 +176,7 @@ class EngineCloseTest {
                   CompletableFuture<?> receive = engine.receive(0, 0);
                   mpi.world().barrier();
                   assertThatThrownBy(receive::join).hasCauseInstanceOf(MpiException.class);
-                  assertThatThrownBy(send::join).hasMessageContaining("MPI_Improbe failed");
+                  assertThatThrownBy(send::join).hasMessageContaining("probe failed");
                   assertThatIllegalStateException().isThrownBy(() -> engine.receive(0, 0).join());
                 } else {
                   mpi.world().barrier();
